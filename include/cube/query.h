@@ -1,0 +1,46 @@
+/* SQL on a store or on plain tables. docs/sql.md describes the language. */
+#ifndef CUBE_QUERY_H
+#define CUBE_QUERY_H
+
+#include <cube/base.h>
+#include <cube/result.h>
+#include <cube/store.h>
+#include <cube/tables.h>
+
+typedef struct cube_statement cube_statement;
+
+/* Start from CUBE_QUERY_OPTIONS_INIT. NULL means all defaults. */
+typedef struct cube_query_options {
+    uint32_t version;
+    bool rows_only;               /* ignores the cuboids; the answer is the same, only slower */
+    bool explain;                 /* gives the plan in place of the answer: one text column, a row a line */
+    double timeout;               /* seconds, after which the query fails with CUBE_CANCELLED; 0: none */
+    const cube_value *parameters; /* one for each ? in the SQL, in order; borrowed for the call */
+    size_t parameter_count;
+} cube_query_options;
+
+#define CUBE_QUERY_OPTIONS_INIT {1, false, false, 0, NULL, 0}
+
+/* Answers one SELECT from the latest commit, which it sees from start to end. */
+CUBE_API cube_status cube_store_query(cube_store *store, const char *sql, const cube_query_options *options,
+                                      cube_result **result, cube_error *error);
+
+/* Answers one SELECT from plain tables, and keeps nothing. `tables` may be NULL if the SQL names none. The
+ * result does not depend on them. */
+CUBE_API cube_status cube_tables_query(cube_tables *tables, const char *sql, const cube_options *resources,
+                                       const cube_query_options *options, cube_result **result,
+                                       cube_error *error);
+
+/* Parses the SQL once, for many runs. A statement stays valid when its cube is rebuilt. */
+CUBE_API cube_status cube_statement_prepare(cube_store *store, const char *sql, cube_statement **statement,
+                                            cube_error *error);
+
+CUBE_API size_t cube_statement_parameter_count(const cube_statement *statement);
+
+/* Binds options->parameters and answers as cube_store_query does. */
+CUBE_API cube_status cube_statement_run(cube_statement *statement, const cube_query_options *options,
+                                        cube_result **result, cube_error *error);
+
+CUBE_API void cube_statement_free(cube_statement *statement);
+
+#endif

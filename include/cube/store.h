@@ -1,0 +1,47 @@
+/* A store is a directory that holds cubes: a catalog, and the segment files that it lists. Any number of
+ * threads and processes may query it while one job runs on each cube. After a fork, open it again. */
+#ifndef CUBE_STORE_H
+#define CUBE_STORE_H
+
+#include <cube/base.h>
+#include <cube/model.h>
+#include <cube/result.h>
+
+typedef struct cube_store cube_store;
+
+/* Opens the store, and creates it unless options->read_only is set. A directory that holds other files and
+ * no catalog is refused. */
+CUBE_API cube_status cube_store_open(const char *path, const cube_options *options, cube_store **store,
+                                     cube_error *error);
+
+/* Free the store's jobs and statements first. Its results stay valid. */
+CUBE_API void cube_store_close(cube_store *store);
+
+/* Adds an empty cube with a copy of the model. A name that is taken is an error, unless `exist_ok` is set and
+ * that cube has the same model. A cube that was never built holds nothing, so it takes the new model. */
+CUBE_API cube_status cube_store_create_cube(cube_store *store, const cube_model *model, bool exist_ok,
+                                            cube_error *error);
+
+/* Reads every file, and fails with CUBE_ERROR_STORE at the first checksum that does not hold. */
+CUBE_API cube_status cube_store_check(cube_store *store, cube_error *error);
+
+/* Each listing is a result that the caller frees. */
+
+/* name, built (bool), rows, bytes, model (JSON text); by name. */
+CUBE_API cube_status cube_store_list_cubes(cube_store *store, cube_result **result, cube_error *error);
+
+/* start, end, rows, bytes; by start. The range is half-open. It is a date for a partition on dates, on
+ * timestamps or with a format, an int for one on integers, and NULL where the rows have no partition value. */
+CUBE_API cube_status cube_store_list_segments(cube_store *store, const char *cube, cube_result **result,
+                                              cube_error *error);
+
+/* dimensions (a JSON array of names), cells, bytes, hits; summed over the segments. `hits` counts the queries
+ * that the cuboid has served through this handle since the cube last changed. */
+CUBE_API cube_status cube_store_list_cuboids(cube_store *store, const char *cube, cube_result **result,
+                                             cube_error *error);
+
+/* id, kind, state, rows, error, summary (a JSON object), started, finished (UTC); oldest first. */
+CUBE_API cube_status cube_store_list_jobs(cube_store *store, const char *cube, cube_result **result,
+                                          cube_error *error);
+
+#endif

@@ -1,0 +1,73 @@
+/* Memory: a budget, blocks charged to it, and arenas that free many allocations at once. */
+#ifndef BASE_MEMORY_H
+#define BASE_MEMORY_H
+
+#include "base/common.h"
+#include "base/error.h"
+
+#include <stdatomic.h>
+
+/* A block, or an array of numbers in an arena, may be read and written this many bytes past its end, so that
+ * vector loops need no tail. */
+enum {
+    MEMORY_PADDING = 64
+};
+
+typedef struct memory_budget {
+    size_t limit; /* 0: none */
+    atomic_size_t used;
+} memory_budget;
+
+/* A block aligned to a cache line, or NULL. `budget` may be NULL. Large blocks get huge pages. */
+void *memory_acquire(memory_budget *budget, size_t size, bool zeroed);
+void memory_release(void *block);
+
+typedef struct arena_block arena_block;
+
+/* Zero is an empty arena with no budget. One thread uses it at a time. */
+typedef struct arena {
+    char *next;
+    char *end;
+    arena_block *blocks;
+    memory_budget *budget;
+    size_t size; /* of all its blocks */
+} arena;
+
+/* Room for `count` items, or NULL. Arrays of 256 bytes or more start on a cache line. */
+void *arena_allocate(arena *arena, size_t count, size_t item_size);
+void *arena_zeroed(arena *arena, size_t count, size_t item_size);
+
+/* A NUL-terminated copy, or NULL. */
+char *arena_copy_text(arena *arena, const char *text, size_t length);
+PRINTF_LIKE(2) char *arena_format(arena *arena, const char *format, ...);
+
+/* Makes room for one more item in an array that has only ever been grown by this call. NULL on failure. */
+void *arena_grow(arena *arena, void *items, size_t count, size_t item_size);
+
+/* Forgets every allocation, and keeps the memory for the next ones. */
+void arena_reset(arena *arena);
+
+/* Moves all of `from`'s memory to `to`, so that it lives as long as that. */
+void arena_adopt(arena *to, arena *from);
+
+/* Stops charging the arena's memory to its budget, which it may then outlive. */
+void arena_leave_budget(arena *arena);
+
+void arena_free(arena *arena);
+
+/* These return CUBE_ERROR_MEMORY from the function that uses them. */
+#define TRY_MEMORY(pointer) TRY((pointer) ? CUBE_OK : CUBE_ERROR_MEMORY)
+#define ALLOCATE(pointer, arena, count) \
+    TRY_MEMORY((pointer) = arena_allocate(arena, count, sizeof(__typeof__(*(pointer)))))
+#define ALLOCATE_ZEROED(pointer, arena, count) \
+    TRY_MEMORY((pointer) = arena_zeroed(arena, count, sizeof(__typeof__(*(pointer)))))
+#define APPEND(items, count, arena, ...)                                                   \
+    do {                                                                                   \
+        void *grown_items = arena_grow(arena, items, count, sizeof(__typeof__(*(items)))); \
+        TRY_MEMORY(grown_items);                                                           \
+        (items) = grown_items;                                                             \
+        (items)[count] = __VA_ARGS__;                                                      \
+        (count)++;                                                                         \
+    } while (0)
+
+#endif

@@ -1,0 +1,32 @@
+/* The proleptic Gregorian calendar, on days since 1970-01-01. */
+#ifndef COLUMN_CALENDAR_H
+#define COLUMN_CALENDAR_H
+
+#include "base/common.h"
+
+#define MICROSECONDS_PER_SECOND INT64_C(1000000)
+#define MICROSECONDS_PER_DAY (86400 * MICROSECONDS_PER_SECOND)
+
+typedef struct civil_date {
+    int32_t year;
+    int32_t month; /* 1 to 12 */
+    int32_t day;   /* from 1 */
+} civil_date;
+
+/* Both work for any day that fits 32 bits. */
+civil_date calendar_date(int64_t days);
+int64_t calendar_days(civil_date date);
+
+int32_t calendar_month_length(int32_t year, int32_t month);
+
+/* 0 for Monday to 6 for Sunday. */
+int32_t calendar_weekday(int64_t days);
+
+/* Reads all of `text` by a format of %Y %y %m %d %b %B %H %I %p %M %S %f %z %% and literal characters, into
+ * microseconds. Parts that the format lacks are the start of the period. False if it does not match. */
+bool calendar_parse(span text, const char *format, int64_t *microseconds);
+
+/* False if the format has a directive that calendar_parse does not know, or no year. */
+bool calendar_format_is_valid(const char *format);
+
+#endif

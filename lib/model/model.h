@@ -1,0 +1,114 @@
+/* A cube's model, checked as far as it can be without its tables' columns. It never changes once made. */
+#ifndef MODEL_MODEL_H
+#define MODEL_MODEL_H
+
+#include "model/dimension_set.h"
+#include "source/source.h"
+#include "sql/ast.h"
+
+#include <cube/model.h>
+
+enum {
+    MAX_LOOKUPS = 63,
+    MAX_GROUP_CUBOIDS = 4096
+};
+
+/* `column` or `role.column`. */
+typedef struct column_name {
+    const char *text; /* as written */
+    const char *role; /* or NULL */
+    const char *column;
+} column_name;
+
+typedef struct name_list {
+    column_name *names;
+    size_t count;
+} name_list;
+
+typedef struct model_table {
+    const char *name;
+    const source_spec *source; /* or NULL */
+    field *columns;            /* those whose types are declared */
+    size_t column_count;
+} model_table;
+
+/* The part that a table plays in the star. Role 0 is the fact, and the lookups follow in the model's order. */
+typedef struct model_role {
+    const char *name;
+    size_t table;
+    column_name *foreign_keys; /* columns of earlier roles */
+    const char **keys;         /* the columns of this role that they equal */
+    size_t key_count;
+    bool inner;
+} model_role;
+
+typedef struct model_formula {
+    const char *name;
+    const char *sql;
+    const ast *tree;
+} model_formula;
+
+typedef enum partition_period {
+    PERIOD_NONE, /* no "by": a load is one range */
+    PERIOD_DAY,
+    PERIOD_WEEK, /* from Monday */
+    PERIOD_MONTH,
+    PERIOD_YEAR,
+    PERIOD_WIDTH
+} partition_period;
+
+typedef struct model_partition {
+    column_name column; /* its text is NULL if the cube has no partition */
+    partition_period by;
+    int64_t width;
+    const char *format; /* or NULL */
+    const char *start;  /* or NULL; a number is kept as its digits */
+} model_partition;
+
+typedef struct model_hierarchy {
+    const char *name;
+    name_list levels;
+} model_hierarchy;
+
+typedef struct model_group {
+    name_list include;
+    name_list mandatory;
+    size_t *hierarchies; /* indices into the model's */
+    size_t hierarchy_count;
+    name_list *joints;
+    size_t joint_count;
+    size_t max_dimensions; /* SIZE_MAX if not given */
+} model_group;
+
+struct cube_model {
+    arena arena;
+    const char *name;
+    const char *json; /* parses to the same model from any directory; equal models give equal text */
+    model_table *tables; /* table 0 is the fact */
+    size_t table_count;
+    model_role *roles;
+    size_t role_count;
+    model_formula *computed; /* in the document's order */
+    size_t computed_count;
+    model_formula filter; /* its tree is NULL if there is none */
+    model_partition partition;
+    bool generates_dimensions; /* "dimensions" was left out */
+    name_list dimensions;
+    model_hierarchy *hierarchies;
+    size_t hierarchy_count;
+    model_formula *measures;
+    size_t measure_count;
+    bool picks_cuboids; /* "aggregation_groups" was left out */
+    model_group *groups;
+    size_t group_count;
+    name_list *cuboids;
+    size_t cuboid_count;
+    bool has_budget;
+    uint64_t budget;
+    bool keeps_cuboids; /* false under "keep": "rows" */
+};
+
+/* As cube_model_parse, with an `error` that is not NULL. */
+cube_status model_parse(const char *json, const char *directory, cube_model **model, cube_error *error);
+
+#endif
