@@ -17,6 +17,104 @@ CUBE_API cube_status cube_model_read(const char *path, cube_model **model, cube_
 /* The cube's name. It lives as long as the model. */
 CUBE_API const char *cube_model_name(const cube_model *model);
 
+/* The model as a JSON document with absolute source paths, which parses to the same model from any directory.
+ * It lives as long as the model. */
+CUBE_API const char *cube_model_json(const cube_model *model);
+
+/* `model` may be NULL. Until then it never changes, so any number of threads may use it. */
 CUBE_API void cube_model_free(cube_model *model);
+
+/* A model can also be put together call by call, in a draft:
+ *
+ *   cube_model_draft *draft = cube_model_begin("sales", "orders");
+ *   cube_model_set_source(draft, "orders", "orders.csv");
+ *   cube_model_add_lookup(draft, "product", NULL);
+ *   cube_model_set_source(draft, "product", "product.csv");
+ *   cube_model_add_join_key(draft, "product", "orders.product_id", "id");
+ *   cube_model_add_dimensions(draft, CUBE_NAMES("day", "shop", "brand"));
+ *   cube_model_add_measure(draft, "revenue", "sum(price)");
+ *   cube_status status = cube_model_finish(draft, NULL, &model, &error);
+ *
+ * Only the last call needs checking: a draft remembers its first failure, and ignores the calls after it.
+ * Each call fills one field of the JSON document, and errors name those fields. Text is UTF-8, is copied, and
+ * may be NULL only where that is said. One thread uses a draft at a time. */
+typedef struct cube_model_draft cube_model_draft;
+
+/* A list of names is an array that ends in NULL; a NULL list is empty. In C, this writes one in place. */
+#define CUBE_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Starts a cube called `name` over the fact table `fact`. If memory runs out it gives NULL, which the other
+ * calls take as a draft that has failed. */
+CUBE_API cube_model_draft *cube_model_begin(const char *name, const char *fact);
+
+/* Checks the draft as cube_model_parse checks a document. Frees the draft, on failure too. */
+CUBE_API cube_status cube_model_finish(cube_model_draft *draft, const char *directory, cube_model **model,
+                                       cube_error *error);
+
+/* Frees a draft that will not be finished. */
+CUBE_API void cube_model_abandon(cube_model_draft *draft);
+
+/* Adds a lookup. `table` is NULL, or the name of a table that plays several roles. */
+CUBE_API void cube_model_add_lookup(cube_model_draft *draft, const char *name, const char *table);
+
+/* Joins on `foreign_key`, a column of the fact or of an earlier lookup, being equal to the lookup's column
+ * `key`. Call it once for each column of the key. */
+CUBE_API void cube_model_add_join_key(cube_model_draft *draft, const char *lookup, const char *foreign_key,
+                                      const char *key);
+
+/* "left", the default, or "inner". */
+CUBE_API void cube_model_set_join(cube_model_draft *draft, const char *lookup, const char *join);
+
+/* "current", the default, or "as_loaded". */
+CUBE_API void cube_model_set_history(cube_model_draft *draft, const char *lookup, const char *history);
+
+/* `role` is the name of the fact or of a lookup. `source` is a CSV path or glob or, if it starts with "{",
+ * any source in JSON: {"csv": "a.csv", "header": false, "skip": 2}. */
+CUBE_API void cube_model_set_source(cube_model_draft *draft, const char *role, const char *source);
+
+/* Sets one field of the source whose value is text, with no need to escape it for JSON: "delimiter" for a CSV
+ * file, say, or "sqlite" and then "query". */
+CUBE_API void cube_model_set_source_option(cube_model_draft *draft, const char *role, const char *option,
+                                           const char *value);
+
+/* Declares a column's type, such as "decimal(19,4)". */
+CUBE_API void cube_model_add_column(cube_model_draft *draft, const char *role, const char *column,
+                                    const char *type);
+
+CUBE_API void cube_model_add_computed(cube_model_draft *draft, const char *name, const char *sql);
+CUBE_API void cube_model_set_filter(cube_model_draft *draft, const char *sql);
+
+/* `by` is "day", "week", "month", "year" or NULL. For an integer column, pass NULL and then set a width. */
+CUBE_API void cube_model_set_partition(cube_model_draft *draft, const char *column, const char *by);
+CUBE_API void cube_model_set_partition_width(cube_model_draft *draft, int64_t width);
+CUBE_API void cube_model_set_partition_format(cube_model_draft *draft, const char *format);
+CUBE_API void cube_model_set_partition_start(cube_model_draft *draft, const char *start);
+
+/* If this is never called, the dimensions are generated. */
+CUBE_API void cube_model_add_dimensions(cube_model_draft *draft, const char *const *columns);
+
+/* `levels` go from the coarsest to the finest. */
+CUBE_API void cube_model_add_hierarchy(cube_model_draft *draft, const char *name, const char *const *levels);
+
+CUBE_API void cube_model_add_measure(cube_model_draft *draft, const char *name, const char *sql);
+
+/* Adds an aggregation group. The four calls after it give rules to the group that was added last. */
+CUBE_API void cube_model_add_group(cube_model_draft *draft, const char *const *include);
+CUBE_API void cube_model_add_group_mandatory(cube_model_draft *draft, const char *const *dimensions);
+CUBE_API void cube_model_add_group_hierarchy(cube_model_draft *draft, const char *hierarchy);
+CUBE_API void cube_model_add_group_joint(cube_model_draft *draft, const char *const *dimensions);
+CUBE_API void cube_model_set_group_max_dimensions(cube_model_draft *draft, uint32_t count);
+
+/* Makes "aggregation_groups" an empty list, so that libcube picks no cuboids of its own. */
+CUBE_API void cube_model_clear_groups(cube_model_draft *draft);
+
+/* Adds one cuboid to those of the groups, or to those that libcube picks. */
+CUBE_API void cube_model_add_cuboid(cube_model_draft *draft, const char *const *dimensions);
+
+/* The room for the cuboids that libcube picks. */
+CUBE_API void cube_model_set_budget(cube_model_draft *draft, uint64_t bytes);
+
+/* "both", the default, or "rows". */
+CUBE_API void cube_model_set_keep(cube_model_draft *draft, const char *keep);
 
 #endif

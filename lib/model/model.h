@@ -9,7 +9,11 @@
 #include <cube/model.h>
 
 enum {
+    MAX_MODEL_LENGTH = 16 << 20,
     MAX_LOOKUPS = 63,
+    MAX_HIERARCHIES = 256,
+    MAX_GROUPS = 256,
+    MAX_MODEL_ENTRIES = 4096, /* of a table's columns, and of computed columns, measures and listed cuboids */
     MAX_GROUP_CUBOIDS = 4096
 };
 
@@ -32,7 +36,8 @@ typedef struct model_table {
     size_t column_count;
 } model_table;
 
-/* The part that a table plays in the star. Role 0 is the fact, and the lookups follow in the model's order. */
+/* The part that a table plays in the star. Role 0 is the fact, and the lookups follow in the model's order.
+ */
 typedef struct model_role {
     const char *name;
     size_t table;
@@ -40,6 +45,7 @@ typedef struct model_role {
     const char **keys;         /* the columns of this role that they equal */
     size_t key_count;
     bool inner;
+    bool as_loaded; /* its "history" */
 } model_role;
 
 typedef struct model_formula {
@@ -83,7 +89,7 @@ typedef struct model_group {
 struct cube_model {
     arena arena;
     const char *name;
-    const char *json; /* parses to the same model from any directory; equal models give equal text */
+    const char *json;    /* parses to the same model from any directory; equal models give equal text */
     model_table *tables; /* table 0 is the fact */
     size_t table_count;
     model_role *roles;

@@ -36,6 +36,7 @@ typedef struct ast {
     uint32_t end;
     bool distinct; /* f(DISTINCT ...) */
     data_type type;
+    uint32_t depth; /* of the tree that starts here: 1 for a leaf */
     const char *name;
     const char *table;
     const char *cube;
@@ -85,6 +86,7 @@ typedef struct ast_select {
     ast **groups;
     size_t group_count;
     bool group_by_all;
+    bool group_by_nothing; /* GROUP BY (): the query aggregates, even with no aggregate function */
     ast *having;
     ast_order *orders;
     size_t order_count;

@@ -7,7 +7,8 @@
 
 enum {
     MAX_SQL_LENGTH = 16 << 20,
-    MAX_SQL_DEPTH = 200 /* of an expression's tree, so that recursion over it is safe */
+    MAX_SQL_NODES = 1 << 20, /* in one text; the x of CASE x WHEN is shared, and counts once for each WHEN */
+    MAX_SQL_DEPTH = 200      /* of an expression's tree, so that recursion over it is safe */
 };
 
 /* One SELECT, perhaps ending in a semicolon. The tree points into `sql`, which must outlive it. */
