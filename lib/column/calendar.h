@@ -26,6 +26,10 @@ int32_t calendar_weekday(int64_t days);
  * microseconds. Parts that the format lacks are the start of the period. False if it does not match. */
 bool calendar_parse(span text, const char *format, int64_t *microseconds);
 
+/* Reads all of `text` as an ISO 8601 date, with or without a time and an offset. The midnight of a date past
+ * what microseconds can count is no match. */
+bool calendar_parse_iso(span text, int64_t *microseconds);
+
 /* False if the format has a directive that calendar_parse does not know, or no year. */
 bool calendar_format_is_valid(const char *format);
 
