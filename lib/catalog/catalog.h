@@ -26,6 +26,7 @@ typedef struct catalog_cube {
     const char *schema;  /* JSON: what the last build settled; NULL if there was none */
     catalog_file *files; /* lookups, then segments by start, then those with no range */
     size_t file_count;
+    uint64_t checksum; /* of all the above, and checked when they are read */
 } catalog_cube;
 
 typedef struct catalog_job {
@@ -49,6 +50,9 @@ bool catalog_is_current(const catalog *catalog, uint64_t stamp);
 cube_status catalog_read(catalog *catalog, arena *arena, catalog_cube **cubes, size_t *count, uint64_t *stamp,
                          cube_error *error);
 
+/* Checks the structure of the whole catalog file. */
+cube_status catalog_check(catalog *catalog, cube_error *error);
+
 /* Follows the rules of cube_store_create_cube. */
 cube_status catalog_create_cube(catalog *catalog, const char *name, const char *model, bool exist_ok,
                                 cube_error *error);
@@ -60,7 +64,8 @@ cube_status catalog_read_jobs(catalog *catalog, int64_t cube, arena *arena, cata
 /* The right to change one cube, held by one job of one process at a time. */
 typedef struct catalog_writer catalog_writer;
 
-/* Locks the cube or fails at once, records a running job, and removes what dead jobs left behind. */
+/* Locks the cube or fails at once, records a running job, and removes what dead jobs left behind. Read
+ * the cube's model after this call, since only the lock keeps it from changing. */
 cube_status catalog_writer_begin(catalog *catalog, int64_t cube, const char *kind, catalog_writer **writer,
                                  cube_error *error);
 

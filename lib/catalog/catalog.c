@@ -1,0 +1,188 @@
+/* Opening a store, and the transactions through which the other files reach its catalog. */
+#include "catalog/internal.h"
+#include "catalog/lock.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static cube_status connect_as(database *database, database_mode mode, cube_error *error)
+{
+    TRY(database_open(database, mode, error));
+    return store_directory_check_format(database, error);
+}
+
+/* SQLite cannot read a database in WAL mode if its side files are missing and cannot be made, as in a partial
+ * copy on a read-only disk. With nothing in the log, the main file is the whole truth. */
+static bool lacks_only_side_files(const catalog *catalog, const database *database)
+{
+    int code = sqlite3_errcode(database->handle);
+    struct stat log;
+    return (code == SQLITE_CANTOPEN || code == SQLITE_READONLY) &&
+           (stat(catalog->paths.log, &log) != 0 || log.st_size == 0);
+}
+
+/* A connection may be kept only if it will see later commits. */
+static cube_status connect_reader(catalog *catalog, bool *may_keep, cube_error *error)
+{
+    database *database = &catalog->reading.database;
+    cube_status status = database->handle ? CUBE_OK : connect_as(database, DATABASE_READ, error);
+    *may_keep = status == CUBE_OK;
+    if (status == CUBE_OK || !lacks_only_side_files(catalog, database))
+        return status;
+    database_close(database);
+    return connect_as(database, DATABASE_READ_IMMUTABLE, error);
+}
+
+static cube_status read_connected(database *database, transaction_body body, void *context, cube_error *error)
+{
+    if (!body)
+        return CUBE_OK;
+    TRY(database_execute(database, "BEGIN", error));
+    return body(database, context, error);
+}
+
+cube_status catalog_transact_read(catalog *catalog, transaction_body body, void *context, cube_error *error)
+{
+    database *database = &catalog->reading.database;
+    bool may_keep;
+    pthread_mutex_lock(&catalog->reading.mutex);
+    cube_status status = connect_reader(catalog, &may_keep, error);
+    if (status == CUBE_OK)
+        status = read_connected(database, body, context, error);
+    database_abandon(database);
+    if (!may_keep)
+        database_close(database);
+    pthread_mutex_unlock(&catalog->reading.mutex);
+    return status;
+}
+
+static cube_status begin_write(database *database, unsigned flags, cube_error *error)
+{
+    if (!database->handle) {
+        cube_status status = connect_as(database, DATABASE_WRITE, error);
+        if (status != CUBE_OK) {
+            database_close(database);
+            return status;
+        }
+    }
+    const char *safety = flags & WRITE_DURABLY ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
+    TRY(database_execute(database, safety, error));
+    return database_execute(database, "BEGIN IMMEDIATE", error);
+}
+
+/* A commit that fails, or whose process dies, may lie whole in the log and surface when the log is next
+ * recovered. So the counter stays odd until another write has taken that place in the log. */
+static cube_status write_locked(catalog *catalog, unsigned flags, transaction_body body, void *context,
+                                cube_error *error)
+{
+    database *database = &catalog->writing.database;
+    TRY(begin_write(database, flags, error));
+    int changes_before = sqlite3_total_changes(database->handle);
+    TRY(body(database, context, error));
+    if (sqlite3_total_changes(database->handle) == changes_before)
+        return CUBE_OK;
+    if (flags & WRITE_CHANGES_CUBES)
+        commit_counter_make_odd(&catalog->counter);
+    TRY(database_execute(database, "COMMIT", error));
+    commit_counter_make_even(&catalog->counter);
+    return CUBE_OK;
+}
+
+cube_status catalog_require_writable(const catalog *catalog, cube_error *error)
+{
+    if (catalog->read_only)
+        return FAIL(error, CUBE_ERROR_STORE,
+                    "%s: the store is open read-only; to change it, open it without read_only",
+                    catalog->paths.directory);
+    return CUBE_OK;
+}
+
+cube_status catalog_transact_write(catalog *catalog, unsigned flags, transaction_body body, void *context,
+                                   cube_error *error)
+{
+    TRY(catalog_require_writable(catalog, error));
+    int lock;
+    TRY(file_lock_wait(catalog->paths.counter, &lock, error));
+    pthread_mutex_lock(&catalog->writing.mutex);
+    cube_status status = write_locked(catalog, flags, body, context, error);
+    database_abandon(&catalog->writing.database);
+    pthread_mutex_unlock(&catalog->writing.mutex);
+    file_lock_release(lock);
+    return status;
+}
+
+static cube_status sync_log(database *database, void *context, cube_error *error)
+{
+    (void)context;
+    return database_sync(database, error);
+}
+
+cube_status catalog_sync(catalog *catalog, cube_error *error)
+{
+    return catalog_transact_write(catalog, 0, sync_log, NULL, error);
+}
+
+/* The format is checked first, so that no counter is left in a directory that is not ours. */
+static cube_status attach(catalog *catalog, const char *directory, cube_error *error)
+{
+    TRY(store_directory_open(directory, catalog->read_only, &catalog->arena, &catalog->paths, error));
+    catalog->reading.database.path = catalog->paths.catalog;
+    catalog->writing.database.path = catalog->paths.catalog;
+    TRY(catalog_transact_read(catalog, NULL, NULL, error));
+    return commit_counter_open(&catalog->counter, catalog->paths.counter, !catalog->read_only, error);
+}
+
+cube_status catalog_open(const char *directory, bool read_only, catalog **opened, cube_error *error)
+{
+    TRY_MEMORY(*opened = malloc(sizeof **opened));
+    **opened = (catalog){.read_only = read_only,
+                         .process = getpid(),
+                         .reading.mutex = PTHREAD_MUTEX_INITIALIZER,
+                         .writing.mutex = PTHREAD_MUTEX_INITIALIZER};
+    cube_status status = attach(*opened, directory, error);
+    if (status != CUBE_OK) {
+        catalog_close(*opened);
+        *opened = NULL;
+    }
+    return status;
+}
+
+/* Damage to a log silently undoes the commits after it, so a store at rest keeps none there. */
+void catalog_close(catalog *catalog)
+{
+    if (!catalog)
+        return;
+    database_close(&catalog->reading.database);
+    if (catalog->writing.database.handle && catalog->process == getpid())
+        database_fold_log(&catalog->writing.database);
+    database_close(&catalog->writing.database);
+    commit_counter_close(&catalog->counter);
+    pthread_mutex_destroy(&catalog->reading.mutex);
+    pthread_mutex_destroy(&catalog->writing.mutex);
+    arena_free(&catalog->arena);
+    free(catalog);
+}
+
+bool catalog_is_current(const catalog *catalog, uint64_t stamp)
+{
+    return commit_counter_is_current(&catalog->counter, stamp);
+}
+
+static cube_status check_integrity(database *database, void *context, cube_error *error)
+{
+    (void)context;
+    int64_t faults = 0;
+    TRY(database_run(database,
+                     &(database_statement){
+                         .sql = "SELECT count(*) FROM pragma_integrity_check WHERE integrity_check <> 'ok'",
+                         .take_row = database_take_integer,
+                         .context = &faults},
+                     error));
+    return faults ? database_damaged(database, "its tables and indexes disagree", error) : CUBE_OK;
+}
+
+cube_status catalog_check(catalog *catalog, cube_error *error)
+{
+    return catalog_transact_read(catalog, check_integrity, NULL, error);
+}
