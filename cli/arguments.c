@@ -1,0 +1,241 @@
+#include "arguments.h"
+
+#include "terminal.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    DEFAULT_MAX_ROWS = 40
+};
+
+typedef struct command_option {
+    const char *name;
+    const char *value; /* its name in the help; NULL for a switch */
+    unsigned set;      /* 0: every command takes it */
+    bool (*take)(cli_arguments *arguments, const char *value);
+    size_t flag; /* without `take`: the offset of the bool that it sets */
+    const char *help;
+} command_option;
+
+bool cli_count_parse(const char *text, size_t *count)
+{
+    char *end;
+    errno = 0;
+    *count = strtoul(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && !errno;
+}
+
+/* Gives what follows a positive number, or NULL. */
+static const char *parse_amount(const char *text, double *amount)
+{
+    char *end;
+    *amount = strtod(text, &end);
+    return *amount > 0 && isfinite(*amount) ? end : NULL;
+}
+
+static bool take_table(cli_arguments *arguments, const char *value)
+{
+    const char *equals = strchr(value, '=');
+    arguments->tables.items[arguments->tables.count++] = value;
+    return equals && equals > value && equals[1];
+}
+
+static bool take_parameter(cli_arguments *arguments, const char *value)
+{
+    arguments->parameters.items[arguments->parameters.count++] = value;
+    return true;
+}
+
+static bool take_format(cli_arguments *arguments, const char *value)
+{
+    return cli_format_parse(value, &arguments->style.format);
+}
+
+static bool take_max_rows(cli_arguments *arguments, const char *value)
+{
+    return cli_count_parse(value, &arguments->style.max_rows);
+}
+
+static bool take_threads(cli_arguments *arguments, const char *value)
+{
+    size_t count;
+    bool valid = cli_count_parse(value, &count) && count <= UINT32_MAX;
+    arguments->resources.threads = (uint32_t)count;
+    return valid;
+}
+
+static bool take_memory_limit(cli_arguments *arguments, const char *value)
+{
+    static const struct {
+        const char *name;
+        double bytes;
+    } units[] = {{"", 1},         {"B", 1},        {"kB", 1e3},     {"MB", 1e6},    {"GB", 1e9},
+                 {"TB", 1e12},    {"K", 0x1p10},   {"M", 0x1p20},   {"G", 0x1p30},  {"T", 0x1p40},
+                 {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}};
+    double amount;
+    const char *unit = parse_amount(value, &amount);
+    for (size_t i = 0; unit && i < CLI_COUNT_OF(units); i++) {
+        double bytes = amount * units[i].bytes;
+        if (strcasecmp(unit, units[i].name) == 0 && bytes >= 1 && bytes < 0x1p63) {
+            arguments->resources.memory_limit = (uint64_t)bytes;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_timeout(cli_arguments *arguments, const char *value)
+{
+    const char *rest = parse_amount(value, &arguments->query.timeout);
+    return rest && !*rest;
+}
+
+#define FLAG(field) NULL, offsetof(cli_arguments, field)
+
+/* A switch with `take` is given its own name as the value. */
+static const command_option options[] = {
+    {"--table", "NAME=SOURCE", CLI_TAKES_TABLES, take_table, 0,
+     "a table from a CSV path or glob, or a source in JSON"},
+    {"--param", "VALUE", CLI_TAKES_PARAMETERS, take_parameter, 0,
+     "the next ? in the SQL; in single quotes it is text"},
+    {"--exist-ok", NULL, CLI_TAKES_EXIST_OK, FLAG(exist_ok), "accept a built cube that has the same model"},
+    {"--csv", NULL, CLI_TAKES_FORMAT, take_format, 0, "write CSV, as in a pipe"},
+    {"--json", NULL, CLI_TAKES_FORMAT, take_format, 0, "write a JSON array of objects"},
+    {"--format", "FORMAT", CLI_TAKES_FORMAT, take_format, 0, "table, csv or json"},
+    {"--max-rows", "N", CLI_TAKES_FORMAT, take_max_rows, 0,
+     "the most rows that a table shows: 40, or 0 for all"},
+    {"--rows-only", NULL, CLI_TAKES_ROUTING, FLAG(query.rows_only),
+     "answer from the rows and ignore the cuboids"},
+    {"--threads", "N", CLI_TAKES_RESOURCES, take_threads, 0,
+     "the most threads to use; by default one a core"},
+    {"--memory-limit", "SIZE", CLI_TAKES_RESOURCES, take_memory_limit, 0,
+     "the most working memory, such as 500MB or 2GiB"},
+    {"--timeout", "SECONDS", CLI_TAKES_TIME, take_timeout, 0, "a time above 0 after which to give up"},
+    {"--timer", NULL, CLI_TAKES_TIME, FLAG(timer), "report the time taken on standard error"},
+    {"--help", NULL, 0, FLAG(help), "show this help"},
+};
+
+static bool is_offered(const command_option *option, unsigned takes)
+{
+    return !option->set || (option->set & takes);
+}
+
+void cli_options_describe(unsigned takes)
+{
+    for (const command_option *option = options; option < options + CLI_COUNT_OF(options); option++)
+        if (is_offered(option, takes))
+            (void)printf("  %s %-*s %s\n", option->name, 20 - (int)strlen(option->name),
+                         option->value ? option->value : "", option->help);
+}
+
+/* True if the words differ by a letter added, dropped or changed, or by two neighbours swapped. */
+static bool is_slip(const char *a, const char *b)
+{
+    for (; *a && tolower((unsigned char)*a) == tolower((unsigned char)*b); a++)
+        b++;
+    if (!*a || !*b)
+        return strlen(a) + strlen(b) <= 1;
+    bool swapped = a[0] == b[1] && a[1] == b[0] && strcmp(a + 2, b + 2) == 0;
+    return swapped || strcmp(a + 1, b + 1) == 0 || strcmp(a + 1, b) == 0 || strcmp(a, b + 1) == 0;
+}
+
+void cli_hint_consider(cli_hint *hint, const char *known)
+{
+    size_t typed = strlen(hint->typed);
+    size_t shorter = typed < strlen(known) ? typed : strlen(known);
+    bool same_start = shorter >= 3 && strncasecmp(hint->typed, known, shorter) == 0;
+    if (is_slip(hint->typed, known) || (same_start && !hint->text[0]))
+        (void)snprintf(hint->text, sizeof hint->text, "; did you mean \"%s\"?", known);
+}
+
+void cli_point_to_help(const char *command)
+{
+    (void)fprintf(stderr, "See \"cube %s%s--help\".\n", command ? command : "", command ? " " : "");
+}
+
+typedef struct word_reader {
+    cli_arguments *arguments;
+    unsigned takes;
+    char **next;
+    char **end;
+} word_reader;
+
+static int apply_option(word_reader *reader, const command_option *option, const char *value)
+{
+    cli_arguments *arguments = reader->arguments;
+    if (!is_offered(option, reader->takes))
+        return CLI_MISUSE(arguments->command, "\"%s\" does not take %s", arguments->command, option->name);
+    if (!option->value && value)
+        return CLI_MISUSE(arguments->command, "%s takes no value", option->name);
+    if (option->value && !value && reader->next == reader->end)
+        return CLI_MISUSE(arguments->command, "%s needs %s: %s", option->name, option->value, option->help);
+    if (!value)
+        value = option->value ? *reader->next++ : option->name + 2;
+    if (!option->take)
+        *(bool *)((char *)arguments + option->flag) = true;
+    else if (!option->take(arguments, value))
+        return CLI_MISUSE(arguments->command, "%s cannot be \"%s\"; it takes %s: %s", option->name, value,
+                          option->value, option->help);
+    return 0;
+}
+
+static int read_option(word_reader *reader, const char *word)
+{
+    const char *equals = strchr(word, '=');
+    char name[64];
+    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
+    cli_hint hint = {.typed = name};
+    for (const command_option *option = options; option < options + CLI_COUNT_OF(options); option++) {
+        if (strcmp(name, option->name) == 0)
+            return apply_option(reader, option, equals ? equals + 1 : NULL);
+        if (is_offered(option, reader->takes))
+            cli_hint_consider(&hint, option->name);
+    }
+    return CLI_MISUSE(reader->arguments->command, "unknown option \"%s\"%s", name, hint.text);
+}
+
+/* SQL that starts with a comment also starts with dashes, but has white space before any "=". */
+static bool is_option(const char *word)
+{
+    return word[0] == '-' && word[1] && !isspace((unsigned char)word[strcspn(word, "= \t\r\n")]);
+}
+
+int cli_arguments_parse(cli_arguments *arguments, const char *command, unsigned takes, char **words,
+                        size_t count)
+{
+    *arguments = (cli_arguments){.command = command,
+                                 .operands.items = calloc(count + 1, sizeof(char *)),
+                                 .tables.items = calloc(count + 1, sizeof(char *)),
+                                 .parameters.items = calloc(count + 1, sizeof(char *)),
+                                 .resources = CUBE_OPTIONS_INIT,
+                                 .query = CUBE_QUERY_OPTIONS_INIT,
+                                 .style.max_rows = DEFAULT_MAX_ROWS};
+    if (!arguments->operands.items || !arguments->tables.items || !arguments->parameters.items) {
+        cli_report("out of memory");
+        return CLI_EXIT_FAILURE;
+    }
+    word_reader reader = {arguments, takes, words, words + count};
+    int status = 0;
+    for (bool options_ended = false; status == 0 && reader.next < reader.end;) {
+        const char *word = *reader.next++;
+        if (options_ended || !is_option(word))
+            arguments->operands.items[arguments->operands.count++] = word;
+        else if (strcmp(word, "--") == 0)
+            options_ended = true;
+        else
+            status = read_option(&reader, strcmp(word, "-h") == 0 ? "--help" : word);
+    }
+    return status;
+}
+
+void cli_arguments_free(cli_arguments *arguments)
+{
+    free(arguments->operands.items);
+    free(arguments->tables.items);
+    free(arguments->parameters.items);
+}

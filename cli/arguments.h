@@ -1,0 +1,66 @@
+/* The command line, parsed. */
+#ifndef CLI_ARGUMENTS_H
+#define CLI_ARGUMENTS_H
+
+#include "output.h"
+
+#include <cube/cube.h>
+
+enum {
+    CLI_EXIT_FAILURE = 1,
+    CLI_EXIT_USAGE = 2
+};
+
+/* Sets of options, of which each command takes some. */
+enum {
+    CLI_TAKES_FORMAT = 1,
+    CLI_TAKES_RESOURCES = 2,
+    CLI_TAKES_TIME = 4,
+    CLI_TAKES_TABLES = 8,
+    CLI_TAKES_PARAMETERS = 16,
+    CLI_TAKES_ROUTING = 32,
+    CLI_TAKES_EXIST_OK = 64
+};
+
+typedef struct cli_words {
+    const char **items;
+    size_t count;
+} cli_words;
+
+typedef struct cli_arguments {
+    const char *command;
+    cli_words operands;
+    cli_words tables;     /* each NAME=SOURCE */
+    cli_words parameters; /* as typed */
+    cube_options resources;
+    cube_query_options query;
+    cli_style style;
+    bool timer;
+    bool exist_ok;
+    bool help;
+} cli_arguments;
+
+/* Parses the words after the command's name, which it borrows. Returns an exit status. Free the arguments
+ * after a failure too. */
+int cli_arguments_parse(cli_arguments *arguments, const char *command, unsigned takes, char **words,
+                        size_t count);
+void cli_arguments_free(cli_arguments *arguments);
+
+void cli_options_describe(unsigned takes);
+
+/* Reads a number of digits alone. */
+bool cli_count_parse(const char *text, size_t *count);
+
+/* Start with only `typed` set, and show it each known word. */
+typedef struct cli_hint {
+    const char *typed;
+    char text[64]; /* empty, or `; did you mean "x"?` */
+} cli_hint;
+
+void cli_hint_consider(cli_hint *hint, const char *known);
+
+/* Reports wrong usage of `command`, which may be NULL, points to its help, and gives CLI_EXIT_USAGE. */
+#define CLI_MISUSE(command, ...) (cli_report(__VA_ARGS__), cli_point_to_help(command), CLI_EXIT_USAGE)
+void cli_point_to_help(const char *command);
+
+#endif

@@ -1,0 +1,140 @@
+/* The table of subcommands, their help, and the way in. */
+#include "cli.h"
+
+#include "commands.h"
+#include "interrupt.h"
+
+#include <locale.h>
+#include <string.h>
+
+typedef struct subcommand {
+    const char *name;
+    const char *operands;
+    size_t fewest;
+    size_t most;
+    unsigned takes;
+    int (*run)(const cli_arguments *arguments);
+    const char *summary;
+    const char *details;
+} subcommand;
+
+enum {
+    WORKING = CLI_TAKES_FORMAT | CLI_TAKES_RESOURCES | CLI_TAKES_TIME,
+    QUERYING = WORKING | CLI_TAKES_ROUTING | CLI_TAKES_TABLES | CLI_TAKES_PARAMETERS
+};
+
+static const char cube_is_optional[] = "CUBE may be left out if the store has only one.\n";
+
+static const subcommand subcommands[] = {
+    {"build", "STORE MODEL.json|CUBE", 2, 2, WORKING | CLI_TAKES_TABLES, cli_build, "Load a cube afresh",
+     "Given a model, it first creates the store and the cube if need be. A --table stands in\n"
+     "for the model's source of that name. Ctrl-C leaves the cube as it was.\n\n"
+     "  cube build shop.cube sales.json\n"
+     "  cube build shop.cube sales --table 'orders=2027/*.csv'\n"},
+    {"create", "STORE MODEL.json", 2, 2, CLI_TAKES_EXIST_OK, cli_create, "Add an empty cube",
+     "It creates the store if need be.\n"},
+    {"query", "[STORE] SQL", 1, 2, QUERYING, cli_query, "Answer a query from a store, or from plain tables",
+     "If SQL is -, it is read from standard input.\n\n"
+     "  cube query shop.cube 'SELECT sum(net) FROM sales WHERE day >= ?' --param 2026-01-01\n"
+     "  cube query --table t=orders.csv 'SELECT brand, count(*) FROM t GROUP BY brand'\n"},
+    {"explain", "[STORE] SQL", 1, 2, QUERYING, cli_explain, "Show how a query would be answered",
+     "If SQL is -, it is read from standard input.\n"},
+    {"shell", "STORE", 1, 1, WORKING | CLI_TAKES_ROUTING, cli_shell,
+     "Answer queries as they are typed or piped in",
+     "A query ends with a semicolon. Type .help for the shell's own commands.\n"},
+    {"cubes", "STORE", 1, 1, CLI_TAKES_FORMAT, cli_list, "List the cubes",
+     "With --json, each model is shown whole.\n"},
+    {"segments", "STORE [CUBE]", 1, 2, CLI_TAKES_FORMAT, cli_list, "List a cube's segments",
+     cube_is_optional},
+    {"cuboids", "STORE [CUBE]", 1, 2, CLI_TAKES_FORMAT, cli_list, "List a cube's cuboids", cube_is_optional},
+    {"jobs", "STORE [CUBE]", 1, 2, CLI_TAKES_FORMAT, cli_list, "List a cube's jobs", cube_is_optional},
+    {"check", "STORE", 1, 1, CLI_TAKES_RESOURCES, cli_check, "Verify every checksum",
+     "It prints ok, or fails at the first file that is damaged.\n"},
+};
+
+static void describe_all(FILE *stream)
+{
+    (void)fputs("Usage: cube COMMAND [OPTION]...\n\nBuilds and queries OLAP cubes. A store is a directory of "
+                "them.\n\n",
+                stream);
+    for (const subcommand *command = subcommands; command < subcommands + CLI_COUNT_OF(subcommands);
+         command++)
+        (void)fprintf(stream, "  %-8s %-22s %s\n", command->name, command->operands, command->summary);
+    (void)fputs("\n\"cube COMMAND --help\" shows a command's options, and \"cube --version\" the version.\n",
+                stream);
+}
+
+static void describe(const subcommand *command)
+{
+    (void)printf("Usage: cube %s %s [OPTION]...\n\n%s.\n%s\nOptions:\n", command->name, command->operands,
+                 command->summary, command->details);
+    cli_options_describe(command->takes);
+}
+
+static int run_parsed(const subcommand *command, const cli_arguments *arguments)
+{
+    if (arguments->help) {
+        describe(command);
+        return 0;
+    }
+    if (arguments->operands.count < command->fewest)
+        return CLI_MISUSE(command->name, "\"%s\" needs %s", command->name, command->operands);
+    if (arguments->operands.count > command->most)
+        return CLI_MISUSE(command->name,
+                          "unexpected \"%s\": \"%s\" takes %s; put quotes around one that has spaces",
+                          arguments->operands.items[command->most], command->name, command->operands);
+    return command->run(arguments);
+}
+
+static int run_subcommand(const char *name, char **words, size_t count)
+{
+    cli_hint hint = {.typed = name};
+    for (const subcommand *command = subcommands; command < subcommands + CLI_COUNT_OF(subcommands);
+         command++) {
+        cli_hint_consider(&hint, command->name);
+        if (strcmp(name, command->name) != 0)
+            continue;
+        cli_arguments arguments;
+        int status = cli_arguments_parse(&arguments, name, command->takes, words, count);
+        if (status == 0)
+            status = run_parsed(command, &arguments);
+        cli_arguments_free(&arguments);
+        return status;
+    }
+    cli_hint_consider(&hint, "--help");
+    cli_hint_consider(&hint, "--version");
+    const char *advice = name[0] == '-' && !hint.text[0] ? "; options come after the command" : hint.text;
+    return CLI_MISUSE(NULL, "unknown command \"%s\"%s", name, advice);
+}
+
+static int run_words(char **words, size_t count)
+{
+    if (count == 0) {
+        describe_all(stderr);
+        return CLI_EXIT_USAGE;
+    }
+    bool wants_help =
+        strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0 || strcmp(words[0], "help") == 0;
+    if (wants_help && count > 1)
+        return run_subcommand(words[1], (char *[]){"--help"}, 1);
+    if (wants_help)
+        describe_all(stdout);
+    else if (strcmp(words[0], "--version") == 0)
+        (void)printf("cube %s (%s)\n", cube_library_version(), cube_library_kernels());
+    else
+        return run_subcommand(words[0], words + 1, count - 1);
+    return 0;
+}
+
+int cube_cli_main(int argc, char **argv)
+{
+    static char output_buffer[1 << 16];
+    static char error_buffer[1 << 12];
+    (void)setvbuf(stdout, output_buffer, _IOFBF, sizeof output_buffer);
+    (void)setvbuf(stderr, error_buffer, _IOLBF, sizeof error_buffer);
+    /* The library's text is UTF-8 whatever the user's locale says. */
+    (void)setlocale(LC_CTYPE, "C.UTF-8");
+    cli_signals_reset();
+    int status = run_words(argv + 1, argc > 1 ? (size_t)argc - 1 : 0);
+    return status ? status : cli_exit_status(cli_flush());
+}

@@ -1,0 +1,11 @@
+/* The `cube` command, as a function, so that the program and the Python package run the same code. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include <cube/base.h>
+
+/* Returns the exit status: 0, 1 after a failure, or 2 after wrong usage. It is meant to be the whole life of
+ * its process, and takes over standard output, the character locale, SIGINT, SIGTERM and SIGPIPE. */
+CUBE_API int cube_cli_main(int argc, char **argv);
+
+#endif

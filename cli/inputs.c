@@ -1,0 +1,106 @@
+/* From words on the command line to the library's stores, tables and values. */
+#include "commands.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+bool cli_store_open(const cli_arguments *arguments, bool read_only, cube_store **store)
+{
+    cube_options options = arguments->resources;
+    options.read_only = read_only;
+    cube_error error;
+    return cli_succeeded(cube_store_open(arguments->operands.items[0], &options, store, &error), &error);
+}
+
+static bool add_table(cube_tables *tables, const char *assignment)
+{
+    size_t length = strcspn(assignment, "=");
+    char *name = strndup(assignment, length);
+    if (!name)
+        return CLI_FAIL("out of memory");
+    cube_error error;
+    cube_status status = cube_tables_add_source(tables, name, assignment + length + 1, &error);
+    free(name);
+    return cli_succeeded(status, &error);
+}
+
+bool cli_tables_open(const cli_arguments *arguments, cube_tables **tables)
+{
+    cube_error error;
+    bool opened = cli_succeeded(cube_tables_create(tables, &error), &error);
+    for (size_t i = 0; opened && i < arguments->tables.count; i++)
+        opened = add_table(*tables, arguments->tables.items[i]);
+    return opened;
+}
+
+/* Gives what follows one or more digits, or NULL. */
+static const char *skip_digits(const char *text)
+{
+    size_t count = strspn(text, "0123456789");
+    return count ? text + count : NULL;
+}
+
+/* A leading zero marks a code, such as 007, and not a number. */
+static bool is_number(const char *word)
+{
+    const char *digits = word + (*word == '-');
+    const char *rest = digits[0] == '0' ? digits + 1 : skip_digits(digits);
+    if (rest && *rest == '.')
+        rest = skip_digits(rest + 1);
+    if (rest && (*rest == 'e' || *rest == 'E'))
+        rest = skip_digits(rest + 1 + (rest[1] == '-' || rest[1] == '+'));
+    return rest && !*rest;
+}
+
+/* In the shape, 9 stands for any digit. */
+static bool starts_like(const char *word, const char *shape)
+{
+    for (; *shape; shape++, word++)
+        if (*shape == '9' ? !isdigit((unsigned char)*word) : *word != *shape)
+            return false;
+    return true;
+}
+
+static const char *time_type(const char *word)
+{
+    size_t length = strlen(word);
+    if (!starts_like(word, "9999-99-99") || strspn(word, "0123456789-+:. TZ") != length)
+        return NULL;
+    const char *rest = word + strlen("9999-99-99");
+    if (starts_like(rest, " 99:99") || starts_like(rest, "T99:99"))
+        return "timestamp";
+    return *rest ? NULL : "date";
+}
+
+/* The engine reads the value, so that it means just what the same literal means in SQL. The word has been
+ * seen to hold nothing but a literal's characters. */
+static bool evaluate(const char *word, const char *type, cube_value *value)
+{
+    char *sql;
+    if ((type ? asprintf(&sql, "SELECT CAST('%s' AS %s)", word, type) : asprintf(&sql, "SELECT %s", word)) <
+        0)
+        return CLI_FAIL("out of memory");
+    cube_result *result;
+    cube_error error;
+    cube_status status = cube_tables_query(NULL, sql, NULL, NULL, &result, &error);
+    free(sql);
+    if (status != CUBE_OK)
+        return CLI_FAIL("--param %s (to pass it as text, put it in single quotes): %s", word, error.message);
+    *value = cube_result_value(result, 0, 0);
+    cube_result_free(result);
+    return true;
+}
+
+bool cli_parameter_parse(const char *word, cube_value *value)
+{
+    const char *type = time_type(word);
+    if (type || is_number(word) || strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0 ||
+        strcasecmp(word, "null") == 0)
+        return evaluate(word, type, value);
+    size_t length = strlen(word);
+    size_t quote = length >= 2 && word[0] == '\'' && word[length - 1] == '\'';
+    *value = (cube_value){.type = CUBE_TEXT, .text = word + quote, .length = length - 2 * quote};
+    return true;
+}

@@ -1,0 +1,88 @@
+/* The commands that look at a store: `cubes`, `segments`, `cuboids`, `jobs` and `check`. */
+#include "commands.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct listing {
+    const char *kind;
+    cube_status (*list)(cube_store *store, const char *cube, cube_result **result, cube_error *error);
+    const char *json_column;
+} listing;
+
+static const listing cube_listings[] = {
+    {"segments", cube_store_list_segments, NULL},
+    {"cuboids", cube_store_list_cuboids, "dimensions"},
+    {"jobs", cube_store_list_jobs, "summary"},
+};
+
+static bool write_all(const cube_result *result, const char *json_column, const cli_style *style)
+{
+    return cli_rows_write(&(cli_rows){result, 0, cube_result_row_count(result), json_column}, style);
+}
+
+static bool write_for_cube(cube_store *store, const listing *wanted, const char *cube, const cli_style *style)
+{
+    cube_result *result;
+    cube_error error;
+    bool written = cli_succeeded(wanted->list(store, cube, &result, &error), &error) &&
+                   write_all(result, wanted->json_column, style);
+    cube_result_free(result);
+    return written;
+}
+
+static bool write_for_only_cube(cube_store *store, const listing *wanted, const cube_result *cubes,
+                                const cli_style *style)
+{
+    size_t count = cube_result_row_count(cubes);
+    if (count == 0)
+        return CLI_FAIL("the store has no cubes; make one with \"cube build\"");
+    cube_value first = cube_result_value(cubes, 0, 0);
+    char *name = strndup(first.text, first.length);
+    if (!name)
+        return CLI_FAIL("out of memory");
+    bool written = count == 1 ? write_for_cube(store, wanted, name, style)
+                              : CLI_FAIL("the store has %zu cubes; name one, such as \"%s\"", count, name);
+    free(name);
+    return written;
+}
+
+bool cli_listing_write(cube_store *store, const char *kind, const char *cube, const cli_style *style)
+{
+    const listing *wanted = NULL;
+    for (size_t i = 0; i < CLI_COUNT_OF(cube_listings); i++)
+        if (strcmp(kind, cube_listings[i].kind) == 0)
+            wanted = &cube_listings[i];
+    if (wanted && cube)
+        return write_for_cube(store, wanted, cube, style);
+    cube_result *cubes;
+    cube_error error;
+    if (!cli_succeeded(cube_store_list_cubes(store, &cubes, &error), &error))
+        return false;
+    bool written =
+        wanted ? write_for_only_cube(store, wanted, cubes, style) : write_all(cubes, "model", style);
+    cube_result_free(cubes);
+    return written;
+}
+
+int cli_list(const cli_arguments *arguments)
+{
+    const char *cube = arguments->operands.count > 1 ? arguments->operands.items[1] : NULL;
+    cube_store *store;
+    bool written = cli_store_open(arguments, true, &store) &&
+                   cli_listing_write(store, arguments->command, cube, &arguments->style);
+    cube_store_close(store);
+    return cli_exit_status(written);
+}
+
+int cli_check(const cli_arguments *arguments)
+{
+    cube_store *store;
+    cube_error error;
+    bool sound =
+        cli_store_open(arguments, true, &store) && cli_succeeded(cube_store_check(store, &error), &error);
+    cube_store_close(store);
+    if (sound)
+        (void)puts("ok");
+    return cli_exit_status(sound);
+}
