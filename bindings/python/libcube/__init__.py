@@ -1,0 +1,43 @@
+"""An embedded OLAP cube engine.
+
+with libcube.open("shop.cube") as store:
+    store.create_cube("sales.json").build()
+    store.query("SELECT brand, sum(net) FROM sales GROUP BY brand").fetchall()
+"""
+
+from ._cube import Cube, Cuboid, Job, Segment
+from ._errors import Cancelled, Error, ModelError, OutOfMemory, QueryError, SourceError, StoreError, UsageError
+from ._native import native as _engine
+from ._progress import Progress
+from ._query import query
+from ._result import Plan, Result
+from ._store import Store, open
+
+__version__: str = _engine.library()[0]
+
+__all__ = [
+    "Cancelled",
+    "Cube",
+    "Cuboid",
+    "Error",
+    "Job",
+    "ModelError",
+    "OutOfMemory",
+    "Plan",
+    "Progress",
+    "QueryError",
+    "Result",
+    "Segment",
+    "SourceError",
+    "Store",
+    "StoreError",
+    "UsageError",
+    "kernels",
+    "open",
+    "query",
+]
+
+
+def kernels() -> str:
+    """The instruction set in use: "avx512", "avx2", "neon" or "plain"."""
+    return _engine.library()[1]

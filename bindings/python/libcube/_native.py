@@ -1,0 +1,66 @@
+"""Loads the shared library. Its functions, which bindings/python/native defines, are Python builtins."""
+
+import ctypes
+import os
+from collections.abc import Callable, Sequence
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Any, Literal, NewType, Protocol
+
+from ._errors import make_error
+from ._values import EPOCH, encode_parameter
+
+StoreHandle = NewType("StoreHandle", object)
+ResultHandle = NewType("ResultHandle", object)
+Row = tuple[Any, ...]
+Params = Sequence[Any] | None
+ExportedTables = list[tuple[str, object]]
+"""Each name with an Arrow stream capsule, or with the bytes that cube_tables_add_source takes."""
+Report = Callable[[str, int, float, bool], object]
+
+
+class Native(Protocol):
+    def library(self) -> tuple[str, str]: ...
+    def command(self, words: tuple[bytes, ...], /) -> int: ...
+    def open(self, path: bytes, read_only: bool, threads: int, memory_limit: int, /) -> StoreHandle: ...
+    def close(self, store: StoreHandle, /) -> None: ...
+    def check(self, store: StoreHandle, /) -> None: ...
+    def create_cube(self, store: StoreHandle, model: bytes, is_path: bool, exist_ok: bool, /) -> str: ...
+    def listing(
+        self, store: StoreHandle, name: Literal["cubes", "segments", "cuboids", "jobs"], cube: str = ..., /
+    ) -> ResultHandle: ...
+    def build(
+        self, store: StoreHandle, cube: str, tables: ExportedTables, report: Report, interruptible: bool, /
+    ) -> tuple[int, ResultHandle]: ...
+    def query_store(
+        self, store: StoreHandle, sql: str, params: Params, timeout: float | None, rows_only: bool, explain: bool, /
+    ) -> ResultHandle: ...
+    def query_tables(
+        self,
+        tables: ExportedTables,
+        sql: str,
+        params: Params,
+        timeout: float | None,
+        rows_only: bool,
+        explain: bool,
+        threads: int,
+        memory_limit: int,
+        /,
+    ) -> ResultHandle: ...
+    def columns(self, result: ResultHandle, /) -> list[tuple[str, str]]: ...
+    def row_count(self, result: ResultHandle, /) -> int: ...
+    def plan(self, result: ResultHandle, /) -> tuple[int, int, int]: ...
+    def export(self, result: ResultHandle, /) -> object: ...
+    def rows(self, result: ResultHandle, start: int, stop: int | None, /) -> list[Row]: ...
+    def cell_text(self, result: ResultHandle, row: int, column: int, /) -> str | None: ...
+
+
+def _load() -> Native:
+    load = ctypes.PyDLL(os.path.join(os.path.dirname(__file__), "libcube.so")).cube_python_load
+    load.argtypes = [ctypes.py_object]
+    load.restype = ctypes.py_object
+    module: Native = load((make_error, encode_parameter, Decimal, date.fromordinal, timedelta, EPOCH))
+    return module
+
+
+native = _load()

@@ -1,0 +1,59 @@
+"""SQL on plain tables.
+
+Exporting a column that the query does not use can cost more than the query. A name that is nowhere in the SQL's
+text cannot be used, so such tables and columns are left behind.
+"""
+
+import contextlib
+import re
+
+from . import _tables
+from ._errors import QueryError
+from ._native import ExportedTables, Params, native
+from ._result import Result
+from ._values import limit
+
+_COUNT_OR_PRODUCT = re.compile(
+    r"""count \s* \( \s* \* \s* \)
+      | (?<=[\w)"]) (?<!\bselect) (?<!\bdistinct) (?<!\ball) \s* \* (?= \s* (?!(?:from|exclude|replace)\b) [\w("?-])""",
+    re.VERBOSE,
+)
+_UNNAMED_COLUMNS = re.compile(r"\*|\bnatural\b")
+
+
+def query(
+    sql: str,
+    params: Params = None,
+    *,
+    tables: _tables.Tables | None = None,
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    timeout: float | None = None,
+) -> Result:
+    """Answers one SELECT from plain tables, with no store. Nothing is kept between calls."""
+    resources = limit("threads", threads, 32), limit("memory_limit", memory_limit, 64)
+
+    def run(exported: ExportedTables) -> Result:
+        return Result(native.query_tables(exported, sql, params, timeout, False, False, *resources))
+
+    tables = _tables.checked(tables)
+    if isinstance(sql, str) and all(map(_tables.can_be_read_twice, tables.values())):
+        # A mistyped name is best explained with every name at hand, so a failure is run again below.
+        with contextlib.suppress(QueryError):
+            return run(_export_named(sql, tables))
+    return run(_tables.export(tables))
+
+
+def _export_named(sql: str, tables: _tables.Tables) -> ExportedTables:
+    text = sql.casefold()
+
+    def is_named(name: str) -> bool:
+        return name.casefold().replace('"', '""') in text
+
+    named = {name: table for name, table in tables.items() if is_named(name)}
+    return _tables.export(named, is_named if names_every_column(text) else None)
+
+
+def names_every_column(text: str) -> bool:
+    """Whether lower-case SQL is sure to spell out each column that it uses."""
+    return "--" not in text and not _UNNAMED_COLUMNS.search(_COUNT_OR_PRODUCT.sub(" ", text))

@@ -1,0 +1,89 @@
+"""The directory that holds cubes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ._cube import Cube, find_cube, list_cubes
+from ._errors import ModelError
+from ._native import Params, StoreHandle, native
+from ._result import Result
+from ._values import StrPath, limit, to_json
+
+
+class Store:
+    """An open store, from `libcube.open`. Many threads may use it at once. After a fork, open it again."""
+
+    def __init__(self, handle: StoreHandle, path: str) -> None:
+        self._handle = handle
+        self.path = path
+
+    def __repr__(self) -> str:
+        return f"<libcube.Store {self.path!r}>"
+
+    def __enter__(self) -> Store:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Refuses new calls. Those under way in other threads finish, and results stay valid."""
+        native.close(self._handle)
+
+    def create_cube(self, model: Mapping[str, Any] | StrPath, *, exist_ok: bool = False) -> Cube:
+        """Adds an empty cube, from a model or the path of one in JSON.
+
+        A name that is taken is an error, unless `exist_ok` is set and that cube has the same model.
+        """
+        if isinstance(model, Mapping):
+            name = native.create_cube(self._handle, to_json(model, ModelError), False, exist_ok)
+        else:
+            name = native.create_cube(self._handle, os.fsencode(model), True, exist_ok)
+        return Cube(self._handle, name)
+
+    def cube(self, name: str) -> Cube:
+        return Cube(self._handle, find_cube(self._handle, name)[0])
+
+    def cubes(self) -> list[Cube]:
+        """In order of name."""
+        return [Cube(self._handle, row[0]) for row in list_cubes(self._handle)]
+
+    def query(
+        self, sql: str, params: Params = None, *, timeout: float | None = None, rows_only: bool = False
+    ) -> Result:
+        """Answers one SELECT, with one value in `params` for each `?`.
+
+        After `timeout` seconds it raises `Cancelled`. `rows_only` ignores the cuboids: the answer is the same,
+        only slower.
+        """
+        return Result(native.query_store(self._handle, sql, params, timeout, rows_only, False))
+
+    def explain(self, sql: str, params: Params = None, *, rows_only: bool = False) -> str:
+        """The query's plan in words."""
+        plan = Result(native.query_store(self._handle, sql, params, None, rows_only, True))
+        return "\n".join(line for (line,) in plan)
+
+    def check(self) -> None:
+        """Reads every file, and raises `StoreError` at the first checksum that does not hold."""
+        native.check(self._handle)
+
+
+def open(
+    path: StrPath,
+    *,
+    read_only: bool = False,
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    result_cache: int | None = None,
+) -> Store:
+    """Opens a store, and creates it unless `read_only` is set.
+
+    `threads` is the most that one call may use; the default is every core. `memory_limit` bounds the bytes of
+    working memory. `result_cache` bounds the bytes of cached results, of which this version keeps none.
+    """
+    limit("result_cache", result_cache, 64)
+    resources = limit("threads", threads, 32), limit("memory_limit", memory_limit, 64)
+    return Store(native.open(os.fsencode(path), read_only, *resources), os.fsdecode(path))

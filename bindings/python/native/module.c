@@ -1,0 +1,98 @@
+/* The module itself: its functions, its hooks and its errors. */
+#include "native.h"
+
+#include "../../../cli/cli.h"
+
+#define FAST_FUNCTION(function) ((PyCFunction)(void (*)(void))(function))
+
+PyObject *raise_status(PyObject *module, cube_status status, const char *message)
+{
+    const native_hooks *hooks = PyModule_GetState(module);
+    /* As bytes, because a message may quote text that is not UTF-8. */
+    PyObject *exception = PyObject_CallFunction(hooks->make_error, "iy", (int)status, message);
+    if (exception)
+        PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+    Py_XDECREF(exception);
+    return NULL;
+}
+
+PyObject *raise_error(PyObject *module, const cube_error *error)
+{
+    return raise_status(module, error->status, error->message);
+}
+
+bool expect_arguments(Py_ssize_t count, Py_ssize_t expected)
+{
+    if (count != expected)
+        PyErr_Format(PyExc_TypeError, "expected %zd arguments, not %zd", expected, count);
+    return count == expected;
+}
+
+static PyObject *native_library(PyObject *module, PyObject *nothing)
+{
+    (void)module;
+    (void)nothing;
+    return Py_BuildValue("ss", cube_library_version(), cube_library_kernels());
+}
+
+/* Runs the cube command on a tuple of bytes. */
+static PyObject *native_command(PyObject *module, PyObject *words)
+{
+    (void)module;
+    Py_ssize_t count = PyTuple_Size(words);
+    if (count < 0)
+        return NULL;
+    char **texts = PyMem_Calloc(count + 1, sizeof *texts);
+    if (!texts)
+        return PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
+        texts[i] = PyBytes_AsString(PyTuple_GetItem(words, i));
+    PyObject *exit_status = PyErr_Occurred() ? NULL : PyLong_FromLong(cube_cli_main((int)count, texts));
+    PyMem_Free(texts);
+    return exit_status;
+}
+
+static PyMethodDef functions[] = {
+    {"library", native_library, METH_NOARGS, NULL},
+    {"command", native_command, METH_O, NULL},
+    {"open", native_open, METH_VARARGS, NULL},
+    {"close", native_close, METH_O, NULL},
+    {"check", native_check, METH_O, NULL},
+    {"create_cube", native_create_cube, METH_VARARGS, NULL},
+    {"listing", native_listing, METH_VARARGS, NULL},
+    {"build", native_build, METH_VARARGS, NULL},
+    {"query_store", FAST_FUNCTION(native_query_store), METH_FASTCALL, NULL},
+    {"query_tables", FAST_FUNCTION(native_query_tables), METH_FASTCALL, NULL},
+    {"columns", native_columns, METH_O, NULL},
+    {"row_count", native_row_count, METH_O, NULL},
+    {"plan", native_plan, METH_O, NULL},
+    {"export", native_export, METH_O, NULL},
+    {"rows", FAST_FUNCTION(native_rows), METH_FASTCALL, NULL},
+    {"cell_text", native_cell_text, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef definition = {
+    .m_base = PyModuleDef_HEAD_INIT,
+    .m_name = "libcube._native",
+    .m_size = sizeof(native_hooks),
+    .m_methods = functions,
+};
+
+PyObject *cube_python_load(PyObject *hooks)
+{
+    native_hooks state;
+    if (!PyArg_ParseTuple(hooks, "OOOOOO", &state.make_error, &state.encode_parameter, &state.decimal,
+                          &state.date_from_ordinal, &state.timedelta, &state.epoch))
+        return NULL;
+    if (!store_watch_forks())
+        return NULL;
+    PyObject *module = PyModule_Create(&definition);
+    if (!module)
+        return NULL;
+    /* The state borrows from the tuple, so the module keeps that alive. */
+    *(native_hooks *)PyModule_GetState(module) = state;
+    if (PyModule_AddObjectRef(module, "hooks", hooks) < 0)
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,91 @@
+/* The Python package's side of the C API. ctypes spends about a microsecond on a call, and so on a cell,
+ * which is more than a cube query can afford. These files give Python builtin functions instead. They use
+ * only CPython's stable ABI, so one build serves every version.
+ *
+ * Each function is called with the GIL held, and releases it while the engine works. A function that returns
+ * NULL or false has set an exception. libcube/_native.py lists the signatures. */
+#ifndef NATIVE_NATIVE_H
+#define NATIVE_NATIVE_H
+
+#define Py_LIMITED_API 0x030A0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <cube/cube.h>
+
+/* The module's state: what Python handed to cube_python_load. */
+typedef struct native_hooks {
+    PyObject *make_error;       /* (status, message) to an exception */
+    PyObject *encode_parameter; /* a value to the fields of a cube_value */
+    PyObject *decimal;
+    PyObject *date_from_ordinal;
+    PyObject *timedelta;
+    PyObject *epoch;
+} native_hooks;
+
+/* Makes the module. This is the one function that ctypes calls. */
+CUBE_API PyObject *cube_python_load(PyObject *hooks);
+
+/* These raise the exception for a status, and return NULL. */
+PyObject *raise_status(PyObject *module, cube_status status, const char *message);
+PyObject *raise_error(PyObject *module, const cube_error *error);
+
+bool expect_arguments(Py_ssize_t count, Py_ssize_t expected);
+
+/* An open store, shared by the calls that are using it. The GIL guards it. */
+typedef struct store_handle {
+    cube_store *store;
+    size_t users;
+    bool closed;
+    unsigned fork_depth; /* of the process that opened it */
+} store_handle;
+
+/* Keeps the store open, whichever thread closes it, until store_leave. */
+store_handle *store_enter(PyObject *module, PyObject *capsule);
+void store_leave(store_handle *handle);
+bool store_watch_forks(void);
+
+typedef cube_status (*listing)(cube_store *store, const char *cube, cube_result **result, cube_error *error);
+PyObject *store_list(PyObject *module, cube_store *store, listing list, const char *cube);
+
+/* Releasing someone's stream can run Python code, or wait for a thread that does. Between these two calls the
+ * GIL is free and the exception, if one is set, is put aside. */
+typedef struct foreign_call {
+    PyThreadState *thread;
+    PyObject *type;
+    PyObject *exception;
+    PyObject *traceback;
+} foreign_call;
+
+foreign_call foreign_call_begin(void);
+void foreign_call_end(foreign_call call);
+
+/* From a list of (name, source or Arrow stream capsule). */
+cube_tables *tables_from_list(PyObject *module, PyObject *list);
+void tables_free(cube_tables *tables);
+
+/* The outcome of a call that gives a result: a capsule that owns it, or the error. */
+PyObject *result_wrap(PyObject *module, cube_status status, cube_result *result, const cube_error *error);
+const cube_result *result_unwrap(PyObject *capsule);
+
+/* The value as a cast to text would give it. */
+PyObject *value_to_text(const cube_value *value);
+
+#define STREAM_CAPSULE "arrow_array_stream"
+
+PyObject *native_open(PyObject *module, PyObject *arguments);
+PyObject *native_close(PyObject *module, PyObject *capsule);
+PyObject *native_check(PyObject *module, PyObject *capsule);
+PyObject *native_create_cube(PyObject *module, PyObject *arguments);
+PyObject *native_listing(PyObject *module, PyObject *arguments);
+PyObject *native_build(PyObject *module, PyObject *arguments);
+PyObject *native_query_store(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *native_query_tables(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *native_columns(PyObject *module, PyObject *capsule);
+PyObject *native_row_count(PyObject *module, PyObject *capsule);
+PyObject *native_plan(PyObject *module, PyObject *capsule);
+PyObject *native_export(PyObject *module, PyObject *capsule);
+PyObject *native_rows(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *native_cell_text(PyObject *module, PyObject *arguments);
+
+#endif

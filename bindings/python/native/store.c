@@ -1,0 +1,192 @@
+/* Stores: their lifetime across threads and forks, their cubes and their listings. */
+#include "native.h"
+
+#include <pthread.h>
+
+static const char STORE_CAPSULE[] = "libcube.store";
+
+/* Cheaper to read on each query than getpid. */
+static unsigned fork_depth;
+
+static void note_fork(void)
+{
+    fork_depth++;
+}
+
+bool store_watch_forks(void)
+{
+    if (pthread_atfork(NULL, NULL, note_fork) == 0)
+        return true;
+    PyErr_NoMemory();
+    return false;
+}
+
+/* A store that came through a fork is never closed: its locks and its database connections are the parent's.
+ */
+static void close_if_unused(store_handle *handle)
+{
+    if (!handle->closed || handle->users || handle->fork_depth != fork_depth)
+        return;
+    cube_store_close(handle->store);
+    handle->store = NULL;
+}
+
+store_handle *store_enter(PyObject *module, PyObject *capsule)
+{
+    store_handle *handle = PyCapsule_GetPointer(capsule, STORE_CAPSULE);
+    if (!handle)
+        return NULL;
+    if (handle->closed || handle->fork_depth != fork_depth) {
+        raise_status(module, CUBE_ERROR_STORE,
+                     handle->closed ? "the store is closed; open it again"
+                                    : "the store was opened before a fork; open it again in this process");
+        return NULL;
+    }
+    handle->users++;
+    return handle;
+}
+
+void store_leave(store_handle *handle)
+{
+    handle->users--;
+    close_if_unused(handle);
+}
+
+static void destroy_store(PyObject *capsule)
+{
+    store_handle *handle = PyCapsule_GetPointer(capsule, STORE_CAPSULE);
+    handle->closed = true;
+    close_if_unused(handle);
+    PyMem_Free(handle);
+}
+
+static PyObject *wrap_store(cube_store *store)
+{
+    store_handle *handle = PyMem_Malloc(sizeof *handle);
+    PyObject *capsule = handle ? PyCapsule_New(handle, STORE_CAPSULE, destroy_store) : NULL;
+    if (!capsule) {
+        PyMem_Free(handle);
+        cube_store_close(store);
+        return PyErr_NoMemory();
+    }
+    *handle = (store_handle){.store = store, .fork_depth = fork_depth};
+    return capsule;
+}
+
+PyObject *native_open(PyObject *module, PyObject *arguments)
+{
+    const char *path;
+    int read_only;
+    unsigned long long memory_limit;
+    cube_options options = CUBE_OPTIONS_INIT;
+    if (!PyArg_ParseTuple(arguments, "ypIK", &path, &read_only, &options.threads, &memory_limit))
+        return NULL;
+    options.read_only = read_only;
+    options.memory_limit = memory_limit;
+    cube_store *store;
+    cube_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    cube_status status = cube_store_open(path, &options, &store, &error);
+    PyEval_RestoreThread(thread);
+    return status == CUBE_OK ? wrap_store(store) : raise_error(module, &error);
+}
+
+PyObject *native_close(PyObject *module, PyObject *capsule)
+{
+    (void)module;
+    store_handle *handle = PyCapsule_GetPointer(capsule, STORE_CAPSULE);
+    if (!handle)
+        return NULL;
+    handle->closed = true;
+    close_if_unused(handle);
+    return Py_NewRef(Py_None);
+}
+
+PyObject *native_check(PyObject *module, PyObject *capsule)
+{
+    store_handle *handle = store_enter(module, capsule);
+    if (!handle)
+        return NULL;
+    cube_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    cube_status status = cube_store_check(handle->store, &error);
+    PyEval_RestoreThread(thread);
+    store_leave(handle);
+    return status == CUBE_OK ? Py_NewRef(Py_None) : raise_error(module, &error);
+}
+
+PyObject *native_create_cube(PyObject *module, PyObject *arguments)
+{
+    PyObject *capsule;
+    const char *model_text; /* a path, or a JSON document */
+    int is_path;
+    int exist_ok;
+    if (!PyArg_ParseTuple(arguments, "Oypp", &capsule, &model_text, &is_path, &exist_ok))
+        return NULL;
+    store_handle *handle = store_enter(module, capsule);
+    if (!handle)
+        return NULL;
+    cube_model *model;
+    cube_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    cube_status status = is_path ? cube_model_read(model_text, &model, &error)
+                                 : cube_model_parse(model_text, NULL, &model, &error);
+    if (status == CUBE_OK)
+        status = cube_store_create_cube(handle->store, model, exist_ok, &error);
+    PyEval_RestoreThread(thread);
+    store_leave(handle);
+    PyObject *name =
+        status == CUBE_OK ? PyUnicode_FromString(cube_model_name(model)) : raise_error(module, &error);
+    cube_model_free(model);
+    return name;
+}
+
+static cube_status list_cubes(cube_store *store, const char *cube, cube_result **result, cube_error *error)
+{
+    (void)cube;
+    return cube_store_list_cubes(store, result, error);
+}
+
+static listing find_listing(const char *name)
+{
+    static const struct {
+        const char *name;
+        listing list;
+    } listings[] = {
+        {"cubes", list_cubes},
+        {"segments", cube_store_list_segments},
+        {"cuboids", cube_store_list_cuboids},
+        {"jobs", cube_store_list_jobs},
+    };
+    for (size_t i = 0; i < sizeof listings / sizeof *listings; i++)
+        if (strcmp(listings[i].name, name) == 0)
+            return listings[i].list;
+    PyErr_Format(PyExc_ValueError, "no listing is called %s", name);
+    return NULL;
+}
+
+PyObject *store_list(PyObject *module, cube_store *store, listing list, const char *cube)
+{
+    cube_result *result;
+    cube_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    cube_status status = list(store, cube, &result, &error);
+    PyEval_RestoreThread(thread);
+    return result_wrap(module, status, result, &error);
+}
+
+PyObject *native_listing(PyObject *module, PyObject *arguments)
+{
+    PyObject *capsule;
+    const char *name;
+    const char *cube = NULL;
+    if (!PyArg_ParseTuple(arguments, "Os|s", &capsule, &name, &cube))
+        return NULL;
+    listing list = find_listing(name);
+    store_handle *handle = list ? store_enter(module, capsule) : NULL;
+    if (!handle)
+        return NULL;
+    PyObject *result = store_list(module, handle->store, list, cube);
+    store_leave(handle);
+    return result;
+}
