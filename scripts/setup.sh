@@ -1,0 +1,47 @@
+# The set-up that examples/run, tests/run and .ci/run share. Source it; it moves to the checkout's root.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+root=$PWD
+cores=$(getconf _NPROCESSORS_ONLN)
+
+build_packages=(gcc libc6-dev binutils cmake ninja-build pkg-config python3-dev
+    libsqlite3-dev libxxhash-dev liblz4-dev libjansson-dev zlib1g-dev)
+
+heading() {
+    printf '\n== %s (%d s)\n' "$1" "$SECONDS"
+}
+
+# Installs those of the named Debian packages that are missing. Elsewhere it names them and carries on.
+need_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This needs your system's equivalents of these Debian packages: $*" >&2
+        return
+    fi
+    local package missing=() sudo=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    heading "Installing ${missing[*]}"
+    ((EUID == 0)) || sudo=(sudo)
+    "${sudo[@]}" apt-get update -qq
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
+
+# Puts a virtual environment with the packages of tests/requirements.txt on the PATH.
+need_python_packages() {
+    local venv=$root/build/venv
+    if ! cmp -s tests/requirements.txt "$venv/requirements.txt"; then
+        heading "Installing Python packages in build/venv"
+        python3 -m venv "$venv"
+        "$venv/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
+        cp tests/requirements.txt "$venv"
+    fi
+    PATH=$venv/bin:$PATH
+}
+
+build_preset() {
+    heading "Building build/$1"
+    cmake --preset "$1" --log-level=WARNING >/dev/null
+    cmake --build --preset "$1"
+}

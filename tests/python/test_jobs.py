@@ -1,0 +1,91 @@
+"""Following a job and stopping it."""
+
+import itertools
+import os
+import signal
+
+import pyarrow as pa
+import pytest
+from shop import ORDERS, total
+
+import libcube
+
+MORE = {"orders": pa.concat_tables([ORDERS] * 2)}
+
+
+def streamed(batches):
+    return {"orders": pa.RecordBatchReader.from_batches(ORDERS.schema, batches)}
+
+
+def test_progress_never_falls_and_ends_done(store):
+    seen = []
+    store.cube("sales").build(MORE, progress=seen.append)
+    fractions = [progress.fraction for progress in seen]
+    assert fractions == sorted(fractions)
+    assert [progress.done for progress in seen] == [False] * (len(seen) - 1) + [True]
+    assert (seen[-1].rows, seen[-1].fraction) == (6, 1)
+
+
+def test_returning_false_cancels(store):
+    with pytest.raises(libcube.Cancelled):
+        store.cube("sales").build(MORE, progress=lambda _: False)
+    assert total(store) == 22
+
+
+def test_an_exception_from_the_callable_discards_the_job(store):
+    with pytest.raises(ZeroDivisionError):
+        store.cube("sales").build(streamed(iter(ORDERS.to_batches() * 2)), progress=lambda _: 1 / 0)
+    assert total(store) == 22
+    store.cube("sales").build(MORE)
+    assert total(store) == 44
+
+
+def test_the_callable_may_query_and_close_the_store(store):
+    totals = []
+
+    def query_and_close(_):
+        if not totals:
+            totals.append(total(store))
+            store.close()
+
+    job = store.cube("sales").build(MORE, progress=query_and_close)
+    assert (totals, job.state) == ([22], "done")
+
+
+def test_the_bar_is_drawn_when_asked_for_and_then_erased(store, capsys):
+    store.cube("sales").build(MORE)
+    assert capsys.readouterr().err == ""
+    store.cube("sales").build(MORE, progress=True)
+    *_, last_drawn, erased, rest = capsys.readouterr().err.split("\r")
+    assert last_drawn.startswith("sales [")
+    assert (erased.strip(), rest) == ("", "")
+
+
+def test_ctrl_c_stops_a_job_whose_source_never_ends(store):
+    def batches():
+        for count in itertools.count():
+            if count == 3:
+                os.kill(os.getpid(), signal.SIGINT)
+            yield from ORDERS.to_batches()
+
+    # A shell starts background commands with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            store.cube("sales").build(streamed(batches()))
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert total(store) == 22
+
+
+def test_a_failing_stream_is_a_source_error(store):
+    def batches():
+        yield from ORDERS.to_batches()
+        raise OSError("the line went dead")
+
+    with pytest.raises(libcube.SourceError, match="the line went dead"):
+        store.cube("sales").build(streamed(batches()))
+    assert total(store) == 22
+    assert store.cube("sales").jobs()[-1].state == "failed"
