@@ -1,0 +1,362 @@
+/* CSV files as a source.
+ *
+ * The files are cut into pieces, which are parsed in parallel. A piece guesses that the first line break in
+ * it is not inside quotes; afterwards each guess is checked against where the piece before really ended.
+ *
+ * Opening surveys every piece, as the last row may change a column's type. A piece keeps what it parsed while
+ * there is room, and is parsed again only if it did not, or used other types than were settled in the end. */
+#include "source/spec.h"
+
+#include "base/name.h"
+#include "source/csv_column.h"
+#include "source/csv_layout.h"
+
+#include <string.h>
+
+enum {
+    PIECE_BYTES = 1 << 20,
+    PIECES_PER_THREAD = 16, /* in one round of the survey */
+    KEPT_BYTES = 1 << 30,   /* or, under a memory limit, this share of it: */
+    KEPT_SHARE = 4
+};
+
+typedef struct csv_file {
+    text_file contents;
+    csv_layout layout;
+    size_t *positions; /* where each of the source's fields stands in this file's rows */
+} csv_file;
+
+typedef struct csv_piece {
+    const csv_file *file;
+    const char *start; /* at first a guess */
+    const char *limit; /* the piece ends with the first row that ends here or later */
+    const char *end;   /* NULL until it has been parsed */
+    size_t rows;
+    arena arena;
+    array *arrays;       /* NULL unless they are kept */
+    csv_column *columns; /* how each column was read; a block of its own */
+} csv_piece;
+
+typedef struct csv_reader {
+    const source *source;
+    const csv_options *options;
+    csv_file *files;
+    size_t file_count;
+    csv_piece *pieces;
+    size_t piece_count;
+    size_t next_piece; /* the first that has not been surveyed, and later the first that has not been read */
+    csv_column *columns;
+    csv_grid grids[MAX_THREADS];
+    size_t kept_limit;
+    atomic_size_t kept_bytes;
+} csv_reader;
+
+static cube_status map_columns(source *source, csv_file *file, const char *first_path, cube_error *error)
+{
+    const csv_layout *layout = &file->layout;
+    const csv_reader *reader = source->state;
+    ALLOCATE(file->positions, &source->arena, source->field_count);
+    for (size_t i = 0; i < source->field_count; i++) {
+        const char *name = source->fields[i].name;
+        bool in_place =
+            !reader->options->header || (i < layout->field_count && name_equal(layout->fields[i].name, name));
+        file->positions[i] = in_place ? i : source_find_field(layout->fields, layout->field_count, name);
+        if (!in_place && file->positions[i] == layout->field_count)
+            return FAIL(error, CUBE_ERROR_SOURCE,
+                        "%s has no column \"%s\", which %s has; the files must agree", file->contents.path,
+                        name, first_path);
+    }
+    if (layout->field_count != source->field_count)
+        return FAIL(error, CUBE_ERROR_SOURCE, "%s has %zu columns, but %s has %zu", file->contents.path,
+                    layout->field_count, first_path, source->field_count);
+    return CUBE_OK;
+}
+
+static cube_status cut_into_pieces(source *source, const csv_file *file)
+{
+    csv_reader *reader = source->state;
+    const char *end = file->contents.text.data + file->contents.text.length;
+    for (const char *start = file->layout.body; start < end;) {
+        const char *limit = start + MIN((size_t)(end - start), PIECE_BYTES);
+        APPEND(reader->pieces, reader->piece_count, &source->arena,
+               (csv_piece){file, start, limit, .arena.budget = source->arena.budget});
+        start = limit;
+    }
+    return CUBE_OK;
+}
+
+/* The fields are those of the first file with a row. Without a header, "columns" names them. */
+static cube_status take_fields(source *source, const source_request *request, const char **origin,
+                               cube_error *error)
+{
+    const csv_reader *reader = source->state;
+    if (!reader->options->header && request->declared_count) {
+        *origin = "\"columns\"";
+        source->field_count = request->declared_count;
+        ALLOCATE_ZEROED(source->fields, &source->arena, source->field_count);
+        for (size_t i = 0; i < source->field_count; i++)
+            TRY_MEMORY(source->fields[i].name =
+                           arena_format(&source->arena, "%s", request->declared[i].name));
+        return CUBE_OK;
+    }
+    for (size_t i = 0; i < reader->file_count; i++) {
+        *origin = reader->files[i].contents.path;
+        source->fields = reader->files[i].layout.fields;
+        source->field_count = reader->files[i].layout.field_count;
+        if (source->field_count)
+            return CUBE_OK;
+    }
+    return FAIL(error, CUBE_ERROR_SOURCE, "%s is empty, so it names no columns", source->place);
+}
+
+typedef struct opening {
+    csv_reader *reader;
+    const char **paths;
+    const runtime *runtime;
+} opening;
+
+static cube_status open_file(void *context, size_t item, unsigned worker, cube_error *error)
+{
+    (void)worker;
+    const opening *work = context;
+    return text_file_open(&work->reader->files[item].contents, work->paths[item],
+                          work->reader->options->encoding, work->runtime, error);
+}
+
+static cube_status open_files(source *source, runtime *runtime, cube_error *error)
+{
+    csv_reader *reader = source->state;
+    const source_spec *spec = source->input;
+    opening work = {reader, NULL, runtime};
+    size_t count;
+    TRY(text_file_find(spec->path, &source->arena, &work.paths, &count, error));
+    ALLOCATE_ZEROED(reader->files, &source->arena, count);
+    reader->file_count = count;
+    TRY(parallel_for(runtime, count, open_file, &work, error));
+    for (csv_file *file = reader->files; file < reader->files + count; file++)
+        TRY(csv_find_layout(&file->contents, reader->options, &source->arena, &file->layout, error));
+    return CUBE_OK;
+}
+
+static void forget_piece(csv_piece *piece)
+{
+    arena_free(&piece->arena);
+    memory_release(piece->columns);
+    piece->arrays = NULL;
+    piece->columns = NULL;
+}
+
+/* Parses the wanted columns or, unless `whole`, only those that may still change. A failure has its place in
+ * grid->end, and not yet in its message. */
+static cube_status parse_piece(const csv_reader *reader, csv_piece *piece, csv_grid *grid, bool whole,
+                               cube_error *error)
+{
+    const source *source = reader->source;
+    const csv_file *file = piece->file;
+    span text = {piece->start,
+                 (size_t)(file->contents.text.data + file->contents.text.length - piece->start)};
+    forget_piece(piece);
+    grid->rows = 0;
+    grid->end = piece->start;
+    if (piece->start <= piece->limit)
+        TRY(csv_split(grid, text, (size_t)(piece->limit - piece->start), file->layout.delimiter,
+                      source->field_count, error));
+    piece->columns = memory_acquire(piece->arena.budget, source->field_count * sizeof *piece->columns, false);
+    TRY_MEMORY(piece->columns);
+    ALLOCATE(piece->arrays, &piece->arena, source->field_count);
+    for (size_t i = 0; i < source->field_count; i++) {
+        csv_column *column = &piece->columns[i];
+        *column = reader->columns[i];
+        piece->arrays[i] = (array){.length = grid->rows};
+        if (grid->rows && source->wanted[i] && (whole || csv_column_is_open(column)))
+            TRY(error_locate(error,
+                             csv_read_column(grid, file->positions[i], reader->options, column, &piece->arena,
+                                             &piece->arrays[i], error),
+                             "column \"%s\"", source->fields[i].name));
+    }
+    piece->rows = grid->rows;
+    piece->end = grid->end;
+    return CUBE_OK;
+}
+
+static cube_status locate(const csv_piece *piece, const csv_grid *grid, cube_status status, cube_error *error)
+{
+    return status == CUBE_ERROR_SOURCE ? text_file_locate(&piece->file->contents, grid->end, status, error)
+                                       : status;
+}
+
+static cube_status survey_piece(csv_reader *reader, csv_piece *piece, csv_grid *grid, cube_error *error)
+{
+    bool keep = atomic_load(&reader->kept_bytes) < reader->kept_limit;
+    piece->end = NULL;
+    TRY(parse_piece(reader, piece, grid, keep, error));
+    if (keep) {
+        atomic_fetch_add(&reader->kept_bytes,
+                         piece->arena.size + reader->source->field_count * sizeof *piece->columns);
+    } else {
+        arena_free(&piece->arena);
+        piece->arrays = NULL;
+    }
+    return CUBE_OK;
+}
+
+/* A failure may come from a wrong guess, so it only leaves the piece unparsed. */
+static cube_status survey_from_guess(void *context, size_t item, unsigned worker, cube_error *error)
+{
+    csv_reader *reader = context;
+    csv_piece *piece = &reader->pieces[reader->next_piece + item];
+    if (piece->start != piece->file->layout.body) {
+        while (piece->start < piece->limit && *piece->start != '\n' && *piece->start != '\r')
+            piece->start++;
+        if (piece->start == piece->limit)
+            return CUBE_OK;
+        piece->start++;
+    }
+    if (survey_piece(reader, piece, &reader->grids[worker], error) != CUBE_OK)
+        forget_piece(piece);
+    return CUBE_OK;
+}
+
+static cube_status confirm_piece(csv_reader *reader, csv_piece *piece, cube_error *error)
+{
+    bool is_first = piece == reader->pieces || piece[-1].file != piece->file;
+    const char *start = is_first ? piece->file->layout.body : piece[-1].end;
+    if (!piece->end || piece->start != start) {
+        piece->start = start;
+        TRY(locate(piece, &reader->grids[0], survey_piece(reader, piece, &reader->grids[0], error), error));
+    }
+    for (size_t i = 0; i < reader->source->field_count; i++) {
+        profile_merge(&reader->columns[i].profile, &piece->columns[i].profile);
+        csv_column_follow_profile(&reader->columns[i]);
+    }
+    if (!piece->arrays)
+        forget_piece(piece);
+    return CUBE_OK;
+}
+
+static cube_status survey(csv_reader *reader, runtime *runtime, cube_error *error)
+{
+    while (reader->next_piece < reader->piece_count) {
+        size_t count =
+            MIN(reader->piece_count - reader->next_piece, (size_t)PIECES_PER_THREAD * runtime->threads);
+        TRY(parallel_for(runtime, count, survey_from_guess, reader, error));
+        for (size_t i = 0; i < count; i++)
+            TRY(confirm_piece(reader, &reader->pieces[reader->next_piece++], error));
+    }
+    reader->next_piece = 0;
+    return CUBE_OK;
+}
+
+static const text_file *file_holding(const csv_reader *reader, const char *place)
+{
+    const csv_file *file = reader->files;
+    while ((uintptr_t)place - (uintptr_t)file->contents.text.data >= file->contents.text.length)
+        file++;
+    return &file->contents;
+}
+
+static cube_status settle_column(source *source, size_t index, cube_error *error)
+{
+    const csv_reader *reader = source->state;
+    csv_column *column = &reader->columns[index];
+    span example;
+    if (profile_check(&column->profile, &example, error) != CUBE_OK) {
+        error_locate(error, CUBE_ERROR_SOURCE, "column \"%s\"", source->fields[index].name);
+        return text_file_locate(file_holding(reader, example.data), example.data, CUBE_ERROR_SOURCE, error);
+    }
+    column->type_settled = column->order_settled = true;
+    source->fields[index].type = column->type;
+    return CUBE_OK;
+}
+
+static bool is_as_settled(const csv_reader *reader, const csv_piece *piece)
+{
+    for (size_t i = 0; i < reader->source->field_count; i++) {
+        const csv_column *used = &piece->columns[i];
+        const csv_column *settled = &reader->columns[i];
+        bool same_order = !used->profile.has_local_date || used->month_first == settled->month_first;
+        if (used->type.kind != CUBE_NULL && !(type_equal(used->type, settled->type) && same_order))
+            return false;
+    }
+    return true;
+}
+
+static cube_status settle_types(source *source, runtime *runtime, cube_error *error)
+{
+    csv_reader *reader = source->state;
+    ALLOCATE(reader->columns, &source->arena, source->field_count);
+    for (size_t i = 0; i < source->field_count; i++) {
+        data_type type = source->fields[i].type;
+        reader->columns[i] = (csv_column){.type = type, .type_settled = type.kind != CUBE_NULL};
+    }
+    TRY(survey(reader, runtime, error));
+    for (size_t i = 0; i < source->field_count; i++)
+        TRY(settle_column(source, i, error));
+    for (size_t i = 0; i < reader->piece_count; i++)
+        if (reader->pieces[i].arrays && !is_as_settled(reader, &reader->pieces[i]))
+            forget_piece(&reader->pieces[i]);
+    return CUBE_OK;
+}
+
+static cube_status csv_open(source *source, const source_request *request, runtime *runtime,
+                            cube_error *error)
+{
+    const source_spec *spec = source->input;
+    csv_reader *reader = source->state;
+    const memory_budget *budget = runtime->budget;
+    reader->source = source;
+    reader->options = &spec->csv;
+    reader->kept_limit = budget && budget->limit ? MIN(budget->limit / KEPT_SHARE, KEPT_BYTES) : KEPT_BYTES;
+    for (size_t i = 0; i < MAX_THREADS; i++)
+        reader->grids[i].budget = runtime->budget;
+    TRY(open_files(source, runtime, error));
+    const char *origin;
+    TRY(take_fields(source, request, &origin, error));
+    TRY(source_apply_request(source, request, error));
+    for (csv_file *file = reader->files; file < reader->files + reader->file_count; file++) {
+        if (file->layout.field_count == 0)
+            continue;
+        TRY(map_columns(source, file, origin, error));
+        TRY(cut_into_pieces(source, file));
+    }
+    return settle_types(source, runtime, error);
+}
+
+static cube_status complete_piece(void *context, size_t item, unsigned worker, cube_error *error)
+{
+    csv_reader *reader = context;
+    csv_piece *piece = &reader->pieces[reader->next_piece + item];
+    csv_grid *grid = &reader->grids[worker];
+    return piece->arrays ? CUBE_OK
+                         : locate(piece, grid, parse_piece(reader, piece, grid, true, error), error);
+}
+
+static cube_status csv_read(source *source, size_t max_rows, runtime *runtime, table *rows, cube_error *error)
+{
+    csv_reader *reader = source->state;
+    size_t count = 0;
+    for (size_t total = 0; total < max_rows && reader->next_piece + count < reader->piece_count; count++)
+        total += reader->pieces[reader->next_piece + count].rows;
+    TRY(parallel_for(runtime, count, complete_piece, reader, error));
+    for (size_t i = 0; i < count; i++) {
+        csv_piece *piece = &reader->pieces[reader->next_piece++];
+        arena_adopt(&rows->arena, &piece->arena);
+        TRY(table_add_chunk(rows, piece->arrays, piece->rows));
+        forget_piece(piece);
+        source->fraction = (double)reader->next_piece / (double)reader->piece_count;
+    }
+    return CUBE_OK;
+}
+
+static void csv_close(source *source)
+{
+    csv_reader *reader = source->state;
+    for (size_t i = 0; i < reader->piece_count; i++)
+        forget_piece(&reader->pieces[i]);
+    for (size_t i = 0; i < reader->file_count; i++)
+        text_file_close(&reader->files[i].contents);
+    for (size_t i = 0; i < MAX_THREADS; i++)
+        csv_grid_free(&reader->grids[i]);
+}
+
+const source_kind csv_source = {sizeof(csv_reader), csv_open, csv_read, csv_close, false};

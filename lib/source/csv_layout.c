@@ -1,0 +1,230 @@
+#include "source/csv_layout.h"
+
+#include "column/scanner.h"
+#include "source/csv_split.h"
+#include "source/profile.h"
+#include "source/utf8.h"
+
+enum {
+    SAMPLE_ROWS = 32,
+    MOST_BLANK_BYTES = 1 << 20 /* to be passed in one run of the splitter */
+};
+
+typedef struct row_shape {
+    const char *start;
+    size_t width;
+    bool lone;      /* only its first field is filled */
+    bool all_names; /* every field is filled, with text */
+    bool has_value; /* some field is a number, date or bool */
+    bool after_blank;
+} row_shape;
+
+/* The first rows, as one delimiter splits them. */
+typedef struct sample {
+    char delimiter;
+    row_shape rows[SAMPLE_ROWS];
+    size_t count;
+    size_t width;   /* the most common above 1 */
+    size_t support; /* how many rows have it */
+} sample;
+
+static void skip_line(scanner *input)
+{
+    while (!scan_done(input) && *input->next != '\n' && *input->next != '\r')
+        input->next++;
+    scan_character(input, '\r');
+    scan_character(input, '\n');
+}
+
+/* Excel's way to name the delimiter: a first line such as sep=; */
+static void scan_separator_line(scanner *input, char *delimiter)
+{
+    scanner line = *input;
+    bool quoted = scan_character(&line, '"');
+    if (!scan_word(&line, "sep=") || scan_done(&line))
+        return;
+    char named = *line.next++;
+    if ((uint8_t)named > 0x7F || strchr("\"\r\n", named) || (quoted && !scan_character(&line, '"')))
+        return;
+    while (scan_character(&line, named))
+        continue;
+    if (!scan_done(&line) && *line.next != '\n' && *line.next != '\r')
+        return;
+    skip_line(&line);
+    *input = line;
+    if (!*delimiter)
+        *delimiter = named;
+}
+
+/* Splits the next row that is not blank, if there is one. */
+static cube_status next_row(csv_grid *grid, scanner *input, char delimiter, cube_error *error)
+{
+    grid->rows = 0;
+    while (!grid->rows && !scan_done(input)) {
+        span rest = {input->next, (size_t)(input->end - input->next)};
+        TRY(csv_split(grid, rest, MOST_BLANK_BYTES, delimiter, 0, error));
+        input->next = grid->end;
+    }
+    if (grid->rows && input->next[-1] == '\r')
+        scan_character(input, '\n');
+    return CUBE_OK;
+}
+
+static row_shape shape_of(const csv_grid *grid, const csv_options *options)
+{
+    row_shape shape = {grid->base + grid->starts[0], grid->columns, true, true, false, grid->starts[0] > 0};
+    for (size_t i = 0; i < MIN(grid->columns, MAX_SOURCE_COLUMNS); i++) {
+        span text = csv_raw_field(grid, 0, i);
+        csv_unquote(&text);
+        bool filled = span_trim(text).length > 0;
+        value_profile profile = {0};
+        profile_add(&profile, text, options);
+        shape.lone &= filled == (i == 0);
+        shape.all_names &= filled && profile_is_final(&profile);
+        shape.has_value |= !profile_is_final(&profile);
+    }
+    return shape;
+}
+
+static void find_usual_width(sample *sample)
+{
+    for (size_t i = 0; i < sample->count; i++) {
+        size_t support = 0;
+        for (size_t j = 0; j < sample->count; j++)
+            support += sample->rows[j].width == sample->rows[i].width;
+        if (sample->rows[i].width > 1 && support > sample->support) {
+            sample->width = sample->rows[i].width;
+            sample->support = support;
+        }
+    }
+    /* A character in a few values of a single column is no delimiter. */
+    if (sample->count && sample->rows[0].width == 1 && 2 * sample->support < sample->count)
+        sample->support = 0;
+}
+
+/* A row that this delimiter cannot split ends the sample. */
+static cube_status take_sample(csv_grid *grid, scanner input, char delimiter, const csv_options *options,
+                               sample *sample)
+{
+    *sample = (struct sample){.delimiter = delimiter};
+    while (sample->count < SAMPLE_ROWS) {
+        cube_error ignored;
+        cube_status status = next_row(grid, &input, delimiter, &ignored);
+        if (status == CUBE_ERROR_MEMORY)
+            return status;
+        if (status != CUBE_OK || !grid->rows)
+            break;
+        sample->rows[sample->count++] = shape_of(grid, options);
+    }
+    find_usual_width(sample);
+    return CUBE_OK;
+}
+
+/* The delimiter is the one that gives the most rows of one width. */
+static cube_status detect_delimiter(csv_grid *grid, scanner input, const csv_options *options, sample *best,
+                                    cube_error *error)
+{
+    TRY(take_sample(grid, input, ',', options, best));
+    char rival = 0;
+    for (const char *candidate = ";\t|"; *candidate; candidate++) {
+        sample other;
+        TRY(take_sample(grid, input, *candidate, options, &other));
+        if (other.support > best->support) {
+            *best = other;
+            rival = 0;
+        } else if (other.support && other.support == best->support) {
+            rival = *candidate;
+        }
+    }
+    grid->end = input.next;
+    if (rival)
+        return FAIL(error, CUBE_ERROR_SOURCE,
+                    "the fields may be parted by \"%c\" or by \"%c\"; set \"delimiter\"", best->delimiter,
+                    rival);
+    return CUBE_OK;
+}
+
+/* The header's index, which is 0 unless the lines above it are plainly a title: they do not fill the table's
+ * width, the header holds only names, and a blank line comes before it or values come after it. */
+static size_t find_header(const sample *sample)
+{
+    const row_shape *rows = sample->rows;
+    size_t header = 0;
+    bool all_lone = true;
+    for (; header < sample->count && (rows[header].lone || rows[header].width < sample->width); header++)
+        all_lone &= rows[header].lone;
+    if (!sample->support || header == sample->count || !rows[header].all_names)
+        return 0;
+    bool values_follow = header + 1 < sample->count && rows[header + 1].has_value;
+    return rows[header].after_blank || (all_lone && values_follow) ? header : 0;
+}
+
+static cube_status name_field(span text, size_t index, arena *arena, field *column, cube_error *error)
+{
+    bool quoted = csv_unquote(&text);
+    text = span_trim(text);
+    if (!text_is_utf8(text) || memchr(text.data, '\0', text.length))
+        return FAIL(error, CUBE_ERROR_SOURCE,
+                    "the name of column %zu is not UTF-8 text; set \"encoding\", such as \"windows-1252\"",
+                    index + 1);
+    char *name = text.length ? arena_copy_text(arena, text.data, text.length)
+                             : arena_format(arena, "column%zu", index);
+    TRY_MEMORY(name);
+    if (quoted && text.length)
+        name[csv_unescape(text, name)] = '\0';
+    *column = (field){.name = name};
+    return CUBE_OK;
+}
+
+static cube_status read_header(csv_grid *grid, scanner input, bool has_names, arena *arena,
+                               csv_layout *layout, cube_error *error)
+{
+    layout->body = input.next;
+    TRY(next_row(grid, &input, layout->delimiter, error));
+    if (!grid->rows)
+        return CUBE_OK;
+    grid->end = grid->base + grid->starts[0];
+    if (grid->columns > MAX_SOURCE_COLUMNS)
+        return FAIL(error, CUBE_ERROR_SOURCE, "the row has %zu fields; the limit is %d", grid->columns,
+                    MAX_SOURCE_COLUMNS);
+    ALLOCATE(layout->fields, arena, grid->columns);
+    layout->field_count = grid->columns;
+    for (size_t i = 0; i < grid->columns; i++)
+        TRY(name_field(has_names ? csv_raw_field(grid, 0, i) : span_of(""), i, arena, &layout->fields[i],
+                       error));
+    if (has_names)
+        layout->body = input.next;
+    return CUBE_OK;
+}
+
+static cube_status find_layout(csv_grid *grid, scanner input, const csv_options *options, arena *arena,
+                               csv_layout *layout, cube_error *error)
+{
+    char delimiter = options->delimiter;
+    scanner past_separator = input;
+    scan_separator_line(&past_separator, &delimiter);
+    for (int64_t line = 0; line < options->skip && !scan_done(&input); line++)
+        skip_line(&input);
+    input.next = MAX(input.next, past_separator.next);
+    sample top;
+    TRY(delimiter ? take_sample(grid, input, delimiter, options, &top)
+                  : detect_delimiter(grid, input, options, &top, error));
+    layout->delimiter = top.delimiter;
+    if (options->header && options->skip < 0 && top.count)
+        input.next = top.rows[find_header(&top)].start;
+    return read_header(grid, input, options->header, arena, layout, error);
+}
+
+cube_status csv_find_layout(const text_file *file, const csv_options *options, arena *arena,
+                            csv_layout *layout, cube_error *error)
+{
+    *layout = (csv_layout){0};
+    if (file->text.length == 0)
+        return CUBE_OK;
+    csv_grid grid = {.budget = arena->budget};
+    cube_status status = find_layout(&grid, scanner_over(file->text), options, arena, layout, error);
+    if (status == CUBE_ERROR_SOURCE)
+        text_file_locate(file, grid.end, status, error);
+    csv_grid_free(&grid);
+    return status;
+}

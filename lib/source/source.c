@@ -1,0 +1,122 @@
+#include "source/spec.h"
+
+#include "base/name.h"
+
+#include <string.h>
+
+size_t source_find_field(const field *fields, size_t count, const char *name)
+{
+    size_t index = 0;
+    while (index < count && !name_equal(fields[index].name, name))
+        index++;
+    return index;
+}
+
+static cube_status check_declared(const source *source, const char *name, cube_error *error)
+{
+    if (source_find_field(source->fields, source->field_count, name) < source->field_count)
+        return CUBE_OK;
+    suggestion nearest = {.wanted = name};
+    for (size_t i = 0; i < source->field_count; i++)
+        suggestion_consider(&nearest, source->fields[i].name);
+    error_set(error, CUBE_ERROR_MODEL, "%s has no column \"%s\", which \"columns\" lists", source->place,
+              name);
+    suggestion_append(&nearest, error);
+    return CUBE_ERROR_MODEL;
+}
+
+static data_type requested_type(const source_request *request, const char *name)
+{
+    size_t index = source_find_field(request->declared, request->declared_count, name);
+    if (index < request->declared_count)
+        return request->declared[index].type;
+    index = source_find_field(request->kept, request->kept_count, name);
+    return index < request->kept_count ? request->kept[index].type : type_of(CUBE_NULL);
+}
+
+cube_status source_apply_request(source *source, const source_request *request, cube_error *error)
+{
+    if (source->field_count > MAX_SOURCE_COLUMNS)
+        return FAIL(error, CUBE_ERROR_SOURCE, "%s has %zu columns; the limit is %d", source->place,
+                    source->field_count, MAX_SOURCE_COLUMNS);
+    for (size_t i = 0; i < request->declared_count; i++)
+        TRY(check_declared(source, request->declared[i].name, error));
+    ALLOCATE(source->wanted, &source->arena, source->field_count);
+    for (size_t i = 0; i < source->field_count; i++) {
+        field *column = &source->fields[i];
+        source->wanted[i] = !request->wants || request->wants(request->context, column->name);
+        if (!source->wanted[i])
+            continue;
+        size_t first = source_find_field(source->fields, i, column->name);
+        if (first < i)
+            return FAIL(error, CUBE_ERROR_SOURCE,
+                        "%s: columns %zu and %zu are both named \"%s\", as names ignore case; rename one",
+                        source->place, first + 1, i + 1, column->name);
+        if (!source->kind->has_own_types)
+            column->type = requested_type(request, column->name);
+    }
+    return CUBE_OK;
+}
+
+cube_status source_open(const source_kind *kind, void *input, const char *place,
+                        const source_request *request, runtime *runtime, source **opened, cube_error *error)
+{
+    *opened = NULL;
+    arena arena = {.budget = runtime->budget};
+    source *created = arena_zeroed(&arena, 1, sizeof *created);
+    void *state = arena_zeroed(&arena, 1, kind->state_size);
+    if (!created || !state) {
+        arena_free(&arena);
+        return CUBE_ERROR_MEMORY;
+    }
+    *created = (source){.arena = arena, .kind = kind, .input = input, .state = state, .place = place};
+    cube_status status = kind->open(created, request ? request : &(source_request){0}, runtime, error);
+    if (status == CUBE_OK)
+        *opened = created;
+    else
+        source_close(created);
+    return status;
+}
+
+cube_status source_open_spec(const source_spec *spec, const source_request *request, runtime *runtime,
+                             source **opened, cube_error *error)
+{
+    return source_open(spec->kind, (void *)spec, spec->path, request, runtime, opened, error);
+}
+
+const field *source_fields(const source *source, size_t *count)
+{
+    *count = source->field_count;
+    return source->fields;
+}
+
+cube_status source_read(source *source, size_t max_rows, runtime *runtime, table *rows, cube_error *error)
+{
+    field *fields;
+    ALLOCATE(fields, &rows->arena, source->field_count);
+    for (size_t i = 0; i < source->field_count; i++) {
+        fields[i] = source->fields[i];
+        TRY_MEMORY(fields[i].name = arena_copy_text(&rows->arena, fields[i].name, strlen(fields[i].name)));
+    }
+    rows->fields = fields;
+    rows->field_count = source->field_count;
+    TRY(source->kind->read(source, MAX(max_rows, 1), runtime, rows, error));
+    source->rows_read += rows->rows;
+    if (rows->rows == 0)
+        source->fraction = 1;
+    return CUBE_OK;
+}
+
+double source_fraction_read(const source *source)
+{
+    return source->fraction;
+}
+
+void source_close(source *source)
+{
+    if (!source)
+        return;
+    if (source->kind->close)
+        source->kind->close(source);
+    arena_free(&source->arena);
+}
