@@ -17,5 +17,6 @@ target_link_libraries(cube_settings INTERFACE PkgConfig::CUBE_PACKAGES Threads::
 target_compile_options(cube_settings INTERFACE
     -ffp-contract=off # a fused multiply-add rounds differently, and no answer may depend on the processor
     -fno-strict-aliasing # vectors and mapped blocks are read at several widths
-    -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
+    -Wall -Wextra -Wconversion -Wno-sign-conversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
+    $<IF:$<C_COMPILER_ID:GNU>,-Wshadow=local,-Wshadow> # a variable may share its type's name
     $<$<BOOL:${CUBE_WARNINGS_AS_ERRORS}>:-Werror>)
