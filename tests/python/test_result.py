@@ -102,8 +102,9 @@ def test_a_repeated_value_is_one_object_that_only_its_rows_hold():
     assert held - sys.getrefcount(shared) == 1000
 
 
-def test_a_year_that_python_lacks_names_its_column():
-    result = everything(far=pa.array([0, -719163], pa.date32()))
+@pytest.mark.parametrize("far", [pa.array([0, -719163], pa.date32()), pa.array([0, 2**58], pa.timestamp("us"))])
+def test_a_year_that_python_lacks_names_its_column(far):
+    result = everything(far=far)
     with pytest.raises(libcube.QueryError, match=r'"far".*9999'):
         result.fetchall()
 

@@ -3,12 +3,12 @@
 import ctypes
 import os
 from collections.abc import Callable, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Literal, NewType, Protocol
 
 from ._errors import make_error
-from ._values import EPOCH, encode_parameter
+from ._values import encode_parameter
 
 StoreHandle = NewType("StoreHandle", object)
 ResultHandle = NewType("ResultHandle", object)
@@ -59,7 +59,7 @@ def _load() -> Native:
     load = ctypes.PyDLL(os.path.join(os.path.dirname(__file__), "libcube.so")).cube_python_load
     load.argtypes = [ctypes.py_object]
     load.restype = ctypes.py_object
-    module: Native = load((make_error, encode_parameter, Decimal, date.fromordinal, timedelta, EPOCH))
+    module: Native = load((make_error, encode_parameter, Decimal, date.fromordinal, datetime))
     return module
 
 

@@ -15,8 +15,8 @@ StrPath = str | os.PathLike[str]
 Fields = tuple[int, int, int, int, float]
 """The type, scale, integer, carry and real of a cube_value."""
 
-EPOCH = datetime(1970, 1, 1)
-_EPOCH_ORDINAL = EPOCH.toordinal()
+_EPOCH = datetime(1970, 1, 1)
+_EPOCH_ORDINAL = _EPOCH.toordinal()
 _MICROSECOND = timedelta(microseconds=1)
 _MAX_DIGITS = 38
 _NULL, _BOOL, _INT, _FLOAT, _DECIMAL, _TEXT, _DATE, _TIMESTAMP = range(8)
@@ -45,7 +45,7 @@ def encode_parameter(value: Any) -> Fields:
 def _encode_datetime(value: datetime) -> Fields:
     if value != value:  # pandas.NaT
         return _NULL, 0, 0, 0, 0.0
-    elapsed = value.replace(tzinfo=None) - EPOCH - (value.utcoffset() or timedelta())
+    elapsed = value.replace(tzinfo=None) - _EPOCH - (value.utcoffset() or timedelta())
     microseconds, finer = divmod(elapsed, _MICROSECOND)
     if finer:
         raise QueryError(f"the parameter {value} has nanoseconds; round it to microseconds")

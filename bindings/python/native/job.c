@@ -1,6 +1,7 @@
 /* Running a job, with progress and Ctrl-C. */
 #include "native.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 

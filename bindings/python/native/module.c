@@ -82,8 +82,8 @@ static PyModuleDef definition = {
 PyObject *cube_python_load(PyObject *hooks)
 {
     native_hooks state;
-    if (!PyArg_ParseTuple(hooks, "OOOOOO", &state.make_error, &state.encode_parameter, &state.decimal,
-                          &state.date_from_ordinal, &state.timedelta, &state.epoch))
+    if (!PyArg_ParseTuple(hooks, "OOOOO", &state.make_error, &state.encode_parameter, &state.decimal,
+                          &state.date_from_ordinal, &state.datetime))
         return NULL;
     if (!store_watch_forks())
         return NULL;

@@ -19,8 +19,7 @@ typedef struct native_hooks {
     PyObject *encode_parameter; /* a value to the fields of a cube_value */
     PyObject *decimal;
     PyObject *date_from_ordinal;
-    PyObject *timedelta;
-    PyObject *epoch;
+    PyObject *datetime;
 } native_hooks;
 
 /* Makes the module. This is the one function that ctypes calls. */

@@ -1,6 +1,8 @@
 /* A result's rows as a list of tuples. */
 #include "native.h"
 
+#include "column/calendar.h"
+
 #include <xxhash.h>
 
 enum {
@@ -9,8 +11,6 @@ enum {
     MEMO_MAXIMUM_SLOTS = 4096,
     EPOCH_ORDINAL = 719163 /* date(1970, 1, 1).toordinal() */
 };
-
-static const int64_t MICROSECONDS_PER_DAY = INT64_C(86400000000);
 
 /* The object last made for a value with this hash. A dimension's column repeats few values many times, and
  * sharing their objects saves both time and memory. */
@@ -48,20 +48,24 @@ static PyObject *call_taking(PyObject *function, PyObject *argument)
     return object;
 }
 
+/* The stable ABI has no datetime calls. The quickest constructor takes the ten bytes of a pickle, whose
+ * layout is as fixed. It does not check the year. */
 static PyObject *make_datetime(const native_hooks *hooks, int64_t microseconds)
 {
-    PyObject *days = PyLong_FromLongLong(microseconds / MICROSECONDS_PER_DAY);
-    PyObject *seconds = PyLong_FromLongLong(microseconds % MICROSECONDS_PER_DAY / 1000000);
-    PyObject *rest = PyLong_FromLongLong(microseconds % 1000000);
-    PyObject *offset = days && seconds && rest
-                           ? PyObject_CallFunctionObjArgs(hooks->timedelta, days, seconds, rest, NULL)
-                           : NULL;
-    PyObject *datetime = offset ? PyNumber_Add(hooks->epoch, offset) : NULL;
-    Py_XDECREF(days);
-    Py_XDECREF(seconds);
-    Py_XDECREF(rest);
-    Py_XDECREF(offset);
-    return datetime;
+    int64_t days = divide_down(microseconds, MICROSECONDS_PER_DAY);
+    civil_date date = calendar_date(days);
+    if (date.year < 1 || date.year > 9999)
+        return PyErr_Format(PyExc_ValueError, "year %d is out of range", date.year);
+    int64_t time_of_day = microseconds - days * MICROSECONDS_PER_DAY;
+    int64_t seconds = time_of_day / MICROSECONDS_PER_SECOND;
+    int64_t fraction = time_of_day % MICROSECONDS_PER_SECOND;
+    const uint8_t state[] = {
+        (uint8_t)(date.year >> 8), (uint8_t)date.year,        (uint8_t)date.month,
+        (uint8_t)date.day,         (uint8_t)(seconds / 3600), (uint8_t)(seconds / 60 % 60),
+        (uint8_t)(seconds % 60),   (uint8_t)(fraction >> 16), (uint8_t)(fraction >> 8),
+        (uint8_t)fraction,
+    };
+    return call_taking(hooks->datetime, PyBytes_FromStringAndSize((const char *)state, sizeof state));
 }
 
 static PyObject *make_object(const native_hooks *hooks, const cube_value *value)
@@ -179,7 +183,7 @@ static PyObject *make_rows(converter *converter, size_t first_row, size_t count)
     /* Every 700 tuples would start a collection, and some of those would walk the whole list. */
     bool was_collecting = PyGC_Disable();
     for (size_t done = 0; list && done < count; done += BLOCK_ROWS)
-        if (!fill_block(converter, first_row + done, Py_MIN(count - done, BLOCK_ROWS), list, done))
+        if (!fill_block(converter, first_row + done, MIN(count - done, BLOCK_ROWS), list, done))
             Py_CLEAR(list);
     if (was_collecting)
         PyGC_Enable();
@@ -197,10 +201,10 @@ PyObject *native_rows(PyObject *module, PyObject *const *arguments, Py_ssize_t c
     size_t stop = arguments[2] == Py_None ? end : PyLong_AsSize_t(arguments[2]);
     if (PyErr_Occurred())
         return NULL;
-    stop = Py_MIN(stop, end);
+    stop = MIN(stop, end);
     converter converter = {.module = module,
                            .hooks = PyModule_GetState(module),
                            .result = result,
                            .column_count = cube_result_column_count(result)};
-    return make_rows(&converter, start, stop - Py_MIN(start, stop));
+    return make_rows(&converter, start, stop - MIN(start, stop));
 }
