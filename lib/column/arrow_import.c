@@ -429,7 +429,7 @@ static cube_status import_column(table *table, const struct ArrowSchema *schema,
     importer rows = {&table->arena, schema->name ? schema->name : "", "row", table->rows, error};
     const struct ArrowArray *entries = batch->children[index]->dictionary;
     TRY(import_values(&rows, schema->format, batch->children[index], batch, column));
-    if (!schema->dictionary)
+    if (!schema->dictionary || !column->values)
         return CUBE_OK;
     if (!entries)
         return fail_at(&rows, 0, "the Arrow array lacks its dictionary");

@@ -55,7 +55,8 @@ static cube_status copy_matches(const glob_t *matches, arena *arena, const char 
         TRY_MEMORY(path);
         APPEND(*paths, *count, arena, path);
     }
-    qsort(*paths, *count, sizeof **paths, compare_paths);
+    if (*count > 1)
+        qsort(*paths, *count, sizeof **paths, compare_paths);
     return CUBE_OK;
 }
 
