@@ -1,0 +1,148 @@
+/* What the parts of the parser share: the place in the text, ways to fail, and making nodes. */
+#ifndef SQL_SYNTAX_H
+#define SQL_SYNTAX_H
+
+#include "sql/lexer.h"
+#include "sql/parser.h"
+
+typedef struct sql_parser {
+    const char *sql;
+    sql_token token;       /* the next one, not yet taken */
+    uint32_t taken_end;    /* of the last one taken */
+    uint32_t item_start;   /* of the current select item, where alone a star may stand */
+    unsigned nesting;      /* of the parser's recursion */
+    bool takes_parameters; /* false in a model */
+    size_t parameter_count;
+    size_t node_count;
+    arena *arena;
+    cube_error *error;
+} sql_parser;
+
+/* Checks the text's length and encoding, and reads its first token. */
+cube_status parser_start(sql_parser *parser, const char *sql, arena *arena, cube_error *error);
+
+static inline void parser_advance(sql_parser *parser)
+{
+    parser->taken_end = parser->token.end;
+    lexer_read(parser->sql, parser->token.end, &parser->token);
+}
+
+static inline bool parser_at(const sql_parser *parser, token_kind kind)
+{
+    return parser->token.kind == kind;
+}
+
+static inline bool parser_at_name(const sql_parser *parser)
+{
+    return parser_at(parser, TOKEN_WORD) || parser_at(parser, TOKEN_QUOTED_NAME);
+}
+
+static inline bool parser_accept(sql_parser *parser, token_kind kind)
+{
+    if (!parser_at(parser, kind))
+        return false;
+    parser_advance(parser);
+    return true;
+}
+
+static inline span parser_text(const sql_parser *parser, sql_token token)
+{
+    return (span){parser->sql + token.start, token.end - token.start};
+}
+
+static inline sql_token parser_token_after(const sql_parser *parser, sql_token token)
+{
+    sql_token next = {0};
+    lexer_read(parser->sql, token.end, &next);
+    return next;
+}
+
+static inline sql_token parser_peek(const sql_parser *parser)
+{
+    return parser_token_after(parser, parser->token);
+}
+
+/* Whether `text` is `word`, ignoring case. */
+bool text_is_word(span text, const char *word);
+
+static inline bool parser_is_word(const sql_parser *parser, sql_token token, const char *word)
+{
+    return token.kind == TOKEN_WORD && text_is_word(parser_text(parser, token), word);
+}
+
+static inline bool parser_at_word(const sql_parser *parser, const char *word)
+{
+    return parser_is_word(parser, parser->token, word);
+}
+
+bool parser_accept_word(sql_parser *parser, const char *word);
+
+/* Whether a reserved word stands where its author may have meant a name: no operand or clause follows it. */
+bool parser_at_reserved_name(const sql_parser *parser);
+
+/* These fail with CUBE_ERROR_QUERY. They are macros so that analysers see that they do. */
+#define FAIL_AT(parser, position, ...)                          \
+    (error_set((parser)->error, CUBE_ERROR_QUERY, __VA_ARGS__), \
+     (void)sql_point_at(CUBE_ERROR_QUERY, (parser)->sql, position, (parser)->error), CUBE_ERROR_QUERY)
+#define FAIL_HERE(parser, ...) FAIL_AT(parser, (parser)->token.start, __VA_ARGS__)
+#define REFUSE(parser, feature) FAIL_HERE(parser, "%s is not supported yet", feature)
+#define FAIL_EXPECTING(parser, wanted) (parser_explain_token(parser, wanted), CUBE_ERROR_QUERY)
+
+/* Says why the next token cannot stand here: it is malformed, starts what is not supported, or is not
+ * `wanted`. */
+void parser_explain_token(const sql_parser *parser, const char *wanted);
+
+static inline cube_status parser_expect(sql_parser *parser, token_kind kind, const char *wanted)
+{
+    return parser_accept(parser, kind) ? CUBE_OK : FAIL_EXPECTING(parser, wanted);
+}
+
+/* `word` is in upper case, as the message shows it. */
+static inline cube_status parser_expect_word(sql_parser *parser, const char *word)
+{
+    return parser_accept_word(parser, word) ? CUBE_OK : FAIL_EXPECTING(parser, word);
+}
+
+/* Takes the next token, a word or anything in quotes, and copies it without them. */
+cube_status parser_take_text(sql_parser *parser, char **text, size_t *length);
+
+cube_status parser_take_name(sql_parser *parser, const char *wanted, const char **name);
+
+/* The same where a reserved word is a name too: after AS or a dot. */
+cube_status parser_take_label(sql_parser *parser, const char *wanted, const char **name);
+
+/* Counts nodes against MAX_SQL_NODES. */
+cube_status parser_count_nodes(sql_parser *parser, size_t count);
+
+/* A node that reaches from `start` to the last token taken. */
+cube_status parser_make_node(sql_parser *parser, ast_kind kind, uint32_t start, ast **node);
+
+/* Adds an argument, and extends the node to the last token taken. */
+cube_status parser_add_argument(sql_parser *parser, ast *node, ast *argument);
+
+/* A call with its first argument, or with none if that is NULL. */
+cube_status parser_make_call(sql_parser *parser, const char *name, uint32_t start, ast *first, ast **call);
+
+/* A literal of `value`'s type, which for a decimal has `digits` digits. */
+cube_status parser_make_literal(sql_parser *parser, uint32_t start, cube_value value, unsigned digits,
+                                ast **literal);
+
+/* position.c: how many of the first bytes are whole UTF-8 characters. */
+size_t whole_characters_length(span text);
+
+/* literal.c */
+cube_status parser_read_literal(sql_parser *parser, ast **literal);
+cube_status parser_read_typed_literal(sql_parser *parser, ast **literal);
+cube_status parser_negate_number(sql_parser *parser, uint32_t start, const ast *number, ast **negated);
+bool parser_at_interval(const sql_parser *parser);
+cube_status parser_read_interval(sql_parser *parser, ast **interval);
+
+/* primary.c */
+cube_status parser_read_primary(sql_parser *parser, ast **primary);
+cube_status parser_read_cast_type(sql_parser *parser, uint32_t start, ast *operand, ast **cast);
+
+/* expression.c */
+cube_status parser_read_expression(sql_parser *parser, ast **expression);
+cube_status parser_read_argument(sql_parser *parser, ast *call);
+
+#endif
