@@ -8,8 +8,8 @@
 typedef cube_status (*dimension_resolver)(void *context, const column_name *name, size_t *dimension,
                                           cube_error *error);
 
-/* Checks the hierarchies and the groups' rules, and lists each cuboid of the groups and of "cuboids" once. The
- * empty set is never listed. */
+/* Checks the hierarchies and the groups' rules, and lists each cuboid of the groups and of "cuboids" once.
+ * The empty set is never listed. */
 cube_status lattice_list_cuboids(const cube_model *model, dimension_resolver resolve, void *context,
                                  arena *arena, dimension_set **cuboids, size_t *count, cube_error *error);
 

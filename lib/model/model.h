@@ -11,6 +11,7 @@
 enum {
     MAX_MODEL_LENGTH = 16 << 20,
     MAX_LOOKUPS = 63,
+    MAX_KEY_COLUMNS = 32,
     MAX_HIERARCHIES = 256,
     MAX_GROUPS = 256,
     MAX_MODEL_ENTRIES = 4096, /* of a table's columns, and of computed columns, measures and listed cuboids */

@@ -1,0 +1,74 @@
+/* The public calls on a model. */
+#include "base/file.h"
+#include "model/document.h"
+
+#include <string.h>
+
+static cube_status parse_text(span text, const char *path, const char *directory, cube_model **model,
+                              cube_error *error)
+{
+    json_t *document;
+    TRY(document_load(text, path, &document, error));
+    cube_status status = model_from_document(document, directory, model, error);
+    json_decref(document);
+    return path ? error_locate(error, status, "%s", path) : status;
+}
+
+cube_status model_parse(const char *json, const char *directory, cube_model **model, cube_error *error)
+{
+    *model = NULL;
+    return parse_text((span){json, strnlen(json, (size_t)MAX_MODEL_LENGTH + 1)}, NULL, directory, model,
+                      error);
+}
+
+static cube_status read_file(const char *path, cube_model **model, cube_error *error)
+{
+    span text;
+    TRY(file_map(path, CUBE_ERROR_MODEL, &text, error));
+    arena scratch = {0};
+    const char *slash = strrchr(path, '/');
+    const char *directory = slash ? arena_copy_text(&scratch, path, (size_t)MAX(slash - path, 1)) : NULL;
+    cube_status status =
+        slash && !directory ? CUBE_ERROR_MEMORY : parse_text(text, path, directory, model, error);
+    arena_free(&scratch);
+    file_unmap(text);
+    return status;
+}
+
+cube_status cube_model_parse(const char *json, const char *directory, cube_model **model, cube_error *error)
+{
+    if (model)
+        *model = NULL;
+    cube_error failure;
+    cube_status status = json && model
+                             ? model_parse(json, directory, model, &failure)
+                             : FAIL(&failure, CUBE_ERROR_USAGE, "cube_model_parse: json or model is NULL");
+    return error_publish(status, &failure, error);
+}
+
+cube_status cube_model_read(const char *path, cube_model **model, cube_error *error)
+{
+    if (model)
+        *model = NULL;
+    cube_error failure;
+    cube_status status = path && model
+                             ? read_file(path, model, &failure)
+                             : FAIL(&failure, CUBE_ERROR_USAGE, "cube_model_read: path or model is NULL");
+    return error_publish(status, &failure, error);
+}
+
+const char *cube_model_name(const cube_model *model)
+{
+    return model->name;
+}
+
+const char *cube_model_json(const cube_model *model)
+{
+    return model->json;
+}
+
+void cube_model_free(cube_model *model)
+{
+    if (model)
+        arena_free(&model->arena);
+}
