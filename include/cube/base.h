@@ -66,7 +66,10 @@ typedef struct cube_options {
     bool read_only;        /* opens an existing store, and refuses to change it */
 } cube_options;
 
-#define CUBE_OPTIONS_INIT {1, 0, 0, false}
+#define CUBE_OPTIONS_INIT \
+    {                     \
+        1, 0, 0, false    \
+    }
 
 /* The version of the library that is linked, to compare with CUBE_VERSION. */
 CUBE_API const char *cube_library_version(void);
@@ -78,8 +81,8 @@ CUBE_API const char *cube_library_kernels(void);
 /* "bool", "int", "float", "decimal", "text", "date", "timestamp" or "null". */
 CUBE_API const char *cube_type_name(cube_type type);
 
-/* Writes the value as SQL's cast to text would, and NULL as nothing. Like snprintf, it returns the full length
- * and ends what it wrote with a NUL. 64 bytes hold any value but text. */
+/* Writes the value as SQL's cast to text would, and NULL as nothing. Like snprintf, it returns the full
+ * length and ends what it wrote with a NUL. 64 bytes hold any value but text. */
 CUBE_API size_t cube_value_format(const cube_value *value, char *buffer, size_t size);
 
 #endif

@@ -26,9 +26,9 @@ typedef struct cube_progress {
 /* Called on the thread that runs the job, after each step. Returning false cancels the job. */
 typedef bool (*cube_progress_callback)(void *context, const cube_progress *progress);
 
-/* Creates a job that loads the whole cube afresh. A table in `tables` stands in for the model's source of that
- * name. `tables` may be NULL; otherwise it must outlive the job. Fails at once, with CUBE_ERROR_STORE, if
- * another job is running on the cube. The job refuses to replace rows with none. */
+/* Creates a job that loads the whole cube afresh. A table in `tables` stands in for the model's source of
+ * that name. `tables` may be NULL; otherwise it must outlive the job. Fails at once, with CUBE_ERROR_STORE,
+ * if another job is running on the cube. The job refuses to replace rows with none. */
 CUBE_API cube_status cube_job_create_build(cube_store *store, const char *cube, cube_tables *tables,
                                            cube_job **job, cube_error *error);
 
@@ -40,7 +40,8 @@ CUBE_API cube_status cube_job_step(cube_job *job, cube_progress *progress, cube_
 CUBE_API cube_status cube_job_run(cube_job *job, cube_progress_callback callback, void *context,
                                   cube_error *error);
 
-/* Makes the running step, or the next, fail with CUBE_CANCELLED. Safe in any thread and in a signal handler. */
+/* Makes the running step, or the next, fail with CUBE_CANCELLED. Safe in any thread and in a signal handler.
+ */
 CUBE_API void cube_job_cancel(cube_job *job);
 
 /* A job that has not ended is discarded. */

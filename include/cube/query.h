@@ -17,9 +17,14 @@ typedef struct cube_query_options {
     double timeout;               /* seconds, after which the query fails with CUBE_CANCELLED; 0: none */
     const cube_value *parameters; /* one for each ? in the SQL, in order; borrowed for the call */
     size_t parameter_count;
+    const volatile bool
+        *cancelled; /* another thread or a signal handler sets it to stop the query; or NULL */
 } cube_query_options;
 
-#define CUBE_QUERY_OPTIONS_INIT {1, false, false, 0, NULL, 0}
+#define CUBE_QUERY_OPTIONS_INIT           \
+    {                                     \
+        1, false, false, 0, NULL, 0, NULL \
+    }
 
 /* Answers one SELECT from the latest commit, which it sees from start to end. */
 CUBE_API cube_status cube_store_query(cube_store *store, const char *sql, const cube_query_options *options,

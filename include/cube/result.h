@@ -34,8 +34,8 @@ CUBE_API void cube_result_values(const cube_result *result, size_t first_row, si
 /* A number as the nearest double, or NAN if the cell is NULL or not a number. */
 CUBE_API double cube_result_float(const cube_result *result, size_t row, size_t column);
 
-/* Fills `stream` with the result's own buffers, copying none. It can be called any number of times. The stream
- * and its arrays keep the buffers alive until they are released, also after cube_result_free.
+/* Fills `stream` with the result's own buffers, copying none. It can be called any number of times. The
+ * stream and its arrays keep the buffers alive until they are released, also after cube_result_free.
  *
  * Types: boolean, int64, float64, decimal128, utf8, date32, timestamp[us]. An int column in which a value
  * passes 64 bits comes as decimal128(38, 0). */

@@ -31,7 +31,8 @@ CUBE_API cube_status cube_store_check(cube_store *store, cube_error *error);
 CUBE_API cube_status cube_store_list_cubes(cube_store *store, cube_result **result, cube_error *error);
 
 /* start, end, rows, bytes; by start. The range is half-open. It is a date for a partition on dates, on
- * timestamps or with a format, an int for one on integers, and NULL where the rows have no partition value. */
+ * timestamps or with a format, an int for one on integers, and NULL where the rows have no partition value.
+ */
 CUBE_API cube_status cube_store_list_segments(cube_store *store, const char *cube, cube_result **result,
                                               cube_error *error);
 

@@ -26,8 +26,9 @@ CUBE_API cube_status cube_tables_add_stream(cube_tables *tables, const char *nam
                                             struct ArrowArrayStream *stream, cube_error *error);
 
 /* Adds a table of plain arrays. The arrays are borrowed, and must stay unchanged until the set is freed. */
-CUBE_API cube_status cube_tables_add_columns(cube_tables *tables, const char *name, const cube_column *columns,
-                                             size_t column_count, size_t row_count, cube_error *error);
+CUBE_API cube_status cube_tables_add_columns(cube_tables *tables, const char *name,
+                                             const cube_column *columns, size_t column_count,
+                                             size_t row_count, cube_error *error);
 
 /* Adds a table that is read from files. `source` is a CSV path or glob or, if it starts with "{", a source
  * in JSON as a model has it: {"csv": "a.csv", "delimiter": ";"}, {"sqlite": "a.db", "table": "t"}. */

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,37 +11,37 @@ enum {
     CACHE_LINE = 64,
     HUGE_PAGE = 2 << 20,
     MAPPED_FROM = 1 << 20, /* one huge page costs less than faulting in this much by small ones */
-    FIRST_ARENA_BLOCK = 16 << 10,
-    LARGEST_ARENA_BLOCK = 8 * HUGE_PAGE - 4 * CACHE_LINE
+    BLOCK_OVERHEAD = CACHE_LINE + MEMORY_PADDING,
+    FIRST_ARENA_BLOCK = 32 << 10,
+    LARGEST_ARENA_BLOCK = 8 * HUGE_PAGE,
+#ifdef __SANITIZE_ADDRESS__
+    MOST_SPARE = 0 /* reuse would hide a use after release */
+#else
+    MOST_SPARE = 512 << 20
+#endif
 };
 
 /* Stands in the cache line before each block. */
-typedef struct block_header {
+struct block_header {
     void *start;
-    size_t size;
-    size_t charge;
+    unsigned size_class; /* the header and the block have 2^size_class bytes */
+    size_t size;         /* that was asked for, and charged */
     memory_budget *budget;
-} block_header;
-
-struct arena_block {
-    arena_block *older;
-    size_t size;
-    _Alignas(CACHE_LINE) char bytes[];
+    block_header *next; /* in an arena, or among the spares */
 };
 
 static bool charge(memory_budget *budget, size_t size)
 {
-    if (!budget || atomic_fetch_add(&budget->used, size) + size <= budget->limit)
+    if (!budget || !budget->limit || atomic_fetch_add(&budget->used, size) + size <= budget->limit)
         return true;
     atomic_fetch_sub(&budget->used, size);
     return false;
 }
 
-static void refund(block_header *header)
+static void refund(memory_budget *budget, size_t size)
 {
-    if (header->budget)
-        atomic_fetch_sub(&header->budget->used, header->charge);
-    header->budget = NULL;
+    if (budget && budget->limit)
+        atomic_fetch_sub(&budget->used, size);
 }
 
 static char *align_pointer(char *pointer, size_t alignment)
@@ -48,39 +49,90 @@ static char *align_pointer(char *pointer, size_t alignment)
     return pointer + (-(uintptr_t)pointer & (alignment - 1));
 }
 
-/* Returns the first aligned byte of a new allocation, and describes it in `header`. */
-static char *take_from_system(block_header *header, size_t size, bool zeroed)
+static size_t class_size(unsigned size_class)
 {
-    if (size < MAPPED_FROM) {
-        header->size = 0;
-        header->start = zeroed ? calloc(1, size + CACHE_LINE) : malloc(size + CACHE_LINE);
-        return header->start ? align_pointer(header->start, CACHE_LINE) : NULL;
-    }
-    header->size = round_up(size, HUGE_PAGE) + HUGE_PAGE;
-    header->start = mmap(NULL, header->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (header->start == MAP_FAILED)
+    return (size_t)1 << size_class;
+}
+
+static block_header *take_from_system(size_t size, unsigned size_class)
+{
+    bool mapped = class_size(size_class) > MAPPED_FROM;
+    size_t alignment = mapped ? HUGE_PAGE : CACHE_LINE;
+    size_t whole = class_size(size_class) + alignment;
+    char *start = mapped ? mmap(NULL, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                         : malloc(whole);
+    if (!start || start == MAP_FAILED)
         return NULL;
-    char *aligned = align_pointer(header->start, HUGE_PAGE);
+    block_header *header = (block_header *)align_pointer(start, alignment);
 #ifdef MADV_HUGEPAGE
-    (void)madvise(aligned, round_up(size - MAPPED_FROM / 8, HUGE_PAGE), MADV_HUGEPAGE);
+    if (mapped)
+        (void)madvise(header, round_up(size - MAPPED_FROM / 8, HUGE_PAGE), MADV_HUGEPAGE);
 #endif
-    return aligned;
+    *header = (block_header){.start = start, .size_class = size_class};
+    return header;
+}
+
+static void return_to_system(block_header *header)
+{
+    if (class_size(header->size_class) > MAPPED_FROM)
+        (void)munmap(header->start, class_size(header->size_class) + HUGE_PAGE);
+    else
+        free(header->start);
+}
+
+static void lock_spares(memory_budget *budget)
+{
+    while (atomic_exchange_explicit(&budget->locked, true, memory_order_acquire))
+        sched_yield();
+}
+
+static void unlock_spares(memory_budget *budget)
+{
+    atomic_store_explicit(&budget->locked, false, memory_order_release);
+}
+
+/* Takes one only while the spares come to more than `keep` bytes. */
+static block_header *take_spare(memory_budget *budget, unsigned size_class, size_t keep)
+{
+    lock_spares(budget);
+    block_header *header = budget->spare_size > keep ? budget->spares[size_class] : NULL;
+    if (header) {
+        budget->spares[size_class] = header->next;
+        budget->spare_size -= class_size(size_class);
+    }
+    unlock_spares(budget);
+    return header;
+}
+
+static bool keep_spare(memory_budget *budget, block_header *header)
+{
+    lock_spares(budget);
+    bool kept = !budget->limit && budget->spare_size + class_size(header->size_class) <= MOST_SPARE;
+    if (kept) {
+        header->next = budget->spares[header->size_class];
+        budget->spares[header->size_class] = header;
+        budget->spare_size += class_size(header->size_class);
+    }
+    unlock_spares(budget);
+    return kept;
 }
 
 void *memory_acquire(memory_budget *budget, size_t size, bool zeroed)
 {
-    if (size > SIZE_MAX / 2)
+    if (size > SIZE_MAX / 4 || !charge(budget, size))
         return NULL;
-    block_header header = {.charge = size, .budget = budget && budget->limit ? budget : NULL};
-    if (!charge(header.budget, size))
-        return NULL;
-    char *aligned = take_from_system(&header, CACHE_LINE + size + MEMORY_PADDING, zeroed);
-    if (!aligned) {
-        refund(&header);
+    size_t needed = CACHE_LINE + size + MEMORY_PADDING;
+    unsigned size_class = bit_width(needed - 1);
+    block_header *header = budget ? take_spare(budget, size_class, 0) : NULL;
+    bool is_zero = !header && needed > MAPPED_FROM;
+    if (!header && !(header = take_from_system(needed, size_class))) {
+        refund(budget, size);
         return NULL;
     }
-    memcpy(aligned, &header, sizeof header);
-    return aligned + CACHE_LINE;
+    header->size = size;
+    header->budget = budget;
+    char *block = (char *)header + CACHE_LINE;
+    return zeroed && !is_zero ? memset(block, 0, size) : block;
 }
 
 static block_header *header_of(void *block)
@@ -93,42 +145,54 @@ void memory_release(void *block)
     if (!block)
         return;
     block_header *header = header_of(block);
-    refund(header);
-    if (header->size)
-        (void)munmap(header->start, header->size);
-    else
-        free(header->start);
+    refund(header->budget, header->size);
+    if (!header->budget || !keep_spare(header->budget, header))
+        return_to_system(header);
 }
 
-static arena_block *add_block(arena *arena, size_t size, bool zeroed)
+void memory_trim(memory_budget *budget, size_t keep)
 {
-    arena_block *block = memory_acquire(arena->budget, sizeof *block + size, zeroed);
+    lock_spares(budget);
+    unsigned classes = budget->spare_size > keep ? bit_width(budget->spare_size) : 0;
+    unlock_spares(budget);
+    while (classes-- > 0)
+        for (block_header *header; (header = take_spare(budget, classes, keep));)
+            return_to_system(header);
+}
+
+void arena_own(arena *arena, void *block)
+{
     if (!block)
-        return NULL;
-    block->older = arena->blocks;
-    block->size = size;
-    arena->blocks = block;
-    arena->size += size;
+        return;
+    block_header *header = header_of(block);
+    header->next = arena->blocks;
+    arena->blocks = header;
+    arena->size += header->size;
+}
+
+static char *add_block(arena *arena, size_t size, bool zeroed)
+{
+    char *block = memory_acquire(arena->budget, size, zeroed);
+    arena_own(arena, block);
     return block;
 }
 
-static void start_filling(arena *arena, arena_block *block)
+static void fill_newest_block(arena *arena)
 {
-    arena->next = block->bytes;
-    arena->end = block->bytes + block->size;
+    arena->next = (char *)arena->blocks + CACHE_LINE;
+    arena->end = arena->next + arena->blocks->size;
 }
 
 static void *allocate_in_new_block(arena *arena, size_t size)
 {
-    size_t usual = MIN(MAX(arena->size, FIRST_ARENA_BLOCK), LARGEST_ARENA_BLOCK);
-    arena_block *block = add_block(arena, MAX(size, usual), false);
-    if (!block)
-        return NULL;
-    if (size < usual) {
-        start_filling(arena, block);
+    size_t usual = MIN(class_size(bit_width(MAX(arena->size, FIRST_ARENA_BLOCK - 1))), LARGEST_ARENA_BLOCK) -
+                   BLOCK_OVERHEAD;
+    char *block = add_block(arena, MAX(size, usual), false);
+    if (block && size < usual) {
+        fill_newest_block(arena);
         arena->next += size;
     }
-    return block->bytes;
+    return block;
 }
 
 void *arena_allocate(arena *arena, size_t count, size_t item_size)
@@ -150,10 +214,8 @@ void *arena_zeroed(arena *arena, size_t count, size_t item_size)
     size_t size;
     if (__builtin_mul_overflow(count, item_size, &size) || size > SIZE_MAX / 4)
         return NULL;
-    if (size >= MAPPED_FROM) {
-        arena_block *block = add_block(arena, size, true);
-        return block ? block->bytes : NULL;
-    }
+    if (size >= MAPPED_FROM)
+        return add_block(arena, size, true);
     void *items = arena_allocate(arena, count, item_size);
     return items ? memset(items, 0, size) : NULL;
 }
@@ -199,41 +261,47 @@ void *arena_grow(arena *arena, void *items, size_t count, size_t item_size)
 /* Several blocks give way to one of their whole size, so that a loop that resets soon allocates nothing. */
 void arena_reset(arena *arena)
 {
-    if (arena->blocks && arena->blocks->older) {
+    if (arena->blocks && arena->blocks->next) {
         size_t size = arena->size;
         arena_free(arena);
         (void)add_block(arena, size, false);
     }
     if (arena->blocks)
-        start_filling(arena, arena->blocks);
+        fill_newest_block(arena);
 }
 
 void arena_adopt(arena *to, arena *from)
 {
-    arena_block **last = &from->blocks;
+    block_header **last = &from->blocks;
     while (*last)
-        last = &(*last)->older;
+        last = &(*last)->next;
     *last = to->blocks;
     to->blocks = from->blocks;
     to->size += from->size;
+    if (!to->next) {
+        to->next = from->next;
+        to->end = from->end;
+    }
     *from = (struct arena){.budget = from->budget};
 }
 
 void arena_leave_budget(arena *arena)
 {
-    for (arena_block *block = arena->blocks; block; block = block->older)
-        refund(header_of(block));
+    for (block_header *header = arena->blocks; header; header = header->next) {
+        refund(header->budget, header->size);
+        header->budget = NULL;
+    }
     arena->budget = NULL;
 }
 
 /* The arena may itself live in one of its blocks, so it is emptied before they go. */
 void arena_free(arena *arena)
 {
-    arena_block *block = arena->blocks;
+    block_header *header = arena->blocks;
     *arena = (struct arena){.budget = arena->budget};
-    while (block) {
-        arena_block *older = block->older;
-        memory_release(block);
-        block = older;
+    while (header) {
+        block_header *next = header->next;
+        memory_release((char *)header + CACHE_LINE);
+        header = next;
     }
 }

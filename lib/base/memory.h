@@ -13,22 +13,30 @@ enum {
     MEMORY_PADDING = 64
 };
 
+typedef struct block_header block_header;
+
+/* With no limit, released blocks are kept for reuse, since fresh pages cost more than most work done in them.
+ * Zero is a budget with no limit. End with memory_trim(budget, 0). */
 typedef struct memory_budget {
     size_t limit; /* 0: none */
     atomic_size_t used;
+    atomic_bool locked;
+    size_t spare_size;
+    block_header *spares[64]; /* a list for each power of two */
 } memory_budget;
 
 /* A block aligned to a cache line, or NULL. `budget` may be NULL. Large blocks get huge pages. */
 void *memory_acquire(memory_budget *budget, size_t size, bool zeroed);
 void memory_release(void *block);
 
-typedef struct arena_block arena_block;
+/* Returns spare blocks to the system, the largest first, until at most `keep` bytes are left. */
+void memory_trim(memory_budget *budget, size_t keep);
 
 /* Zero is an empty arena with no budget. One thread uses it at a time. */
 typedef struct arena {
     char *next;
     char *end;
-    arena_block *blocks;
+    block_header *blocks;
     memory_budget *budget;
     size_t size; /* of all its blocks */
 } arena;
@@ -46,6 +54,9 @@ void *arena_grow(arena *arena, void *items, size_t count, size_t item_size);
 
 /* Forgets every allocation, and keeps the memory for the next ones. */
 void arena_reset(arena *arena);
+
+/* Takes a block from memory_acquire, or NULL, and releases it with its own. */
+void arena_own(arena *arena, void *block);
 
 /* Moves all of `from`'s memory to `to`, so that it lives as long as that. */
 void arena_adopt(arena *to, arena *from);

@@ -54,7 +54,7 @@ void runtime_start(runtime *runtime, unsigned threads, memory_budget *budget)
 
 cube_status runtime_check(const runtime *runtime, cube_error *error)
 {
-    if (runtime->cancelled && atomic_load_explicit(runtime->cancelled, memory_order_relaxed))
+    if (runtime->cancelled && __atomic_load_n(runtime->cancelled, __ATOMIC_RELAXED))
         return FAIL(error, CUBE_CANCELLED, "cancelled");
     if (runtime->deadline > 0 && clock_seconds() > runtime->deadline)
         return FAIL(error, CUBE_CANCELLED, "the timeout passed before the query was answered");
@@ -106,7 +106,8 @@ static void run_items(runtime *runtime, parallel_loop *loop, unsigned worker)
     }
 }
 
-/* Works on the oldest loop newer than `bound` that has items left, or else waits. Holds the lock around that. */
+/* Works on the oldest loop newer than `bound` that has items left, or else waits. Holds the lock around that.
+ */
 static void help_or_wait(runtime *runtime, const parallel_loop *bound)
 {
     parallel_loop *chosen = NULL;
@@ -167,7 +168,8 @@ cube_status parallel_for(runtime *runtime, size_t count, parallel_body body, voi
 {
     if (count < 2 || runtime->threads < 2)
         return serial_for(runtime, count, body, context, error);
-    parallel_loop loop = {.body = body, .context = context, .count = count, .workers_joined = 1, .error = error};
+    parallel_loop loop = {
+        .body = body, .context = context, .count = count, .workers_joined = 1, .error = error};
     pthread_mutex_lock(&runtime->lock);
     loop.outer = runtime->loops;
     runtime->loops = &loop;

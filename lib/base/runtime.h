@@ -14,9 +14,9 @@ typedef struct parallel_loop parallel_loop;
 
 typedef struct runtime {
     memory_budget *budget;
-    const atomic_bool *cancelled; /* may be NULL */
-    double deadline;              /* by clock_seconds; 0: none */
-    unsigned threads;             /* at least 1 */
+    const volatile bool *cancelled; /* may be NULL */
+    double deadline;                /* by clock_seconds; 0: none */
+    unsigned threads;               /* at least 1 */
 
     /* Helper threads start with the first loop that has work for them. */
     pthread_mutex_t lock;
@@ -44,7 +44,8 @@ typedef cube_status (*parallel_body)(void *context, size_t item, unsigned worker
 
 /* Runs items 0 to count - 1, handed out in order, and returns the failure of the lowest item that failed. The
  * calling thread works as worker 0. Loops may nest: a thread with nothing to do helps any open loop. */
-cube_status parallel_for(runtime *runtime, size_t count, parallel_body body, void *context, cube_error *error);
+cube_status parallel_for(runtime *runtime, size_t count, parallel_body body, void *context,
+                         cube_error *error);
 
 /* The same on the calling thread alone, for work too small to repay starting another. */
 cube_status serial_for(runtime *runtime, size_t count, parallel_body body, void *context, cube_error *error);

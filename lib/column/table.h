@@ -27,8 +27,8 @@ typedef enum array_layout {
     LAYOUT_TEXT_VIEW /* `values` holds Arrow's 16-byte views into `view_buffers` */
 } array_layout;
 
-/* One column of one chunk. Values are in the unit of the column's type: days, microseconds, 10^-scale. Nothing
- * may be assumed of a value that is NULL, nor of the memory past a buffer's end. */
+/* One column of one chunk. Values are in the unit of the column's type: days, microseconds, 10^-scale.
+ * Nothing may be assumed of a value that is NULL, nor of the memory past a buffer's end. */
 typedef struct array {
     array_layout layout;
     size_t length;
@@ -37,8 +37,8 @@ typedef struct array {
     const void *values;
     const char *bytes;
     const char *const *view_buffers;
-    /* If set, `values` holds indices into it, all in range. It may repeat a value and hold NULLs. Neighbouring
-     * chunks with the same dictionary share this pointer, so that it is translated once. */
+    /* If set, `values` holds indices into it, all in range. It may repeat a value and hold NULLs.
+     * Neighbouring chunks with the same dictionary share this pointer, so that it is translated once. */
     const struct array *dictionary;
 } array;
 

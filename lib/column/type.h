@@ -13,8 +13,9 @@ enum {
 };
 
 typedef struct data_type {
-    uint8_t kind;      /* a cube_type */
-    uint8_t precision; /* a decimal's digits; for an int 0, or WIDE_DIGITS if it may pass 64 bits, as sums do */
+    uint8_t kind; /* a cube_type */
+    uint8_t
+        precision; /* a decimal's digits; for an int 0, or WIDE_DIGITS if it may pass 64 bits, as sums do */
     uint8_t scale;
 } data_type;
 

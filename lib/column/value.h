@@ -21,9 +21,9 @@ int128 power_of_ten(unsigned exponent);
 /* The double nearest to number / 10^scale. */
 double decimal_to_float(int128 number, unsigned scale);
 
-/* Reads all of `text`, less surrounding spaces, as a value of `type`, in SQL's and ISO 8601's spellings. False
- * if it is none, or does not fit the type exactly. A timestamp with an offset is converted to UTC. A text value
- * points into `text`, spaces and all. */
+/* Reads all of `text`, less surrounding spaces, as a value of `type`, in SQL's and ISO 8601's spellings.
+ * False if it is none, or does not fit the type exactly. A timestamp with an offset is converted to UTC. A
+ * text value points into `text`, spaces and all. */
 bool value_parse(span text, data_type type, cube_value *value);
 
 /* Reads a number such as 12, -0.50 or .5 at the scale that it is written with. False past WIDE_DIGITS. */

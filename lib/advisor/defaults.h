@@ -1,0 +1,15 @@
+/* What a model gets where it names no dimensions, or no aggregation groups. */
+#ifndef ADVISOR_DEFAULTS_H
+#define ADVISOR_DEFAULTS_H
+
+#include "build/builder.h"
+
+/* Adds the lookups' attributes and the fact's columns that are not numbers, less those that are nearly unique
+ * in the builder's stored rows. */
+cube_status advisor_add_dimensions(workspace *work, const segment_builder *builder, star *star);
+
+/* Picks cuboids for a builder whose dimensions are coded, to take at most `budget` bytes. */
+cube_status advisor_pick_cuboids(const segment_builder *builder, uint64_t budget, arena *arena,
+                                 dimension_set **cuboids, size_t *count);
+
+#endif

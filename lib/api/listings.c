@@ -1,0 +1,217 @@
+#include "api/handles.h"
+
+#include "column/writer.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_FIELDS = 8
+};
+
+typedef struct listing {
+    cube_store *store;
+    const snapshot *snapshot;
+    held_cube *cube;
+    arena arena;
+    cube_error error;
+    field fields[MOST_FIELDS];
+    size_t field_count;
+    cube_value *cells;
+    size_t cell_count;
+} listing;
+
+static cube_value number_cell(cube_type type, int64_t number)
+{
+    return (cube_value){.type = type, .integer = number};
+}
+
+static cube_value count_cell(uint64_t count)
+{
+    return number_cell(CUBE_INT, (int64_t)count);
+}
+
+static cube_value text_cell(const char *text)
+{
+    return (cube_value){
+        .type = text ? CUBE_TEXT : CUBE_NULL, .text = text, .length = text ? strlen(text) : 0};
+}
+
+static void add_field(listing *listing, const char *name, cube_type type)
+{
+    listing->fields[listing->field_count++] = (field){name, type_of(type)};
+}
+
+static cube_status add_row(listing *listing, const cube_value *cells)
+{
+    for (size_t i = 0; i < listing->field_count; i++)
+        APPEND(listing->cells, listing->cell_count, &listing->arena, cells[i]);
+    return CUBE_OK;
+}
+
+static cube_status list_cubes(listing *listing)
+{
+    add_field(listing, "name", CUBE_TEXT);
+    add_field(listing, "built", CUBE_BOOL);
+    add_field(listing, "rows", CUBE_INT);
+    add_field(listing, "bytes", CUBE_INT);
+    add_field(listing, "model", CUBE_TEXT);
+    for (size_t i = 0; i < listing->snapshot->cube_count; i++) {
+        const catalog_cube *cube = &listing->snapshot->cubes[i]->record;
+        uint64_t rows = 0;
+        uint64_t bytes = 0;
+        for (const catalog_file *file = cube->files; file < cube->files + cube->file_count; file++) {
+            rows += file->table ? 0 : file->rows;
+            bytes += file->bytes;
+        }
+        TRY(add_row(listing, (cube_value[MOST_FIELDS]){
+                                 text_cell(cube->name), number_cell(CUBE_BOOL, cube->schema != NULL),
+                                 count_cell(rows), count_cell(bytes), text_cell(cube->model)}));
+    }
+    return CUBE_OK;
+}
+
+static cube_type range_type(const held_cube *cube, cube_error *error)
+{
+    const model_partition *partition = &cube->model->partition;
+    size_t column;
+    if (!partition->column.text || partition->format ||
+        star_resolve(&cube->star, &partition->column, &column, error) != CUBE_OK)
+        return CUBE_DATE;
+    return cube->star.columns[column].meaning->type.kind == CUBE_INT ? CUBE_INT : CUBE_DATE;
+}
+
+static cube_status list_segments(listing *listing)
+{
+    const catalog_cube *cube = &listing->cube->record;
+    if (cube->schema)
+        TRY(held_cube_check(listing->cube, &listing->error));
+    cube_type type = cube->schema ? range_type(listing->cube, &listing->error) : CUBE_DATE;
+    add_field(listing, "start", type);
+    add_field(listing, "end", type);
+    add_field(listing, "rows", CUBE_INT);
+    add_field(listing, "bytes", CUBE_INT);
+    for (const catalog_file *file = cube->files; file < cube->files + cube->file_count; file++) {
+        cube_type own = file->has_range ? type : CUBE_NULL;
+        if (!file->table)
+            TRY(add_row(listing,
+                        (cube_value[MOST_FIELDS]){number_cell(own, file->start), number_cell(own, file->end),
+                                                  count_cell(file->rows), count_cell(file->bytes)}));
+    }
+    return CUBE_OK;
+}
+
+static const char *name_dimensions(const star *star, dimension_set dimensions, arena *arena)
+{
+    json_t *names = json_array();
+    int failed = 0;
+    for (size_t i = 0; i < star->named_count; i++)
+        if (dimension_set_has(dimensions, i))
+            failed |= json_array_append_new(names, json_string(star->dimensions[i].name));
+    char *written = failed ? NULL : json_dumps(names, 0);
+    const char *kept = written ? arena_copy_text(arena, written, strlen(written)) : NULL;
+    free(written);
+    json_decref(names);
+    return kept;
+}
+
+static cube_status list_cuboids(listing *listing)
+{
+    held_cube *cube = listing->cube;
+    if (cube->record.schema)
+        TRY(held_cube_check(cube, &listing->error));
+    add_field(listing, "dimensions", CUBE_TEXT);
+    add_field(listing, "cells", CUBE_INT);
+    add_field(listing, "bytes", CUBE_INT);
+    add_field(listing, "hits", CUBE_INT);
+    for (size_t i = 0; i < cube->cuboid_count; i++) {
+        listed_cuboid *each = &cube->cuboids[i];
+        const char *names = name_dimensions(&cube->star, each->dimensions, &listing->arena);
+        TRY_MEMORY(names);
+        TRY(add_row(listing, (cube_value[MOST_FIELDS]){text_cell(names), count_cell(each->cells),
+                                                       count_cell(each->bytes),
+                                                       count_cell(atomic_load(&each->hits))}));
+    }
+    return CUBE_OK;
+}
+
+static cube_status list_jobs(listing *listing)
+{
+    add_field(listing, "id", CUBE_INT);
+    add_field(listing, "kind", CUBE_TEXT);
+    add_field(listing, "state", CUBE_TEXT);
+    add_field(listing, "rows", CUBE_INT);
+    add_field(listing, "error", CUBE_TEXT);
+    add_field(listing, "summary", CUBE_TEXT);
+    add_field(listing, "started", CUBE_TIMESTAMP);
+    add_field(listing, "finished", CUBE_TIMESTAMP);
+    catalog_job *jobs;
+    size_t count;
+    TRY(catalog_read_jobs(listing->store->catalog, listing->cube->record.id, &listing->arena, &jobs, &count,
+                          &listing->error));
+    for (size_t i = 0; i < count; i++) {
+        const catalog_job *job = &jobs[i];
+        TRY(add_row(listing, (cube_value[MOST_FIELDS]){
+                                 number_cell(CUBE_INT, job->id), text_cell(job->kind), text_cell(job->state),
+                                 count_cell(job->rows), text_cell(job->error), text_cell(job->summary),
+                                 number_cell(CUBE_TIMESTAMP, job->started),
+                                 number_cell(job->finished ? CUBE_TIMESTAMP : CUBE_NULL, job->finished)}));
+    }
+    return CUBE_OK;
+}
+
+typedef cube_status (*lister)(listing *listing);
+
+static cube_status fill_result(listing *listing, const char *cube, lister list, cube_result **result)
+{
+    if (list != list_cubes)
+        TRY(snapshot_find(listing->snapshot, cube, &listing->cube, &listing->error));
+    TRY(list(listing));
+    table rows = {0};
+    cube_status status =
+        table_from_values(listing->fields, listing->field_count, listing->cells,
+                          listing->cell_count / listing->field_count, &rows, &listing->error);
+    if (status == CUBE_OK)
+        return result_create(&rows, (cube_plan){0}, result);
+    table_free(&rows);
+    return status;
+}
+
+static cube_status run_listing(cube_store *store, const char *cube, lister list, cube_result **result,
+                               cube_error *error)
+{
+    listing listing = {.store = store};
+    snapshot *current = NULL;
+    if (result)
+        *result = NULL;
+    cube_status status = require_arguments(store && cube && result, "a listing", &listing.error);
+    if (status == CUBE_OK)
+        status = store_snapshot(store, &current, &listing.error);
+    listing.snapshot = current;
+    if (status == CUBE_OK)
+        status = fill_result(&listing, cube, list, result);
+    snapshot_release(current);
+    arena_free(&listing.arena);
+    return error_publish(status, &listing.error, error);
+}
+
+cube_status cube_store_list_cubes(cube_store *store, cube_result **result, cube_error *error)
+{
+    return run_listing(store, "", list_cubes, result, error);
+}
+
+cube_status cube_store_list_segments(cube_store *store, const char *cube, cube_result **result,
+                                     cube_error *error)
+{
+    return run_listing(store, cube, list_segments, result, error);
+}
+
+cube_status cube_store_list_cuboids(cube_store *store, const char *cube, cube_result **result,
+                                    cube_error *error)
+{
+    return run_listing(store, cube, list_cuboids, result, error);
+}
+
+cube_status cube_store_list_jobs(cube_store *store, const char *cube, cube_result **result, cube_error *error)
+{
+    return run_listing(store, cube, list_jobs, result, error);
+}

@@ -1,0 +1,153 @@
+#include "query/query.h"
+
+#include "api/handles.h"
+#include "sql/parser.h"
+
+#include <stdlib.h>
+
+enum {
+    SPARE_BETWEEN_QUERIES = 8 << 20 /* bytes that a store keeps, so that small queries touch no fresh page */
+};
+
+struct cube_statement {
+    cube_store *store;
+    arena arena;
+    ast_select *select;
+};
+
+/* One public call. It has a store, or else tables and a budget of its own. */
+typedef struct query_call {
+    cube_store *store;
+    cube_tables *tables;
+    memory_budget *budget;
+    unsigned threads;
+    const char *sql;
+    const ast_select *select; /* if it is parsed already */
+    const cube_query_options *options;
+} query_call;
+
+static cube_status answer(const query_call *call, query *query, snapshot **current, table *rows)
+{
+    static const cube_query_options defaults = CUBE_QUERY_OPTIONS_INIT;
+    workspace *work = &query->work;
+    const cube_query_options *options = query->options = call->options ? call->options : &defaults;
+    if (options->version != defaults.version)
+        return FAIL(work->error, CUBE_ERROR_USAGE,
+                    "the options have version %u; start from CUBE_QUERY_OPTIONS_INIT", options->version);
+    TRY(require_arguments(options->parameters || !options->parameter_count, "a query", work->error));
+    work->runtime->cancelled = options->cancelled;
+    work->runtime->deadline = options->timeout > 0 ? clock_seconds() + options->timeout : 0;
+    ast_select *parsed = NULL;
+    if (!call->select)
+        TRY(sql_parse_select(call->sql, work->arena, &parsed, work->error));
+    query->select = parsed ? parsed : call->select;
+    if (call->store)
+        TRY(store_snapshot(call->store, current, work->error));
+    query->snapshot = *current;
+    return query_answer(query, rows);
+}
+
+static cube_status run(const query_call *call, cube_result **result, cube_error *error)
+{
+    runtime runtime;
+    arena arena = {.budget = call->budget};
+    table rows = {.arena.budget = call->budget};
+    snapshot *current = NULL;
+    runtime_start(&runtime, call->threads, call->budget);
+    query query = {{&arena, &runtime, .error = error}, .tables = call->tables};
+    cube_status status = answer(call, &query, &current, &rows);
+    runtime_stop(&runtime);
+    if (status == CUBE_OK)
+        status = result_create(&rows, query.plan, result);
+    else
+        table_free(&rows);
+    arena_free(&arena);
+    snapshot_release(current);
+    memory_trim(call->budget, call->store ? SPARE_BETWEEN_QUERIES : 0);
+    return status;
+}
+
+static cube_status check_call(bool complete, const char *function, cube_result **result, cube_error *error)
+{
+    if (result)
+        *result = NULL;
+    return require_arguments(complete && result, function, error);
+}
+
+cube_status cube_store_query(cube_store *store, const char *sql, const cube_query_options *options,
+                             cube_result **result, cube_error *error)
+{
+    cube_error own;
+    cube_status status = check_call(store && sql, __func__, result, &own);
+    if (status == CUBE_OK)
+        status =
+            run(&(query_call){store, NULL, &store->budget, store->threads, sql, NULL, options}, result, &own);
+    return error_publish(status, &own, error);
+}
+
+cube_status cube_tables_query(cube_tables *tables, const char *sql, const cube_options *resources,
+                              const cube_query_options *options, cube_result **result, cube_error *error)
+{
+    cube_error own;
+    cube_options limits;
+    cube_status status = check_call(sql, __func__, result, &own);
+    if (status == CUBE_OK)
+        status = options_read(resources, &limits, &own);
+    if (status == CUBE_OK)
+        status = run(&(query_call){NULL, tables, &(memory_budget){.limit = limits.memory_limit},
+                                   limits.threads, sql, NULL, options},
+                     result, &own);
+    return error_publish(status, &own, error);
+}
+
+static cube_status prepare(cube_statement *statement, const char *sql, cube_error *error)
+{
+    TRY_MEMORY(statement);
+    const char *copy = arena_copy_text(&statement->arena, sql, strnlen(sql, MAX_SQL_LENGTH + 1));
+    TRY_MEMORY(copy);
+    return sql_parse_select(copy, &statement->arena, &statement->select, error);
+}
+
+cube_status cube_statement_prepare(cube_store *store, const char *sql, cube_statement **statement,
+                                   cube_error *error)
+{
+    cube_error own;
+    cube_status status = require_arguments(store && sql && statement, __func__, &own);
+    if (status != CUBE_OK)
+        return error_publish(status, &own, error);
+    *statement = calloc(1, sizeof **statement);
+    status = prepare(*statement, sql, &own);
+    if (status == CUBE_OK) {
+        (*statement)->store = store;
+    } else {
+        cube_statement_free(*statement);
+        *statement = NULL;
+    }
+    return error_publish(status, &own, error);
+}
+
+size_t cube_statement_parameter_count(const cube_statement *statement)
+{
+    return statement->select->parameter_count;
+}
+
+cube_status cube_statement_run(cube_statement *statement, const cube_query_options *options,
+                               cube_result **result, cube_error *error)
+{
+    cube_error own;
+    cube_status status = check_call(statement, __func__, result, &own);
+    if (status == CUBE_OK) {
+        cube_store *store = statement->store;
+        status =
+            run(&(query_call){store, NULL, &store->budget, store->threads, NULL, statement->select, options},
+                result, &own);
+    }
+    return error_publish(status, &own, error);
+}
+
+void cube_statement_free(cube_statement *statement)
+{
+    if (statement)
+        arena_free(&statement->arena);
+    free(statement);
+}

@@ -1,0 +1,108 @@
+#include "build/builder.h"
+
+#include "build/rows.h"
+#include "exec/aggregate.h"
+#include "exec/collect.h"
+#include "exec/scans.h"
+#include "query/schema.h"
+
+static cube_status provide_field(lowering *lowering, const expr *node, const expr **provided)
+{
+    row_reader *reader = (row_reader *)lowering;
+    if (node->kind != EXPR_COLUMN || lowering->lookups->star->columns[node->column].role != 0)
+        return CUBE_OK;
+    if (!reader->fields[node->column]) {
+        part_column *column;
+        ALLOCATE(column, lowering->work->arena, 1);
+        *column = (part_column){.stored = &reader->builder->rows->columns[node->column]};
+        TRY(stored_parts_add(lowering->work, &reader->parts, column, node->type,
+                             reader->builder->field_dictionaries[node->column],
+                             &reader->fields[node->column]));
+    }
+    *provided = reader->fields[node->column];
+    return CUBE_OK;
+}
+
+cube_status row_reader_start(row_reader *reader, const segment_builder *builder, workspace *work)
+{
+    *reader = (row_reader){{work, builder->lookups, .provide = provide_field},
+                           builder,
+                           .parts = {&builder->rows, .table_count = 1}};
+    ALLOCATE_ZEROED(reader->fields, work->arena, builder->rows->entry->column_count);
+    return CUBE_OK;
+}
+
+cube_status row_reader_open(row_reader *reader, const expr *const *outputs, size_t count, pipeline *rows)
+{
+    workspace *work = reader->lowering.work;
+    const segment_builder *builder = reader->builder;
+    expr_list conditions = {0};
+    scan *scan;
+    TRY(lower_matches(&reader->lowering, builder->lookups->star->inner_roles & builder->unmatched_roles,
+                      &conditions));
+    TRY(stored_scan_open(work, &reader->parts, 0, &scan));
+    return pipeline_open(work, scan, &conditions, outputs, count, rows);
+}
+
+cube_status row_reader_code(row_reader *reader, const expr *meaning, const coded_value *coded,
+                            const expr **code)
+{
+    lowering *lowering = &reader->lowering;
+    if (coded->in_lookup) {
+        TRY(lower_row(lowering, lowering->lookups->star->columns[meaning->column].role, code));
+        return expr_fetch(lowering->work, coded->in_lookup, *code, code);
+    }
+    TRY(lower(lowering, meaning, code));
+    return coded->is_field ? CUBE_OK : expr_encode(lowering->work, *code, coded->dictionary, code);
+}
+
+static cube_status count_unmatched(segment_builder *builder, workspace *work)
+{
+    const star *star = builder->lookups->star;
+    size_t count = star->model->role_count - 1;
+    const expr *outputs[MAX_LOOKUPS];
+    aggregate_call calls[MAX_LOOKUPS];
+    row_reader reader;
+    TRY(row_reader_start(&reader, builder, work));
+    for (size_t i = 0; i < count; i++) {
+        TRY(lower(&reader.lowering, star->roles[i + 1].unmatched, &outputs[i]));
+        calls[i] = (aggregate_call){AGGREGATE_COUNT, type_of(CUBE_INT)};
+    }
+    pipeline rows;
+    pipeline totals;
+    scan *scan;
+    frame counts;
+    TRY(row_reader_open(&reader, outputs, count, &rows));
+    TRY(aggregate(work, &(aggregation){&rows, 1, 0, calls, .call_count = count}, &scan));
+    TRY(pipeline_open_whole(work, scan, &totals));
+    TRY(collect_frame(work, &totals, false, &counts));
+    for (size_t role = 1; role <= count; role++) {
+        builder->unmatched[role] = (uint64_t)counts.columns[role - 1].words[0];
+        builder->unmatched_roles |= (uint64_t)(builder->unmatched[role] > 0) << role;
+    }
+    return CUBE_OK;
+}
+
+cube_status builder_store_rows(segment_builder *builder, const char *path, const lookups *lookups,
+                               const pipeline *rows, runtime *runtime, cube_error *error)
+{
+    *builder = (segment_builder){.arena.budget = runtime->budget, .lookups = lookups};
+    workspace work = {&builder->arena, runtime, .error = error};
+    ALLOCATE(builder->field_dictionaries, &builder->arena, rows->output_count);
+    TRY(segment_writer_open(&builder->writer, path, runtime->budget, error));
+    TRY(store_rows(&work, rows, &builder->writer, &builder->rows, builder->field_dictionaries));
+    TRY(segment_writer_map(&builder->writer, error));
+    return lookups->star->model->role_count > 1 ? count_unmatched(builder, &work) : CUBE_OK;
+}
+
+cube_status builder_sync(segment_builder *builder, uint64_t *size, cube_error *error)
+{
+    uint64_t notes[SEGMENT_NOTES] = {[NOTE_UNMATCHED_ROLES] = builder->unmatched_roles};
+    return segment_writer_finish(&builder->writer, notes, size, error);
+}
+
+void builder_close(segment_builder *builder)
+{
+    segment_writer_close(&builder->writer);
+    arena_free(&builder->arena);
+}

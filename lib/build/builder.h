@@ -1,0 +1,88 @@
+/* What is known of a segment while it is built. */
+#ifndef BUILD_BUILDER_H
+#define BUILD_BUILDER_H
+
+#include "exec/stored_scan.h"
+#include "query/lookups.h"
+#include "segment/writer.h"
+
+/* How the cuboids hold a dimension, or a part that is a text. */
+typedef struct coded_value {
+    const dictionary *dictionary;
+    const lookup_column *in_lookup; /* its code in each row of a lookup, or NULL */
+    bool is_field;                  /* the stored rows have it in the same codes */
+} coded_value;
+
+typedef struct built_dimension {
+    coded_value coded;
+    dimension_set follows_from;
+    const code_map **derivations; /* from each of those */
+} built_dimension;
+
+typedef struct built_cuboid {
+    dimension_set dimensions;
+    table_kind kind;
+    const stored_table *table; /* once it is written */
+} built_cuboid;
+
+/* Zero is one that needs no closing. It must stay where it is. */
+typedef struct segment_builder {
+    arena arena;
+    const lookups *lookups;
+    segment_writer writer;
+    const stored_table *rows;
+    const dictionary **field_dictionaries;
+    uint64_t unmatched[MAX_LOOKUPS + 1]; /* rows, in each role */
+    uint64_t unmatched_roles;
+
+    built_dimension *dimensions;
+    size_t order[MAX_DIMENSIONS]; /* in which a cuboid is sorted by those that it has */
+    coded_value *part_codings;
+    bool *stores_part;
+
+    built_cuboid *cuboids; /* those with the most dimensions first */
+    size_t cuboid_count;
+    size_t cuboids_done;
+} segment_builder;
+
+/* The steps, in order. Each may be run by another thread. */
+
+/* Creates the file and stores the outputs, which are the fact's columns. The path and the lookups are
+ * borrowed. */
+cube_status builder_store_rows(segment_builder *builder, const char *path, const lookups *lookups,
+                               const pipeline *rows, runtime *runtime, cube_error *error);
+
+/* Makes the dictionaries. It is left out if there are to be no cuboids. */
+cube_status builder_code_dimensions(segment_builder *builder, runtime *runtime, cube_error *error);
+
+/* Each of these also gets a table of members for each value that is counted distinctly. */
+cube_status builder_plan(segment_builder *builder, const dimension_set *cuboids, size_t count);
+
+/* Call it until cuboids_done is cuboid_count. */
+cube_status builder_add_cuboids(segment_builder *builder, runtime *runtime, cube_error *error);
+
+cube_status builder_sync(segment_builder *builder, uint64_t *size, cube_error *error);
+
+void builder_close(segment_builder *builder);
+
+/* Those that a cuboid stores: the others follow from them. */
+dimension_set builder_stored_dimensions(const segment_builder *builder, dimension_set dimensions);
+
+/* Reads the stored rows that are not hidden, and joins the lookups. */
+typedef struct row_reader {
+    lowering lowering;
+    const segment_builder *builder;
+    stored_parts parts;
+    const expr **fields;
+} row_reader;
+
+cube_status row_reader_start(row_reader *reader, const segment_builder *builder, workspace *work);
+
+/* Call it once every output is lowered. */
+cube_status row_reader_open(row_reader *reader, const expr *const *outputs, size_t count, pipeline *rows);
+
+/* A dimension or a part's argument, as its codes. */
+cube_status row_reader_code(row_reader *reader, const expr *meaning, const coded_value *coded,
+                            const expr **code);
+
+#endif

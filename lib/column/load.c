@@ -1,0 +1,165 @@
+#include "column/load.h"
+
+#include "column/value.h"
+
+/* Bytes in each of a layout's `values`. */
+static const uint8_t value_sizes[] = {
+    [LAYOUT_INT8] = 1,    [LAYOUT_INT16] = 2,      [LAYOUT_INT32] = 4,   [LAYOUT_INT64] = 8,
+    [LAYOUT_INT128] = 16, [LAYOUT_UINT8] = 1,      [LAYOUT_UINT16] = 2,  [LAYOUT_UINT32] = 4,
+    [LAYOUT_UINT64] = 8,  [LAYOUT_FLOAT32] = 4,    [LAYOUT_FLOAT64] = 8, [LAYOUT_TEXT32] = 4,
+    [LAYOUT_TEXT64] = 8,  [LAYOUT_TEXT_VIEW] = 16,
+};
+
+static const void *value_at(const array *array, size_t row)
+{
+    return (const char *)array->values + (array->offset + row) * value_sizes[array->layout];
+}
+
+static bool has_seconds(const array *array)
+{
+    return array->layout == LAYOUT_INT128 || array->layout == LAYOUT_UINT64 || array->layout >= LAYOUT_TEXT32;
+}
+
+/* Vector loops read past their last word, so the array must go on for that long. */
+static bool can_be_read_in_place(const array *array, size_t first_row, size_t count)
+{
+    return (array->layout == LAYOUT_INT64 || array->layout == LAYOUT_FLOAT64) &&
+           first_row + count + MEMORY_PADDING / sizeof(int64_t) <= array->length &&
+           (uintptr_t)array->values % sizeof(int64_t) == 0;
+}
+
+static cube_status load_texts(const array *array, size_t first_row, size_t count, const vector_buffer *buffer,
+                              arena *arena, cube_error *error)
+{
+    const void *values = value_at(array, first_row);
+    uint64_t lengths;
+    if (array->layout == LAYOUT_TEXT_VIEW) {
+        lengths = kernels()->load_views(values, array->view_buffers, buffer->nulls, count, buffer->words,
+                                        buffer->seconds);
+    } else {
+        int64_t *offsets;
+        ALLOCATE(offsets, arena, count + 1);
+        kernels()->widen(values, value_sizes[array->layout], true, count + 1, offsets);
+        lengths = kernels()->load_texts(offsets, array->bytes, count, buffer->words, buffer->seconds);
+    }
+    if (lengths > MAX_TEXT_LENGTH)
+        return FAIL(error, CUBE_ERROR_SOURCE, "a text is longer than the limit of %d bytes", MAX_TEXT_LENGTH);
+    return CUBE_OK;
+}
+
+static void load_floats(const void *values, size_t count, int64_t *words)
+{
+    for (size_t i = 0; i < count; i++) {
+        float single;
+        memcpy(&single, (const char *)values + i * sizeof single, sizeof single);
+        ((double *)words)[i] = single;
+    }
+}
+
+static cube_status load_bits(const array *array, size_t first_row, size_t count, int64_t *words, arena *arena)
+{
+    uint8_t *clear;
+    ALLOCATE(clear, arena, count);
+    (void)kernels()->flag_clear_bits(array->values, array->offset + first_row, count, clear);
+    kernels()->widen(clear, 1, false, count, words);
+    kernels()->flip(words, 1, NULL, count, words);
+    return CUBE_OK;
+}
+
+/* Drops the buffer's seconds if it finds no carry. */
+static cube_status load_words(const array *array, size_t first_row, size_t count, vector_buffer *buffer,
+                              arena *arena, cube_error *error)
+{
+    const void *values = value_at(array, first_row);
+    if (array->layout >= LAYOUT_TEXT32)
+        return load_texts(array, first_row, count, buffer, arena, error);
+    if (array->layout == LAYOUT_BIT)
+        return load_bits(array, first_row, count, buffer->words, arena);
+    if (array->layout == LAYOUT_FLOAT32) {
+        load_floats(values, count, buffer->words);
+    } else if (array->layout == LAYOUT_INT128) {
+        if (!kernels()->split_wide(values, count, buffer->words, buffer->seconds))
+            buffer->seconds = NULL;
+    } else {
+        kernels()->widen(values, value_sizes[array->layout], array->layout < LAYOUT_UINT8, count,
+                         buffer->words);
+        for (size_t i = 0; buffer->seconds && i < count; i++)
+            buffer->seconds[i] = buffer->words[i] < 0;
+    }
+    return CUBE_OK;
+}
+
+cube_status array_load(const array *array, data_type type, size_t first_row, size_t count, arena *arena,
+                       vector *values, cube_error *error)
+{
+    if (array->layout == LAYOUT_NULL)
+        return vector_repeat(&(cube_value){.type = CUBE_NULL}, type, count, arena, values);
+    vector_buffer buffer = {0};
+    if (array->validity) {
+        ALLOCATE(buffer.nulls, arena, count);
+        if (!kernels()->flag_clear_bits(array->validity, array->offset + first_row, count, buffer.nulls))
+            buffer.nulls = NULL;
+    }
+    if (!buffer.nulls && can_be_read_in_place(array, first_row, count)) {
+        *values = (vector){.words = value_at(array, first_row)};
+        return CUBE_OK;
+    }
+    ALLOCATE(buffer.words, arena, count);
+    if (has_seconds(array))
+        ALLOCATE(buffer.seconds, arena, count);
+    TRY(load_words(array, first_row, count, &buffer, arena, error));
+    if (buffer.nulls)
+        kernels()->zero_flagged(buffer.words, buffer.nulls, count);
+    if (buffer.nulls && buffer.seconds)
+        kernels()->zero_flagged(buffer.seconds, buffer.nulls, count);
+    *values = (vector){.words = buffer.words, .seconds = buffer.seconds, .nulls = buffer.nulls};
+    if (array->layout < LAYOUT_TEXT32 && buffer.seconds)
+        values->seconds = buffer_finish(&buffer, type, count).seconds;
+    if (array->layout == LAYOUT_INT128 && values->seconds && !type_may_be_wide(type))
+        return FAIL(error, CUBE_ERROR_SOURCE, "a decimal has more digits than the %d of its type",
+                    type.precision);
+    if (array->layout < LAYOUT_FLOAT32 && value_sizes[array->layout] < sizeof(int64_t))
+        values->magnitude = MAX(8U * value_sizes[array->layout], 1);
+    return CUBE_OK;
+}
+
+cube_status array_load_rows(const array *array, data_type type, size_t first_row, const uint32_t *rows,
+                            size_t count, arena *arena, vector *values, cube_error *error)
+{
+    vector_buffer buffer;
+    TRY(buffer_allocate(&buffer, count, has_seconds(array) || type.kind == CUBE_TEXT, true, arena));
+    for (size_t i = 0; i < count; i++) {
+        vector one;
+        TRY(array_load(array, type, first_row + rows[i], 1, arena, &one, error));
+        buffer_write(&buffer, i, &one, 1);
+    }
+    *values = buffer_finish(&buffer, type, count);
+    return CUBE_OK;
+}
+
+void array_values(const array *array, data_type type, size_t first_row, size_t count, cube_value *values)
+{
+    for (size_t i = 0, at = array->offset + first_row; i < count; i++, at++) {
+        cube_value *value = &values[i];
+        if (array->layout == LAYOUT_NULL || (array->validity && !bit_is_set(array->validity, at))) {
+            *value = (cube_value){.type = CUBE_NULL};
+            continue;
+        }
+        *value = (cube_value){.type = type.kind, .scale = type.scale};
+        const int32_t *halves = array->values;
+        if (array->layout == LAYOUT_INT64) {
+            value->integer = ((const int64_t *)array->values)[at];
+        } else if (array->layout == LAYOUT_TEXT32) {
+            value->text = array->bytes + halves[at];
+            value->length = (size_t)(halves[at + 1] - halves[at]);
+        } else if (array->layout == LAYOUT_FLOAT64) {
+            value->real = ((const double *)array->values)[at];
+        } else if (array->layout == LAYOUT_INT128) {
+            int128 number = ((const int128 *)array->values)[at];
+            value->integer = (int64_t)number;
+            value->carry = wide_carry(number);
+        } else {
+            value->integer = array->layout == LAYOUT_INT32 ? halves[at] : bit_is_set(array->values, at);
+        }
+    }
+}

@@ -1,0 +1,19 @@
+/* Reading an array's rows as a vector, or one by one. */
+#ifndef COLUMN_LOAD_H
+#define COLUMN_LOAD_H
+
+#include "column/table.h"
+#include "column/vector.h"
+
+/* The vector may point into the array. An array with a dictionary gives its indices. */
+cube_status array_load(const array *array, data_type type, size_t first_row, size_t count, arena *arena,
+                       vector *values, cube_error *error);
+
+/* The same for a few rows, counted from `first_row`. */
+cube_status array_load_rows(const array *array, data_type type, size_t first_row, const uint32_t *rows,
+                            size_t count, arena *arena, vector *values, cube_error *error);
+
+/* For the layouts that a table_writer makes. A text points into the array. */
+void array_values(const array *array, data_type type, size_t first_row, size_t count, cube_value *values);
+
+#endif

@@ -1,0 +1,19 @@
+/* A join of any two pipelines. The right one is read whole first, and the left one streams past it. */
+#ifndef EXEC_JOIN_H
+#define EXEC_JOIN_H
+
+#include "exec/pipeline.h"
+
+/* The scan's columns are the left outputs and then the right ones. */
+typedef struct join {
+    const pipeline *left;
+    const pipeline *right;
+    size_t key_count;           /* each side's first outputs, which must be equal */
+    const data_type *key_types; /* that hold both sides' keys */
+    bool keeps_unmatched;       /* left rows */
+    const expr *condition;      /* on the scan's columns, that a pair must meet to match; may be NULL */
+} join;
+
+cube_status join_scan_open(workspace *work, const join *join, scan **opened);
+
+#endif

@@ -1,0 +1,385 @@
+#include "exec/lanes.h"
+
+#include "column/index.h"
+#include "column/value.h"
+#include "expr/cast.h"
+
+/* A sum that may pass 64 bits is cut into limbs, each of which can be added up over 2^37 rows. */
+enum {
+    LIMB_BITS = 26,
+    LIMBS_OF_NARROW = 3,
+    LIMBS_OF_WIDE = 5,
+    UPDATED_AT_ONCE = 16
+};
+
+static bool is_one(const expr *argument)
+{
+    return argument->kind == EXPR_CONSTANT && argument->value->integer == 1 && !argument->value->carry;
+}
+
+static bool same_arguments(const lanes *lanes, const expr *const *a, const expr *const *b)
+{
+    for (size_t i = 0; i < lanes->input_count; i++)
+        if (a[i] && b[i] ? !expr_equal(a[i], b[i]) : a[i] != b[i])
+            return false;
+    return true;
+}
+
+static bool is_by_code(const accumulator *extreme)
+{
+    return extreme->kind >= AGGREGATE_MIN && extreme->facts.dictionary && extreme->facts.dictionary->sorted;
+}
+
+static void size_accumulator(accumulator *added, size_t rows)
+{
+    const column_facts *facts = &added->facts;
+    added->lanes_needed = 1;
+    added->is_proven = added->kind == AGGREGATE_COUNT || facts->type.kind == CUBE_FLOAT || is_by_code(added);
+    if (added->is_proven)
+        return;
+    if (added->kind != AGGREGATE_SUM) {
+        added->lanes_needed = facts->type.kind == CUBE_TEXT || facts->wide ? 2 : 1;
+        added->is_proven = true;
+    } else if (rows) {
+        /* An aggregation that cannot start again is given the lanes that the facts call for. */
+        bool is_small =
+            facts->bounded && !facts->dictionary && bounds_magnitude(facts->range) + bit_width(rows) <= 63;
+        added->lanes_needed = is_small ? 1 : facts->wide ? LIMBS_OF_WIDE : LIMBS_OF_NARROW;
+        added->is_proven = true;
+    }
+}
+
+static cube_status add_accumulator(workspace *work, lanes *lanes, aggregate_kind kind, column_facts facts,
+                                   const expr **arguments, size_t *index)
+{
+    for (*index = 0; *index < lanes->accumulator_count; ++*index)
+        if (lanes->accumulators[*index].kind == kind &&
+            same_arguments(lanes, lanes->accumulators[*index].arguments, arguments))
+            return CUBE_OK;
+    APPEND(lanes->accumulators, lanes->accumulator_count, work->arena,
+           (accumulator){kind, facts, arguments, .seen = SIZE_MAX, .is_proven = true, .lanes_needed = 1});
+    bool is_everywhere = kind == AGGREGATE_COUNT && facts.bounded && facts.range.min > 0;
+    for (size_t i = 0; i < lanes->input_count; i++)
+        is_everywhere &= arguments[i] != NULL;
+    if (is_everywhere)
+        lanes->presence = *index;
+    return CUBE_OK;
+}
+
+static cube_status add_call(workspace *work, const aggregation *aggregation, lanes *lanes, size_t call)
+{
+    const aggregate_call *wanted = &aggregation->calls[call];
+    size_t output = aggregation->key_count + call;
+    const expr **arguments;
+    const expr **counts;
+    ALLOCATE_ZEROED(arguments, work->arena, lanes->input_count);
+    ALLOCATE_ZEROED(counts, work->arena, lanes->input_count);
+    column_facts facts = facts_of_type(wanted->type);
+    bool is_first = true;
+    for (size_t i = 0; i < lanes->input_count; i++) {
+        const pipeline *input = &aggregation->inputs[i];
+        if (!(arguments[i] = input->outputs[output]))
+            continue;
+        facts = is_first ? input->facts[output] : facts_join(&facts, &input->facts[output]);
+        is_first = false;
+        if (wanted->kind != AGGREGATE_COUNT)
+            TRY(count_argument(work, input->facts[output].nullable ? arguments[i] : NULL, &counts[i]));
+    }
+    size_t index;
+    TRY(add_accumulator(work, lanes, wanted->kind, facts, arguments, &index));
+    size_accumulator(&lanes->accumulators[index], aggregation->in_runs ? lanes->rows : 0);
+    lanes->of_call[call] = index;
+    if (wanted->kind == AGGREGATE_COUNT || is_by_code(&lanes->accumulators[index]) ||
+        (!facts.nullable && aggregation->key_count))
+        return CUBE_OK;
+    size_t seen;
+    column_facts counted = {type_of(CUBE_INT), .bounded = true, .range = {!facts.nullable, 1}};
+    TRY(add_accumulator(work, lanes, AGGREGATE_COUNT, counted, counts, &seen));
+    lanes->accumulators[index].seen = seen;
+    return CUBE_OK;
+}
+
+cube_status lanes_plan(workspace *work, const aggregation *aggregation, lanes *lanes)
+{
+    *lanes = (struct lanes){.input_count = aggregation->input_count, .presence = SIZE_MAX};
+    for (size_t i = 0; i < aggregation->input_count; i++)
+        lanes->rows += aggregation->inputs[i].scan->rows;
+    int64_t *ones;
+    ALLOCATE(ones, work->arena, BATCH_ROWS);
+    kernels()->fill(ones, 1, BATCH_ROWS);
+    lanes->ones = ones;
+    ALLOCATE(lanes->of_call, work->arena, aggregation->call_count);
+    for (size_t i = 0; i < aggregation->call_count; i++)
+        TRY(add_call(work, aggregation, lanes, i));
+    return CUBE_OK;
+}
+
+cube_status lanes_need_presence(workspace *work, lanes *lanes)
+{
+    if (lanes->presence != SIZE_MAX)
+        return CUBE_OK;
+    const expr **ones;
+    ALLOCATE(ones, work->arena, lanes->input_count);
+    for (size_t i = 0; i < lanes->input_count; i++)
+        TRY(expr_integer(work, 1, &ones[i]));
+    column_facts facts = {type_of(CUBE_INT), .bounded = true, .range = {1, 1}};
+    return add_accumulator(work, lanes, AGGREGATE_COUNT, facts, ones, &lanes->presence);
+}
+
+static uint8_t operation_of(const accumulator *each, size_t lane)
+{
+    if (each->kind <= AGGREGATE_SUM)
+        return each->facts.type.kind == CUBE_FLOAT ? LANE_ADD_FLOAT : LANE_ADD;
+    if (each->lane_count == 1 || lane == 1)
+        return lane ? LANE_SECOND : LANE_MAX_UNSIGNED;
+    if (each->facts.type.kind != CUBE_TEXT)
+        return LANE_MAX_WIDE;
+    return each->kind == AGGREGATE_MIN ? LANE_MIN_TEXT : LANE_MAX_TEXT;
+}
+
+cube_status lanes_lay_out(workspace *work, lanes *lanes)
+{
+    lanes->count = 0;
+    ALLOCATE(lanes->operations, work->arena, LIMBS_OF_WIDE * lanes->accumulator_count);
+    for (size_t i = 0; i < lanes->accumulator_count; i++) {
+        accumulator *each = &lanes->accumulators[i];
+        each->first_lane = lanes->count;
+        each->lane_count = each->lanes_needed;
+        for (size_t lane = 0; lane < each->lane_count; lane++)
+            lanes->operations[lanes->count++] = operation_of(each, lane);
+    }
+    return CUBE_OK;
+}
+
+static cube_status cut_into_limbs(const vector *values, size_t limb_count, evaluator *evaluator,
+                                  const int64_t **inputs)
+{
+    for (size_t limb = 0; limb < limb_count; limb++) {
+        int64_t *words;
+        ALLOCATE(words, evaluator->scratch, evaluator->count);
+        int64_t mask = limb + 1 == limb_count ? -1 : (int64_t)low_bits(LIMB_BITS);
+        for (size_t i = 0, count = evaluator->count; i < count; i++)
+            words[i] = (int64_t)(wide_join(values->words[i], values->seconds ? values->seconds[i] : 0) >>
+                                 limb * LIMB_BITS) &
+                       mask;
+        inputs[limb] = words;
+    }
+    return CUBE_OK;
+}
+
+static size_t lanes_for_sum(const vector *values, size_t count, size_t rows)
+{
+    unsigned room = 63 - bit_width(rows);
+    return values->seconds                                ? LIMBS_OF_WIDE
+           : vector_magnitude(values, count, room) > room ? LIMBS_OF_NARROW
+                                                          : 1;
+}
+
+/* Flipping these bits turns the wanted extreme into the greatest unsigned word. */
+static int64_t extreme_mask(const accumulator *extreme)
+{
+    return extreme->kind == AGGREGATE_MIN ? INT64_MAX : INT64_MIN;
+}
+
+static cube_status flip(const int64_t *words, int64_t mask, const uint8_t *nulls, size_t count,
+                        arena *scratch, const int64_t **flipped)
+{
+    int64_t *made;
+    ALLOCATE(made, scratch, count);
+    kernels()->flip(words, mask, nulls, count, made);
+    *flipped = made;
+    return CUBE_OK;
+}
+
+/* Between codes and words whose greatest is the least code but 0. It undoes itself. */
+static cube_status negate(const int64_t *words, size_t count, arena *scratch, const int64_t **negated)
+{
+    int64_t *made;
+    ALLOCATE_ZEROED(made, scratch, count);
+    kernels()->compute_integers(ARITHMETIC_SUBTRACT, made, words, count, made);
+    *negated = made;
+    return CUBE_OK;
+}
+
+static cube_status evaluate_extreme(const accumulator *extreme, const vector *values, evaluator *evaluator,
+                                    const int64_t **inputs)
+{
+    size_t count = evaluator->count;
+    arena *scratch = evaluator->scratch;
+    inputs[0] = values->words;
+    if (is_by_code(extreme))
+        return extreme->kind == AGGREGATE_MIN ? negate(values->words, count, scratch, inputs) : CUBE_OK;
+    if (extreme->facts.type.kind == CUBE_TEXT) /* the sign bit says that there is a text */
+        return flip(values->seconds, INT64_MIN, values->nulls, count, scratch, &inputs[1]);
+    const int64_t *words[2];
+    TRY(key_words_of(values, extreme->facts.type, count, scratch, words));
+    for (size_t lane = 0; lane < extreme->lane_count; lane++)
+        TRY(flip(words[lane], extreme_mask(extreme), values->nulls, count, scratch, &inputs[lane]));
+    return CUBE_OK;
+}
+
+cube_status lanes_evaluate(lanes *lanes, size_t input, cursor *cursor, size_t rows, const int64_t **inputs,
+                           bool *fits)
+{
+    evaluator *evaluator = &cursor->evaluator;
+    for (size_t i = 0; i < lanes->accumulator_count; i++) {
+        accumulator *each = &lanes->accumulators[i];
+        const expr *argument = each->arguments[input];
+        const int64_t **own = inputs + each->first_lane;
+        for (size_t lane = 0; lane < each->lane_count; lane++)
+            own[lane] = NULL;
+        if (!argument || (each->kind == AGGREGATE_COUNT && is_one(argument))) {
+            own[0] = argument ? lanes->ones : NULL;
+            continue;
+        }
+        vector values;
+        TRY((is_by_code(each) ? expr_evaluate_coded : expr_evaluate)(argument, evaluator, &values));
+        size_t needed = each->is_proven ? 0 : lanes_for_sum(&values, evaluator->count, rows);
+        if (needed > each->lane_count) {
+            each->lanes_needed = MAX(needed, each->lanes_needed);
+            *fits = false;
+        } else if (each->kind > AGGREGATE_SUM) {
+            TRY(evaluate_extreme(each, &values, evaluator, own));
+        } else if (each->lane_count > 1) {
+            TRY(cut_into_limbs(&values, each->lane_count, evaluator, own));
+        } else {
+            own[0] = values.words;
+        }
+    }
+    return CUBE_OK;
+}
+
+cube_status lanes_keep_texts(const lanes *lanes, const int64_t **inputs, size_t count, arena *scratch,
+                             arena *texts)
+{
+    for (size_t i = 0; i < lanes->accumulator_count; i++) {
+        const accumulator *each = &lanes->accumulators[i];
+        const int64_t **own = inputs + each->first_lane;
+        if (!each->facts.fleeting || !own[0])
+            continue;
+        vector values = {.words = own[0], .seconds = own[1]};
+        TRY(vector_keep_texts(&values, count, scratch, texts));
+        own[0] = values.words;
+    }
+    return CUBE_OK;
+}
+
+static bool pair_wins(uint8_t operation, text input, text state)
+{
+    if (operation == LANE_MAX_WIDE)
+        return input.second != state.second ? (uint64_t)input.second > (uint64_t)state.second
+                                            : (uint64_t)input.first > (uint64_t)state.first;
+    if (!input.second || !state.second)
+        return input.second != 0;
+    int order = text_compare((text){input.first, input.second & INT64_MAX},
+                             (text){state.first, state.second & INT64_MAX});
+    return operation == LANE_MIN_TEXT ? order < 0 : order > 0;
+}
+
+static void update_pair(uint8_t operation, int64_t *firsts, int64_t *seconds, const int64_t *const *inputs,
+                        const uint32_t *offsets, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t at = offsets ? offsets[i] : 0;
+        if (pair_wins(operation, (text){inputs[0][i], inputs[1][i]}, (text){firsts[at], seconds[at]})) {
+            firsts[at] = inputs[0][i];
+            seconds[at] = inputs[1][i];
+        }
+    }
+}
+
+void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const int64_t *const *inputs,
+                  const uint32_t *offsets, size_t count)
+{
+    lane_update updates[UPDATED_AT_ONCE];
+    size_t update_count = 0;
+    for (size_t lane = 0; lane < lanes->count; lane++) {
+        uint8_t operation = lanes->operations[lane];
+        int64_t *own = states + lane * lane_step;
+        if (!inputs[lane] || operation == LANE_SECOND)
+            continue;
+        if (operation >= LANE_MAX_WIDE) {
+            update_pair(operation, own, own + lane_step, inputs + lane, offsets, count);
+            continue;
+        }
+        lane_update update = {(lane_operation)operation, own, inputs[lane]};
+        if (!offsets) {
+            kernels()->reduce_lane(&update, count);
+            continue;
+        }
+        size_t place = update_count++;
+        for (; place > 0 && updates[place - 1].operation > update.operation; place--)
+            updates[place] = updates[place - 1];
+        updates[place] = update;
+        if (update_count == UPDATED_AT_ONCE) {
+            kernels()->update_lanes(updates, update_count, offsets, count);
+            update_count = 0;
+        }
+    }
+    kernels()->update_lanes(updates, update_count, offsets, count);
+}
+
+column_facts lanes_result_facts(const lanes *lanes, size_t call, data_type type)
+{
+    const accumulator *each = &lanes->accumulators[lanes->of_call[call]];
+    if (is_by_code(each))
+        return facts_of_codes(type, each->facts.dictionary, true);
+    return (column_facts){type, .nullable = each->seen != SIZE_MAX,
+                          .wide = each->lane_count > 1 && type.kind != CUBE_TEXT};
+}
+
+static cube_status join_limbs(const int64_t *const *limbs, size_t limb_count, data_type type, size_t count,
+                              evaluator *evaluator, vector *values)
+{
+    vector_buffer buffer;
+    TRY(buffer_allocate(&buffer, count, true, false, evaluator->scratch));
+    for (size_t i = 0; i < count; i++) {
+        int128 sum = 0;
+        bool overflowed = false;
+        for (size_t limb = limb_count; limb-- > 0;)
+            overflowed |= __builtin_mul_overflow(sum, 1 << LIMB_BITS, &sum) ||
+                          __builtin_add_overflow(sum, limbs[limb][i], &sum);
+        cube_value value = {.type = type.kind};
+        if (overflowed || !value_set_exact(&value, sum, type))
+            return FAIL(evaluator->error, CUBE_ERROR_QUERY,
+                        "overflow: a sum passes %d digits; CAST its values to float", WIDE_DIGITS);
+        buffer_set(&buffer, i, &value);
+    }
+    *values = buffer_finish(&buffer, type, count);
+    return CUBE_OK;
+}
+
+static cube_status extreme_result(const accumulator *extreme, const int64_t *const *states,
+                                  const uint8_t *nulls, size_t count, arena *scratch, vector *values)
+{
+    if (is_by_code(extreme)) {
+        values->dictionary = extreme->facts.dictionary;
+        return extreme->kind == AGGREGATE_MIN ? negate(states[0], count, scratch, &values->words) : CUBE_OK;
+    }
+    if (extreme->facts.type.kind == CUBE_TEXT)
+        return flip(states[1], INT64_MIN, nulls, count, scratch, &values->seconds);
+    const int64_t *words[2] = {0};
+    for (size_t lane = 0; lane < extreme->lane_count; lane++)
+        TRY(flip(states[lane], extreme_mask(extreme), nulls, count, scratch, &words[lane]));
+    return key_words_to_vector(words, extreme->facts.type, count, scratch, values);
+}
+
+cube_status lanes_result(const lanes *lanes, size_t call, data_type type, const int64_t *const *states,
+                         size_t count, evaluator *evaluator, vector *values)
+{
+    const accumulator *each = &lanes->accumulators[lanes->of_call[call]];
+    const int64_t *const *own = states + each->first_lane;
+    uint8_t *nulls = NULL;
+    if (each->seen != SIZE_MAX) {
+        ALLOCATE(nulls, evaluator->scratch, count);
+        if (!kernels()->flag_zeros(states[lanes->accumulators[each->seen].first_lane], count, nulls))
+            nulls = NULL;
+    }
+    *values = (vector){.words = own[0]};
+    if (each->kind > AGGREGATE_SUM)
+        TRY(extreme_result(each, own, nulls, count, evaluator->scratch, values));
+    else if (each->lane_count > 1)
+        TRY(join_limbs(own, each->lane_count, type, count, evaluator, values));
+    values->nulls = nulls;
+    return CUBE_OK;
+}

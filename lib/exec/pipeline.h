@@ -1,0 +1,94 @@
+/* Scans, pipelines and cursors. See README.md. */
+#ifndef EXEC_PIPELINE_H
+#define EXEC_PIPELINE_H
+
+#include "exec/filter.h"
+#include "expr/evaluate.h"
+
+typedef struct scan scan;
+typedef struct cursor cursor;
+
+typedef struct scan_kind {
+    /* Calls cursor_push for each block of the morsel, until the cursor is stopped. */
+    cube_status (*read)(const scan *scan, size_t morsel, cursor *cursor);
+    /* One column of cursor->block, in the cursor's scratch: all of it, or if `rows` is set, `count` of them.
+     */
+    cube_status (*fetch)(const scan *scan, cursor *cursor, size_t column, const uint32_t *rows, size_t count,
+                         vector *values);
+    /* May be NULL. Leaves out blocks in which no row passes. It is called once, before any is read. */
+    cube_status (*restrict_to)(scan *scan, workspace *work, const filter *filter);
+    size_t sparse_below; /* `rows` is passed only if fewer than one row in this many is wanted; 0: never */
+} scan_kind;
+
+/* Starts each kind's own struct. */
+struct scan {
+    const scan_kind *kind;
+    column_facts *columns;
+    size_t column_count;
+    size_t rows; /* at most; for a join, a guess */
+    size_t morsel_count;
+};
+
+typedef struct pipeline {
+    scan *scan;
+    filter filter;
+    const column_facts *columns; /* of the scan, in the rows that pass */
+    const expr **outputs;        /* one may be NULL where the consumer allows it */
+    column_facts *facts;         /* of the outputs */
+    size_t output_count;
+    size_t rows; /* a guess of how many pass */
+} pipeline;
+
+typedef cube_status (*consumer)(void *context, cursor *cursor);
+
+struct cursor {
+    evaluator evaluator; /* on the rows that are selected */
+    const pipeline *pipeline;
+    runtime *runtime;
+    consumer consume;
+    void *context;
+    unsigned worker;
+    size_t morsel;
+    size_t blocks_left; /* set it to 0 to stop the morsel */
+    arena scratch;      /* emptied after each block */
+
+    const void *block; /* the scan's own */
+    size_t block_rows;
+    const uint32_t *rows; /* those selected; NULL if all are */
+    const vector **wholes;
+};
+
+/* A scan serves one pipeline. `conditions` may be NULL. */
+cube_status pipeline_open(workspace *work, scan *scan, const expr_list *conditions,
+                          const expr *const *outputs, size_t output_count, pipeline *pipeline);
+
+/* Gives a pipeline, or a copy of one, other outputs of the same rows. */
+cube_status pipeline_set_outputs(workspace *work, pipeline *pipeline, const expr *const *outputs,
+                                 size_t output_count);
+
+/* The workers' numbers are below this. */
+unsigned pipeline_workers(const workspace *work, const pipeline *pipeline);
+
+cube_status pipeline_run(workspace *work, const pipeline *pipeline, consumer consume, void *context);
+
+/* Runs the first block of `count` morsels, spread from the first to the last, on this thread. */
+cube_status pipeline_run_sample(workspace *work, const pipeline *pipeline, size_t count, consumer consume,
+                                void *context);
+
+/* Runs one morsel on this thread, as worker 0. */
+cube_status pipeline_run_morsel(runtime *runtime, const pipeline *pipeline, size_t morsel, consumer consume,
+                                void *context, cube_error *error);
+
+/* Filters a block and hands it on. `settled` has a bit for each restriction that all its rows pass. */
+cube_status cursor_push(cursor *cursor, const void *block, size_t rows, uint64_t settled);
+
+/* Keeps the selected rows that are TRUTH_TRUE. None may be left. */
+cube_status cursor_select(cursor *cursor, const uint8_t *truths);
+
+/* Evaluates every output. They are coded as their facts say, unless `decoded` is set. */
+cube_status cursor_outputs(cursor *cursor, bool decoded, vector **outputs);
+
+/* A size that gives each thread several morsels, and none so small that taking it costs much. */
+size_t morsel_rows(const workspace *work, size_t rows);
+
+#endif

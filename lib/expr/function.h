@@ -1,0 +1,68 @@
+/* SQL's functions and operators. Each is one entry in the table of its file. */
+#ifndef EXPR_FUNCTION_H
+#define EXPR_FUNCTION_H
+
+#include "expr/evaluate.h"
+
+typedef enum null_rule {
+    NULL_IF_ANY, /* just where an argument is */
+    NULL_NEVER,
+    NULL_SOMETIMES
+} null_rule;
+
+typedef enum aggregate_kind {
+    NOT_AGGREGATE,
+    AGGREGATE_COUNT,
+    AGGREGATE_SUM,
+    AGGREGATE_MIN,
+    AGGREGATE_MAX
+} aggregate_kind;
+
+/* The option of an aggregate call. */
+enum {
+    CALL_DISTINCT = 1
+};
+
+/* Computes one row from arguments that are not NULL. `result` comes with the call's type and scale. */
+typedef cube_status (*row_function)(const expr *call, const cube_value *arguments, evaluator *evaluator,
+                                    cube_value *result);
+
+struct function {
+    const char *name;
+    size_t fewest; /* arguments */
+    size_t most;
+    /* Casts the arguments and sets the type, or else puts a simpler expression in `*replacement`. */
+    cube_status (*resolve)(workspace *work, expr *call, const expr **replacement);
+    /* It is computed by the first of these that it has. */
+    cube_status (*test)(const expr *call, evaluator *evaluator, uint8_t **truths);
+    cube_status (*compute)(const expr *call, evaluator *evaluator, vector *result);
+    row_function row;
+    column_facts (*facts)(const expr *call); /* if it knows more than its type and `nulls` tell */
+    int variant;                             /* tells apart the entries that share these */
+    null_rule nulls;
+    aggregate_kind aggregate;
+    bool commutes;
+    bool costly; /* worth computing once for each distinct value */
+};
+
+/* Each ends with an entry that has no name. */
+extern const function aggregate_functions[];
+extern const function arithmetic_functions[];
+extern const function comparison_functions[];
+extern const function date_functions[];
+extern const function logic_functions[];
+extern const function text_functions[];
+
+/* `name` is in lower case. */
+cube_status function_find(const char *name, const function **found, cube_error *error);
+
+bool is_aggregate_name(const char *name);
+
+/* Fails with a message that names the function and its arguments' types. */
+cube_status function_mismatch(const expr *call, cube_error *error);
+
+/* Computes a call row by row, from arguments that were evaluated already. */
+cube_status compute_rows(const expr *call, row_function row, const vector *arguments, evaluator *evaluator,
+                         vector *result);
+
+#endif

@@ -1,0 +1,228 @@
+/* The table of vectorised loops. Arrays of words and of flags may be read and written up to MEMORY_PADDING
+ * bytes past their end; arrays passed as `const void *` or as offsets are the host's, and are not. */
+#ifndef KERNEL_KERNEL_H
+#define KERNEL_KERNEL_H
+
+#include "base/common.h"
+
+enum {
+    BATCH_ROWS = 1024,
+    PACK_LANES = 8 /* bit-packed values are dealt to this many words in turn, whatever the vector width */
+};
+
+/* SQL's three truth values, ordered so that AND is the minimum, OR the maximum, and NOT is TRUE minus it. */
+enum {
+    TRUTH_FALSE,
+    TRUTH_UNKNOWN,
+    TRUTH_TRUE
+};
+
+typedef struct bounds {
+    int64_t min;
+    int64_t max;
+} bounds;
+
+/* Which outcomes make a comparison true. */
+typedef enum comparison {
+    IF_LESS = 1,
+    IF_EQUAL = 2,
+    IF_GREATER = 4
+} comparison;
+
+typedef enum arithmetic {
+    ARITHMETIC_ADD,
+    ARITHMETIC_SUBTRACT,
+    ARITHMETIC_MULTIPLY,
+    ARITHMETIC_DIVIDE /* floats only */
+} arithmetic;
+
+/* Where a field of a packed key goes. */
+typedef struct key_target {
+    int64_t *key; /* overwritten if `first`, else added to */
+    bool first;
+    unsigned shift;
+    uint8_t *misfits; /* set to 1 for each row that the field cannot hold */
+} key_target;
+
+enum {
+    DICTIONARY_CODES = 256,
+    DICTIONARY_SLOT_BITS = 14
+};
+
+/* A perfect hash of at most 255 values of one or two words. Code 0 is no value's. */
+typedef struct small_dictionary {
+    uint64_t multipliers[2];
+    unsigned shift;
+    int64_t words[2][DICTIONARY_CODES];
+    uint8_t codes[1 << DICTIONARY_SLOT_BITS];
+} small_dictionary;
+
+typedef enum lane_operation {
+    LANE_ADD,
+    LANE_ADD_FLOAT,
+    LANE_MAX_UNSIGNED
+} lane_operation;
+
+typedef struct lane_update {
+    lane_operation operation;
+    int64_t *states;
+    const int64_t *inputs;
+} lane_update;
+
+/* The page that a partition is filling. */
+typedef struct partition_cursor {
+    int64_t *next;
+    int64_t *end;
+} partition_cursor;
+
+typedef struct key_table key_table;
+
+typedef struct kernel_table {
+    const char *name;
+
+    /* load.c: from Arrow's layouts to words and flags */
+    void (*widen)(const void *values, unsigned bytes, bool is_signed, size_t count, int64_t *words);
+    /* Returns whether any carry is not zero. */
+    bool (*split_wide)(const void *values, size_t count, int64_t *words, int64_t *carries);
+    /* Sets each flag to 1 where the bit is clear. Returns whether any is. */
+    bool (*flag_clear_bits)(const uint8_t *bits, size_t first, size_t count, uint8_t *flags);
+    void (*join_wide)(const int64_t *words, const int64_t *carries, size_t count, int128 *numbers);
+    /* These give a number that is above MAX_TEXT_LENGTH only if some length is. */
+    uint64_t (*load_texts)(const int64_t *offsets, const char *bytes, size_t count, int64_t *first,
+                           int64_t *second);
+    uint64_t (*load_views)(const void *views, const char *const *buffers, const uint8_t *nulls, size_t count,
+                           int64_t *first, int64_t *second);
+    /* Appends the bytes at `end` and writes each text's end offset. May write 16 bytes too many. */
+    void (*store_texts)(const int64_t *first, const int64_t *second, size_t count, char *bytes, int32_t end,
+                        int32_t *offsets);
+    uint64_t (*total_length)(const int64_t *second, size_t count);
+
+    /* select.c: picking rows */
+    void (*zero_flagged)(int64_t *words, const uint8_t *flags, size_t count);
+    void (*copy_flagged)(int64_t *words, const int64_t *from, const uint8_t *flags, size_t count);
+    /* Sets each flag to whether the word is 0. Returns whether any is. */
+    bool (*flag_zeros)(const int64_t *words, size_t count, uint8_t *flags);
+    size_t (*select_true)(const uint8_t *truths, size_t count, uint32_t *rows);
+    void (*gather)(const int64_t *words, const uint32_t *rows, size_t count, int64_t *gathered);
+    void (*scatter)(const int64_t *words, const uint32_t *rows, size_t count, int64_t *scattered);
+    /* Returns whether any that it gathered is set. */
+    bool (*gather_flags)(const uint8_t *flags, const uint32_t *rows, size_t count, uint8_t *gathered);
+    void (*gather_strided)(const int64_t *words, size_t stride, size_t count, int64_t *gathered);
+    void (*translate)(const uint32_t *map, const int64_t *codes, size_t count, int64_t *translated);
+    /* rows[i] = map[words[i] - range.min], or 0 outside the range. map[range.max - range.min + 1] must be 0.
+     */
+    void (*find_dense)(const uint32_t *map, bounds range, const int64_t *words, size_t count, uint32_t *rows);
+    void (*narrow)(const int64_t *words, uint32_t factor, size_t count, uint32_t *narrowed);
+
+    /* compute.c: arithmetic and comparisons */
+    bounds (*find_bounds)(const int64_t *words, size_t count);
+    /* The fewest bits b for which every word is within -2^b to 2^b. */
+    unsigned (*magnitude)(const int64_t *words, size_t count);
+    void (*fill)(int64_t *words, int64_t value, size_t count);
+    void (*compute_integers)(arithmetic operation, const int64_t *a, const int64_t *b, size_t count,
+                             int64_t *results);
+    /* Any number where b is 0. `magnitude` is less than 64, and bounds a and b with a bit to spare. */
+    void (*divide_integers)(bool remainder, const int64_t *a, const int64_t *b, unsigned magnitude,
+                            size_t count, int64_t *results);
+    void (*compute_floats)(arithmetic operation, const double *a, const double *b, size_t count,
+                           double *results);
+    void (*integers_to_floats)(const int64_t *words, double divisor, size_t count, double *floats);
+    void (*order_floats)(const int64_t *floats, size_t count, int64_t *ordered);
+    /* words ^ mask, and 0 where flagged. `flags` may be NULL. */
+    void (*flip)(const int64_t *words, int64_t mask, const uint8_t *flags, size_t count, int64_t *flipped);
+    void (*compare)(comparison wanted, const int64_t *a, const int64_t *b, size_t count, uint8_t *truths);
+    void (*compare_range)(const int64_t *words, bounds range, size_t count, uint8_t *truths);
+    /* truths[i] = members[words[i] - range.min], or false outside the range. `members` ends with a false. */
+    void (*test_members)(const uint8_t *members, bounds range, const int64_t *words, size_t count,
+                         uint8_t *truths);
+    void (*combine_truths)(bool any, uint8_t *truths, const uint8_t *others, size_t count);
+    void (*set_flagged)(uint8_t *truths, const uint8_t *flags, uint8_t truth, size_t count);
+
+    /* bitpack.c: `packed` takes packed_words(count, width) words */
+    void (*pack_bits)(const int64_t *words, int64_t base, unsigned width, size_t count, uint64_t *packed);
+    void (*unpack_bits)(const uint64_t *packed, int64_t base, unsigned width, size_t count, int64_t *words);
+    void (*unpack_rows)(const uint64_t *packed, int64_t base, unsigned width, const uint32_t *rows,
+                        size_t count, int64_t *words);
+    uint64_t (*checksum)(const void *bytes, size_t size);
+
+    /* keys.c: making keys. The two that pack return whether any row misfits. */
+    /* A value's code is value - range.min + null_codes, and a NULL's is 0. */
+    bool (*pack_range)(const int64_t *words, const uint8_t *nulls, bounds range, unsigned null_codes,
+                       size_t count, const key_target *target);
+    /* `second` and `nulls` may be NULL. A NULL's code is 0. */
+    bool (*pack_dictionary)(const int64_t *first, const int64_t *second, const uint8_t *nulls,
+                            const small_dictionary *dictionary, size_t count, const key_target *target);
+    void (*unpack_field)(const int64_t *key, unsigned shift, unsigned bits, int64_t base, size_t count,
+                         int64_t *words);
+    /* Copies `second`, adding a hash to each long text and the sign bit to each NULL. */
+    void (*seal_texts)(const int64_t *first, const int64_t *second, const uint8_t *nulls, size_t count,
+                       int64_t *sealed);
+    /* Returns whether any is NULL. */
+    bool (*unseal_texts)(const int64_t *sealed, size_t count, int64_t *second, uint8_t *nulls);
+    /* The first 2 * text_count words are sealed texts. */
+    void (*hash_keys)(const int64_t *const *words, size_t word_count, size_t text_count, size_t count,
+                      uint64_t *hashes);
+
+    /* probe.c: see key_table.h */
+    void (*find_keys)(key_table *table, const int64_t *const *words, const uint64_t *hashes, size_t count,
+                      bool insert, uint32_t *offsets);
+    void (*place_keys)(key_table *table, const uint64_t *hashes, size_t first_entry, size_t count);
+
+    /* rank.c: numbers the distinct keys in ascending order and returns how many there are, or 0 if they are
+     * too sparse for `scratch_words`. `scratch` holds 2 * scratch_words words. */
+    size_t (*rank_dense)(const int64_t *keys, size_t count, uint64_t *scratch, size_t scratch_words,
+                         uint32_t *ranks);
+
+    /* update.c: states[offsets[i]] takes in inputs[i], for each lane; lanes are sorted by operation */
+    void (*update_lanes)(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count);
+    /* The same where every offset is 0. */
+    void (*reduce_lane)(const lane_update *lane, size_t count);
+    /* Appends rows from `first` on to their partitions, and returns the first that finds its page full. */
+    size_t (*scatter_rows)(partition_cursor *cursors, const uint32_t *partitions, const int64_t *const *words,
+                           size_t word_count, size_t first, size_t count);
+} kernel_table;
+
+/* The best table that the processor can run, or the one that CUBE_KERNELS names. */
+const kernel_table *kernels(void);
+
+/* Each table that the processor can run, best first; NULL past the last. */
+const kernel_table *kernels_available(size_t index);
+
+static inline size_t packed_words(size_t count, unsigned width)
+{
+    return divide_up(divide_up(count, PACK_LANES) * width, 64) * PACK_LANES;
+}
+
+/* max - min, which may pass INT64_MAX. */
+static inline uint64_t bounds_spread(bounds range)
+{
+    return (uint64_t)range.max - (uint64_t)range.min;
+}
+
+static inline bounds bounds_join(bounds a, bounds b)
+{
+    return (bounds){MIN(a.min, b.min), MAX(a.max, b.max)};
+}
+
+#define NO_BOUNDS ((bounds){INT64_MAX, INT64_MIN})
+
+/* To a word that compares as SQL compares floats: both zeros alike, and every NaN alike and greatest. */
+static inline int64_t order_float(int64_t bits)
+{
+    int64_t size = bits & INT64_MAX;
+    int64_t ordered = bits < 0 && size != 0 ? ~size : size;
+    return size > INT64_C(0x7ff0000000000000) ? INT64_C(0x7ff8000000000000) : ordered;
+}
+
+static inline int64_t unorder_float(int64_t ordered)
+{
+    return ordered ^ (int64_t)((uint64_t)(ordered >> 63) >> 1);
+}
+
+static inline size_t dictionary_slot(const small_dictionary *dictionary, int64_t first, int64_t second)
+{
+    return ((uint64_t)first * dictionary->multipliers[0] + (uint64_t)second * dictionary->multipliers[1]) >>
+           dictionary->shift;
+}
+
+#endif

@@ -1,0 +1,153 @@
+/* Between Arrow's layouts and words. */
+#include "kernel/simd/vector.h"
+
+/* A host's buffer need not be aligned. */
+#define WIDEN_FROM(type)                                                       \
+    for (size_t i = 0; i < count; i++) {                                       \
+        type value;                                                            \
+        memcpy(&value, (const char *)values + i * sizeof value, sizeof value); \
+        words[i] = (int64_t)value;                                             \
+    }
+
+void KERNEL(widen)(const void *restrict values, unsigned bytes, bool is_signed, size_t count,
+                   int64_t *restrict words)
+{
+    if (bytes == 8)
+        WIDEN_FROM(int64_t)
+    else if (bytes == 4 && is_signed)
+        WIDEN_FROM(int32_t)
+    else if (bytes == 4)
+        WIDEN_FROM(uint32_t)
+    else if (bytes == 2 && is_signed)
+        WIDEN_FROM(int16_t)
+    else if (bytes == 2)
+        WIDEN_FROM(uint16_t)
+    else if (is_signed)
+        WIDEN_FROM(int8_t)
+    else
+        WIDEN_FROM(uint8_t)
+}
+
+bool KERNEL(split_wide)(const void *restrict values, size_t count, int64_t *restrict words,
+                        int64_t *restrict carries)
+{
+    uint64_t any = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t low = load_word((const char *)values + 16 * i);
+        uint64_t carry = load_word((const char *)values + 16 * i + 8) + (low >> 63);
+        words[i] = (int64_t)low;
+        carries[i] = (int64_t)carry;
+        any |= carry;
+    }
+    return any != 0;
+}
+
+void KERNEL(join_wide)(const int64_t *restrict words, const int64_t *restrict carries, size_t count,
+                       int128 *restrict numbers)
+{
+    int64_t *halves = (int64_t *)numbers;
+    for (size_t i = 0; i < count; i++) {
+        halves[2 * i] = words[i];
+        halves[2 * i + 1] = (int64_t)((uint64_t)(words[i] >> 63) + (carries ? (uint64_t)carries[i] : 0));
+    }
+}
+
+bool KERNEL(flag_clear_bits)(const uint8_t *bits, size_t first, size_t count, uint8_t *flags)
+{
+    const uint8_t *bytes = bits + first / 8;
+    unsigned shift = first % 8;
+    uint64_t any = 0;
+    size_t i = 0;
+    for (; i + 64 <= count; i += 64) {
+        uint64_t set = load_word(bytes + i / 8) >> shift;
+        if (shift)
+            set |= (uint64_t)bytes[i / 8 + 8] << (64 - shift);
+        spread_bits(~set, flags + i);
+        any |= ~set;
+    }
+    for (; i < count; i++) {
+        flags[i] = !(bytes[(i + shift) / 8] >> (i + shift) % 8 & 1);
+        any |= flags[i];
+    }
+    return any != 0;
+}
+
+uint64_t KERNEL(load_texts)(const int64_t *offsets, const char *bytes, size_t count, int64_t *first,
+                            int64_t *second)
+{
+    size_t i = 0;
+    int64_t last_safe = offsets[count] - TEXTS_OVERREAD;
+    for (; i + TEXTS_AT_ONCE <= count && offsets[i + TEXTS_AT_ONCE] <= last_safe; i += TEXTS_AT_ONCE)
+        load_padded_texts(offsets + i, bytes, first + i, second + i);
+    for (; i < count; i++) {
+        size_t length = (size_t)(offsets[i + 1] - offsets[i]);
+        text loaded = offsets[i] + 16 <= offsets[count] ? load_padded_text(bytes + offsets[i], length)
+                      : length                          ? text_from((span){bytes + offsets[i], length})
+                                                        : (text){0, 0};
+        first[i] = loaded.first;
+        second[i] = loaded.second;
+    }
+    uint64_t lengths = (uint64_t)(offsets[count] - offsets[0]);
+    if (lengths >> TEXT_HASH_SHIFT) {
+        lengths = 0;
+        for (i = 0; i < count; i++)
+            lengths |= (uint64_t)(offsets[i + 1] - offsets[i]);
+    }
+    return lengths;
+}
+
+/* A view is a 32-bit length and then up to 12 bytes, zero-padded, or else a prefix, a buffer and an offset.
+ */
+uint64_t KERNEL(load_views)(const void *restrict views, const char *const *buffers, const uint8_t *nulls,
+                            size_t count, int64_t *restrict first, int64_t *restrict second)
+{
+    enum {
+        VIEW_INLINE = 12
+    };
+    uint64_t longest = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t head = load_word((const char *)views + 16 * i);
+        uint64_t tail = load_word((const char *)views + 16 * i + 8);
+        first[i] = (int64_t)(head >> 32 | tail << 32);
+        second[i] = (int64_t)(tail >> 32 | head << TEXT_LENGTH_SHIFT);
+        longest = MAX(longest, head & UINT32_MAX);
+    }
+    if (longest <= VIEW_INLINE)
+        return longest;
+    longest = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t view[4];
+        memcpy(view, (const char *)views + 16 * i, sizeof view);
+        if (view[0] <= VIEW_INLINE || (nulls && nulls[i]))
+            continue;
+        text loaded = text_from((span){buffers[view[2]] + view[3], view[0]});
+        first[i] = loaded.first;
+        second[i] = loaded.second;
+        longest |= view[0];
+    }
+    return longest;
+}
+
+void KERNEL(store_texts)(const int64_t *first, const int64_t *second, size_t count, char *bytes, int32_t end,
+                         int32_t *offsets)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t length = text_length(second[i]);
+        if (text_is_long(second[i])) {
+            memcpy(bytes + end, text_pointer(first[i]), length);
+        } else {
+            memcpy(bytes + end, &first[i], 8);
+            memcpy(bytes + end + 8, &second[i], 8);
+        }
+        end += (int32_t)length;
+        offsets[i] = end;
+    }
+}
+
+uint64_t KERNEL(total_length)(const int64_t *second, size_t count)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += text_length(second[i]);
+    return total;
+}

@@ -1,0 +1,88 @@
+/* Picking rows. Gathers are scalar loads, which beat the gather instructions on AMD. */
+#include "kernel/simd/vector.h"
+
+void KERNEL(zero_flagged)(int64_t *words, const uint8_t *flags, size_t count)
+{
+    for (size_t i = 0; i < count; i += VECTOR_WORDS)
+        *(words_vector *)(words + i) &= unflagged_lanes(flags + i);
+}
+
+void KERNEL(copy_flagged)(int64_t *words, const int64_t *from, const uint8_t *flags, size_t count)
+{
+    for (size_t i = 0; i < count; i += VECTOR_WORDS) {
+        words_vector kept = unflagged_lanes(flags + i);
+        words_vector *to = (words_vector *)(words + i);
+        *to = (*to & kept) | (*(const words_vector *)(from + i) & ~kept);
+    }
+}
+
+bool KERNEL(flag_zeros)(const int64_t *restrict words, size_t count, uint8_t *restrict flags)
+{
+    uint8_t any = 0;
+    for (size_t i = 0; i < count; i++)
+        any |= flags[i] = words[i] == 0;
+    return any;
+}
+
+size_t KERNEL(select_true)(const uint8_t *truths, size_t count, uint32_t *rows)
+{
+    size_t selected = 0;
+    for (size_t i = 0; i < count; i += 64) {
+        uint64_t bits = true_bits(truths + i) & low_bits((unsigned)MIN(count - i, 64));
+        selected += list_bits(bits, (uint32_t)i, rows + selected);
+    }
+    return selected;
+}
+
+void KERNEL(gather)(const int64_t *words, const uint32_t *rows, size_t count, int64_t *gathered)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        gathered[i] = words[rows[i]];
+}
+
+void KERNEL(scatter)(const int64_t *words, const uint32_t *rows, size_t count, int64_t *scattered)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        scattered[rows[i]] = words[i];
+}
+
+bool KERNEL(gather_flags)(const uint8_t *flags, const uint32_t *rows, size_t count, uint8_t *gathered)
+{
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        gathered[i] = flags[rows[i]];
+    return memchr(gathered, 1, count);
+}
+
+void KERNEL(gather_strided)(const int64_t *words, size_t stride, size_t count, int64_t *gathered)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        gathered[i] = words[i * stride];
+}
+
+void KERNEL(translate)(const uint32_t *map, const int64_t *codes, size_t count, int64_t *translated)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        translated[i] = map[codes[i]];
+}
+
+void KERNEL(find_dense)(const uint32_t *map, bounds range, const int64_t *restrict words, size_t count,
+                        uint32_t *restrict rows)
+{
+    uint64_t outside = bounds_spread(range) + 1;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = (uint32_t)MIN((uint64_t)words[i] - (uint64_t)range.min, outside);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        rows[i] = map[rows[i]];
+}
+
+void KERNEL(narrow)(const int64_t *restrict words, uint32_t factor, size_t count, uint32_t *restrict narrowed)
+{
+    for (size_t i = 0; i < count; i++)
+        narrowed[i] = (uint32_t)words[i] * factor;
+}

@@ -1,0 +1,266 @@
+/* The thin layer: all that differs between instruction sets. Loops that a compiler vectorises well are left
+ * to it; these are the steps that it does not find. */
+#ifndef KERNEL_SIMD_VECTOR_H
+#define KERNEL_SIMD_VECTOR_H
+
+#include "kernel/simd/functions.h"
+#include "kernel/text.h"
+
+#include <string.h>
+
+#if defined(KERNEL_AVX512) || defined(KERNEL_AVX2)
+#include <immintrin.h>
+#elif defined(KERNEL_NEON)
+#include <arm_neon.h>
+#endif
+
+#if defined(KERNEL_AVX512)
+#define VECTOR_WORDS 8
+#elif defined(KERNEL_AVX2)
+#define VECTOR_WORDS 4
+#elif defined(KERNEL_NEON)
+#define VECTOR_WORDS 2
+#else
+#define VECTOR_WORDS 1
+#endif
+
+/* Words side by side, at any address. C's operators work on each. */
+typedef uint64_t words_vector __attribute__((vector_size(8 * VECTOR_WORDS), aligned(8)));
+typedef double floats_vector __attribute__((vector_size(8 * VECTOR_WORDS), aligned(8)));
+
+static inline uint64_t load_word(const void *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+/* The 64 bits from `shift` on, of each lane's high and low word taken together. */
+static inline words_vector funnel_right(words_vector low, words_vector high, uint64_t shift)
+{
+#if defined(KERNEL_AVX512)
+    return (words_vector)_mm512_shrdv_epi64((__m512i)low, (__m512i)high, _mm512_set1_epi64((int64_t)shift));
+#else
+    return low >> shift | high << 1 << (63 - shift);
+#endif
+}
+
+static inline bool any_bit(words_vector lanes)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < VECTOR_WORDS; i++)
+        bits |= lanes[i];
+    return bits != 0;
+}
+
+/* Bit i is set where (slots[i] ^ tag) <= limit, for a bucket's 16 slots. */
+static inline unsigned bucket_match(const uint32_t *slots, uint32_t tag, uint32_t limit)
+{
+#if defined(KERNEL_AVX512)
+    __m512i rest = _mm512_xor_si512(_mm512_load_si512(slots), _mm512_set1_epi32((int)tag));
+    return _mm512_cmple_epu32_mask(rest, _mm512_set1_epi32((int)limit));
+#elif defined(KERNEL_AVX2)
+    unsigned matches = 0;
+    for (size_t half = 0; half < 2; half++) {
+        __m256i tags = _mm256_andnot_si256(_mm256_set1_epi32((int)limit),
+                                           _mm256_load_si256((const __m256i *)slots + half));
+        __m256i equal = _mm256_cmpeq_epi32(tags, _mm256_set1_epi32((int)tag));
+        matches |= (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(equal)) << 8 * half;
+    }
+    return matches;
+#elif defined(KERNEL_NEON)
+    uint32x4_t matches = vdupq_n_u32(0);
+    for (size_t quarter = 0; quarter < 4; quarter++) {
+        uint32x4_t rest = veorq_u32(vld1q_u32(slots + 4 * quarter), vdupq_n_u32(tag));
+        uint32x4_t bits = (uint32x4_t){1, 2, 4, 8} << (uint32_t)(4 * quarter);
+        matches = vorrq_u32(matches, vandq_u32(vcleq_u32(rest, vdupq_n_u32(limit)), bits));
+    }
+    return vaddvq_u32(matches);
+#else
+    unsigned matches = 0;
+    for (unsigned slot = 0; slot < 16; slot++)
+        matches |= (unsigned)((slots[slot] ^ tag) <= limit) << slot;
+    return matches;
+#endif
+}
+
+/* Bit i is set where truths[i] is TRUTH_TRUE, for 64 of them. */
+static inline uint64_t true_bits(const uint8_t *truths)
+{
+#if defined(KERNEL_AVX512)
+    return _mm512_test_epi8_mask(_mm512_loadu_si512(truths), _mm512_set1_epi8(TRUTH_TRUE));
+#elif defined(KERNEL_AVX2)
+    uint32_t low =
+        (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(_mm256_loadu_si256((const void *)truths), 6));
+    uint32_t high =
+        (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(_mm256_loadu_si256((const void *)(truths + 32)), 6));
+    return (uint64_t)high << 32 | low;
+#else
+    uint64_t bits = 0;
+    for (size_t i = 0; i < 64; i += 8)
+        bits |=
+            ((load_word(truths + i) >> 1 & UINT64_C(0x0101010101010101)) * UINT64_C(0x0102040810204080)) >>
+            56 << i;
+    return bits;
+#endif
+}
+
+/* Sets flags[i] to bit i, for 64 of them. */
+static inline void spread_bits(uint64_t bits, uint8_t *flags)
+{
+#if defined(KERNEL_AVX512)
+    _mm512_storeu_si512(flags, _mm512_maskz_set1_epi8(bits, 1));
+#else
+    for (size_t i = 0; i < 64; i += 8) {
+        uint64_t own = (bits >> i & 0xff) * UINT64_C(0x0101010101010101) & UINT64_C(0x8040201008040201);
+        uint64_t ones = (own + UINT64_C(0x7f7f7f7f7f7f7f7f)) >> 7 & UINT64_C(0x0101010101010101);
+        memcpy(flags + i, &ones, sizeof ones);
+    }
+#endif
+}
+
+/* Writes first + i for each set bit i, and perhaps 16 numbers more. Returns how many bits were set. */
+static inline size_t list_bits(uint64_t bits, uint32_t first, uint32_t *rows)
+{
+    size_t count = 0;
+#if defined(KERNEL_AVX512)
+    __m512i numbers =
+        _mm512_add_epi32(_mm512_set1_epi32((int)first),
+                         _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+    for (unsigned quarter = 0; quarter < 4; quarter++, bits >>= 16) {
+        _mm512_storeu_si512(rows + count, _mm512_maskz_compress_epi32((__mmask16)bits, numbers));
+        count += (size_t)__builtin_popcount((uint16_t)bits);
+        numbers = _mm512_add_epi32(numbers, _mm512_set1_epi32(16));
+    }
+#else
+    for (; bits; bits &= bits - 1)
+        rows[count++] = first + (uint32_t)__builtin_ctzll(bits);
+#endif
+    return count;
+}
+
+/* Sets truths[i] from the lanes of a vector comparison, which are all ones or all zeros. */
+static inline void store_truths(words_vector lanes, uint8_t *truths)
+{
+#if defined(KERNEL_AVX512)
+    _mm_storel_epi64((void *)truths, _mm_maskz_set1_epi8(_mm512_movepi64_mask((__m512i)lanes), TRUTH_TRUE));
+#elif defined(KERNEL_AVX2)
+    uint32_t bytes = ((uint32_t)_mm256_movemask_pd((__m256d)lanes) * 0x204081U & 0x01010101U) * TRUTH_TRUE;
+    memcpy(truths, &bytes, sizeof bytes);
+#else
+    for (size_t i = 0; i < VECTOR_WORDS; i++)
+        truths[i] = (uint8_t)(lanes[i] & TRUTH_TRUE);
+#endif
+}
+
+/* All ones in each lane whose flag is 0. */
+static inline words_vector unflagged_lanes(const uint8_t *flags)
+{
+#if defined(KERNEL_AVX512)
+    return (words_vector)_mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)flags)) - 1;
+#elif defined(KERNEL_AVX2)
+    return (words_vector)_mm256_cvtepu8_epi64(_mm_loadu_si32(flags)) - 1;
+#else
+    words_vector lanes = {0};
+    for (size_t i = 0; i < VECTOR_WORDS; i++)
+        lanes[i] = flags[i];
+    return lanes - 1;
+#endif
+}
+
+/* Replaces each number by the sum up to and with it. May touch 16 numbers more. */
+static inline void running_sum(uint32_t *numbers, size_t count)
+{
+#if defined(KERNEL_AVX512)
+    __m512i zero = _mm512_setzero_si512();
+    __m512i total = zero;
+    for (size_t i = 0; i < count; i += 16) {
+        __m512i sums = _mm512_loadu_si512(numbers + i);
+        sums = _mm512_add_epi32(sums, _mm512_alignr_epi32(sums, zero, 15));
+        sums = _mm512_add_epi32(sums, _mm512_alignr_epi32(sums, zero, 14));
+        sums = _mm512_add_epi32(sums, _mm512_alignr_epi32(sums, zero, 12));
+        sums = _mm512_add_epi32(sums, _mm512_alignr_epi32(sums, zero, 8));
+        _mm512_storeu_si512(numbers + i, _mm512_add_epi32(sums, total));
+        total = _mm512_add_epi32(total, _mm512_permutexvar_epi32(_mm512_set1_epi32(15), sums));
+    }
+#else
+    uint32_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = total += numbers[i];
+#endif
+}
+
+/* A text whose first 16 bytes may be read, however short it is. */
+static inline text load_padded_text(const char *bytes, uint64_t length)
+{
+    static const uint64_t masks[TEXT_INLINE + 1][2] = {
+#define KEEP(count) ((UINT64_C(1) << 8 * (count)) - 1)
+        {0, 0},           {KEEP(1), 0},     {KEEP(2), 0},     {KEEP(3), 0},
+        {KEEP(4), 0},     {KEEP(5), 0},     {KEEP(6), 0},     {KEEP(7), 0},
+        {~0ULL, 0},       {~0ULL, KEEP(1)}, {~0ULL, KEEP(2)}, {~0ULL, KEEP(3)},
+        {~0ULL, KEEP(4)}, {~0ULL, KEEP(5)}, {~0ULL, KEEP(6)}, {~0ULL, KEEP(7)},
+#undef KEEP
+    };
+    if (length > TEXT_INLINE)
+        return (text){(int64_t)(uintptr_t)bytes, TEXT_LONG | (int64_t)length};
+    return (text){(int64_t)(load_word(bytes) & masks[length][0]),
+                  (int64_t)((load_word(bytes + 8) & masks[length][1]) | length << TEXT_LENGTH_SHIFT)};
+}
+
+enum {
+    TEXTS_AT_ONCE = 8,
+    TEXTS_OVERREAD = 128 /* bytes that may be read from the start of the last text */
+};
+
+static inline void load_padded_texts(const int64_t *offsets, const char *bytes, int64_t *first,
+                                     int64_t *second)
+{
+#if defined(KERNEL_AVX512)
+    /* Eight short texts lie within two vectors, from which one byte shuffle picks each word. */
+    __m512i starts = _mm512_loadu_si512(offsets);
+    __m512i lengths = _mm512_sub_epi64(_mm512_loadu_si512(offsets + 1), starts);
+    __mmask8 are_long = _mm512_cmpgt_epu64_mask(lengths, _mm512_set1_epi64(TEXT_INLINE));
+    if (are_long == 0xff) {
+        _mm512_storeu_si512(first, _mm512_add_epi64(starts, _mm512_set1_epi64((int64_t)(uintptr_t)bytes)));
+        _mm512_storeu_si512(second, _mm512_or_si512(lengths, _mm512_set1_epi64(TEXT_LONG)));
+        return;
+    }
+    if (!are_long) {
+        __m512i low = _mm512_loadu_si512(bytes + offsets[0]);
+        __m512i high = _mm512_loadu_si512(bytes + offsets[0] + 64);
+        __m512i lowest_byte = _mm512_set4_epi64(0x0808080808080808, 0, 0x0808080808080808, 0);
+        __m512i from =
+            _mm512_shuffle_epi8(_mm512_sub_epi64(starts, _mm512_set1_epi64(offsets[0])), lowest_byte);
+        __m512i length = _mm512_shuffle_epi8(lengths, lowest_byte);
+        __m512i early = _mm512_set1_epi64(0x0706050403020100);
+        __m512i late = _mm512_set1_epi64(0x0f0e0d0c0b0a0908);
+        _mm512_storeu_si512(first, _mm512_maskz_permutex2var_epi8(_mm512_cmplt_epu8_mask(early, length), low,
+                                                                  _mm512_add_epi8(from, early), high));
+        __m512i tails = _mm512_maskz_permutex2var_epi8(_mm512_cmplt_epu8_mask(late, length), low,
+                                                       _mm512_add_epi8(from, late), high);
+        _mm512_storeu_si512(second, _mm512_or_si512(tails, _mm512_slli_epi64(lengths, TEXT_LENGTH_SHIFT)));
+        return;
+    }
+#endif
+    for (size_t i = 0; i < TEXTS_AT_ONCE; i++) {
+        text loaded = load_padded_text(bytes + offsets[i], (uint64_t)(offsets[i + 1] - offsets[i]));
+        first[i] = loaded.first;
+        second[i] = loaded.second;
+    }
+}
+
+/* For two runs of at least 16 bytes. */
+static inline bool long_bytes_equal(const char *a, const char *b, size_t length)
+{
+#if defined(KERNEL_AVX512)
+    for (; length > 64; a += 64, b += 64, length -= 64)
+        if (_mm512_cmpneq_epi8_mask(_mm512_loadu_si512(a), _mm512_loadu_si512(b)))
+            return false;
+    __mmask64 used = _bzhi_u64(UINT64_MAX, (unsigned)length);
+    return !_mm512_cmpneq_epi8_mask(_mm512_maskz_loadu_epi8(used, a), _mm512_maskz_loadu_epi8(used, b));
+#else
+    return memcmp(a, b, length) == 0;
+#endif
+}
+
+#endif

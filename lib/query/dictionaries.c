@@ -1,0 +1,63 @@
+#include "query/dictionaries.h"
+
+#include "column/dictionary.h"
+
+cube_status dictionary_read(workspace *work, const segment *segment, uint32_t kind, size_t number,
+                            data_type type, const dictionary **read)
+{
+    const list_entry *list = segment_find_list(segment, kind, (uint32_t)number);
+    if (!list)
+        return dictionary_build(&(vector){0}, type, 0, true, work->arena, read, NULL);
+    dictionary *made;
+    uint8_t *nulls;
+    ALLOCATE(made, work->arena, 1);
+    ALLOCATE_ZEROED(nulls, work->arena, list->count);
+    *made = (dictionary){.count = list->count, .sorted = true};
+    TRY(segment_read_list(segment, list, work->arena, &made->values, work->error));
+    nulls[0] = 1;
+    made->values.nulls = nulls;
+    *read = made;
+    return CUBE_OK;
+}
+
+cube_status dictionary_share(workspace *work, const segment *segments, size_t count, uint32_t kind,
+                             size_t number, data_type type, const shared_dictionary **made)
+{
+    shared_dictionary *shared;
+    vector *parts;
+    size_t *counts;
+    ALLOCATE(shared, work->arena, 1);
+    ALLOCATE_ZEROED(shared->maps, work->arena, count);
+    ALLOCATE(parts, work->arena, count);
+    ALLOCATE(counts, work->arena, count);
+    *made = shared;
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        TRY(dictionary_read(work, &segments[i], kind, number, type, &shared->dictionary));
+        parts[i] = shared->dictionary->values;
+        total += counts[i] = shared->dictionary->count;
+    }
+    if (count == 1)
+        return CUBE_OK;
+    vector all;
+    uint32_t *codes;
+    ALLOCATE(codes, work->arena, total);
+    TRY(vector_concatenate(type, parts, counts, count, false, work->arena, &all));
+    TRY(dictionary_build(&all, type, total, true, work->arena, &shared->dictionary, codes));
+    for (size_t i = 0; i < count; codes += counts[i++])
+        if (counts[i] < shared->dictionary->count)
+            TRY(code_map_make(codes, counts[i], work->arena, &shared->maps[i]));
+    return CUBE_OK;
+}
+
+cube_status derivation_read(workspace *work, const segment *segment, const list_entry *list,
+                            const code_map *then, const code_map **map)
+{
+    vector derived;
+    uint32_t *codes;
+    TRY(segment_read_list(segment, list, work->arena, &derived, work->error));
+    ALLOCATE(codes, work->arena, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        codes[i] = then ? then->codes[derived.words[i]] : (uint32_t)derived.words[i];
+    return code_map_make(codes, list->count, work->arena, map);
+}

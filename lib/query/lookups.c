@@ -1,0 +1,187 @@
+#include "query/lookups.h"
+
+#include "column/value.h"
+#include "query/dictionaries.h"
+#include "query/schema.h"
+
+cube_status lookups_start(lookups *lookups, const star *star, const segment *tables, cache *cache,
+                          arena *arena)
+{
+    *lookups = (struct lookups){star, tables, .cache = cache};
+    ALLOCATE(lookups->columns, arena, star->model->table_count);
+    ALLOCATE_ZEROED(lookups->indexes, arena, star->model->role_count);
+    for (size_t i = 1; i < star->model->table_count; i++)
+        ALLOCATE_ZEROED(lookups->columns[i], arena, star->tables[i].count);
+    return CUBE_OK;
+}
+
+static size_t table_of(const lookups *lookups, size_t role)
+{
+    return lookups->star->model->roles[role].table;
+}
+
+static const stored_table *rows_of(const lookups *lookups, size_t role)
+{
+    return lookups->tables[table_of(lookups, role)].tables;
+}
+
+size_t lookups_rows(const lookups *lookups, size_t role)
+{
+    return rows_of(lookups, role)->entry->rows;
+}
+
+bool lookups_column_has_nulls(const lookups *lookups, size_t column)
+{
+    const star_column *own = &lookups->star->columns[column];
+    const column_entry *entry = rows_of(lookups, own->role)->columns[own->field].entry;
+    return entry->flags & HAS_NULLS || (own->meaning->type.kind == CUBE_TEXT && entry->range.min == 0);
+}
+
+typedef struct wanted {
+    const lookups *lookups;
+    size_t number;
+} wanted;
+
+static cube_status read_blocks(const stored_table *table, const stored_column *column,
+                               const vector_buffer *buffer, arena *scratch, cube_error *error)
+{
+    const block_entry *blocks;
+    TRY(stored_column_blocks(column, &blocks, error));
+    for (size_t i = 0, row = 1; i < table->entry->block_count; row += blocks[i++].rows) {
+        vector values;
+        arena_reset(scratch);
+        TRY(stored_column_read(column, i, NULL, 0, scratch, &values, error));
+        buffer_write(buffer, row, &values, blocks[i].rows);
+    }
+    return CUBE_OK;
+}
+
+static cube_status read_column(workspace *work, const void *context, const void **made)
+{
+    const wanted *wanted = context;
+    const star_column *own = &wanted->lookups->star->columns[wanted->number];
+    const stored_table *table = rows_of(wanted->lookups, own->role);
+    const stored_column *stored = &table->columns[own->field];
+    data_type type = own->meaning->type;
+    lookup_column *column;
+    ALLOCATE(column, work->arena, 1);
+    column->facts = stored_column_facts(stored, type);
+    column->facts.nullable = true;
+    const dictionary *coding = NULL;
+    if (type.kind == CUBE_TEXT) {
+        TRY(dictionary_read(work, &wanted->lookups->tables[table_of(wanted->lookups, own->role)],
+                            LIST_OF_FIELD, own->field, type, &coding));
+        column->facts = facts_of_codes(type, coding, true);
+    }
+    vector_buffer buffer;
+    TRY(buffer_allocate(&buffer, table->entry->rows + 1, column->facts.wide, !coding, work->arena));
+    buffer_set(&buffer, 0, &(cube_value){.type = CUBE_NULL});
+    column->values = (vector){buffer.words, buffer.seconds, buffer.nulls, .dictionary = coding};
+    *made = column;
+    arena scratch = {0};
+    cube_status status = read_blocks(table, stored, &buffer, &scratch, work->error);
+    arena_free(&scratch);
+    return status;
+}
+
+cube_status lookups_column(const lookups *lookups, size_t column, const lookup_column **found,
+                           cube_error *error)
+{
+    const star_column *own = &lookups->star->columns[column];
+    return cache_get(lookups->cache, &lookups->columns[table_of(lookups, own->role)][own->field], read_column,
+                     &(wanted){lookups, column}, (const void **)found, error);
+}
+
+static cube_status refuse_duplicate(const model_role *role, const key_index *index, const vector *keys,
+                                    size_t row, cube_error *error)
+{
+    error_set(error, CUBE_ERROR_SOURCE, "lookup \"%s\": rows %u and %zu have the same key,", role->name,
+              index->firsts[row], row + 1);
+    for (size_t i = 0; i < role->key_count; i++) {
+        text room;
+        char buffer[VALUE_TEXT_SIZE];
+        cube_value value = vector_value(&keys[i], index->types[i], row, &room);
+        span written = value_format(&value, buffer);
+        error_append(error, "%s %s = %.*s", i ? " and" : "", role->keys[i], SPAN_ARGUMENTS(written));
+    }
+    error_append(error, "; each key may stand once");
+    return CUBE_ERROR_SOURCE;
+}
+
+static cube_status build_index(workspace *work, const void *context, const void **made)
+{
+    const wanted *wanted = context;
+    const star *star = wanted->lookups->star;
+    const star_role *role = &star->roles[wanted->number];
+    const model_role *written = &star->model->roles[wanted->number];
+    frame table = {.rows = lookups_rows(wanted->lookups, wanted->number)};
+    vector *keys;
+    ALLOCATE(table.columns, work->arena, star->column_count);
+    ALLOCATE(keys, work->arena, written->key_count);
+    for (size_t i = 0; i < written->key_count; i++) {
+        const lookup_column *column;
+        size_t number = role->keys[i]->column;
+        if (number != NO_COLUMN) {
+            TRY(lookups_column(wanted->lookups, number, &column, work->error));
+            table.columns[number] = vector_from(&column->values, 1);
+        }
+        TRY(expr_evaluate_frame(work, role->keys[i], &table, &keys[i]));
+        TRY(vector_decode(&keys[i], table.rows, work->arena));
+    }
+    const key_index *index;
+    TRY(key_index_build(keys, role->key_types, written->key_count, table.rows, work->arena, &index));
+    for (size_t row = 0; row < table.rows; row++)
+        if (index->firsts[row] && index->firsts[row] != row + 1)
+            return refuse_duplicate(written, index, keys, row, work->error);
+    *made = index;
+    return CUBE_OK;
+}
+
+cube_status lookups_index(const lookups *lookups, size_t role, const key_index **found, cube_error *error)
+{
+    return cache_get(lookups->cache, &lookups->indexes[role], build_index, &(wanted){lookups, role},
+                     (const void **)found, error);
+}
+
+cube_status lower_row(lowering *lowering, size_t role, const expr **row)
+{
+    if (!lowering->rows[role]) {
+        const key_index *index;
+        const expr *keys[MAX_KEY_COLUMNS];
+        TRY(lookups_index(lowering->lookups, role, &index, lowering->work->error));
+        for (size_t i = 0; i < index->key_count; i++)
+            TRY(lower(lowering, lowering->lookups->star->roles[role].foreign_keys[i], &keys[i]));
+        TRY(expr_find(lowering->work, index, keys, &lowering->rows[role]));
+    }
+    *row = lowering->rows[role];
+    return CUBE_OK;
+}
+
+static cube_status lower_node(void *context, const expr *node, const expr **replacement)
+{
+    lowering *lowering = context;
+    TRY(lowering->provide(lowering, node, replacement));
+    if (*replacement || node->kind != EXPR_COLUMN)
+        return CUBE_OK;
+    const lookup_column *column;
+    const expr *row;
+    TRY(lookups_column(lowering->lookups, node->column, &column, lowering->work->error));
+    TRY(lower_row(lowering, lowering->lookups->star->columns[node->column].role, &row));
+    return expr_fetch(lowering->work, column, row, replacement);
+}
+
+cube_status lower(lowering *lowering, const expr *root, const expr **lowered)
+{
+    return expr_rewrite(lowering->work, root, lower_node, lowering, lowered);
+}
+
+cube_status lower_matches(lowering *lowering, uint64_t roles, expr_list *conditions)
+{
+    for (; roles; roles &= roles - 1) {
+        const expr *condition;
+        TRY(lower(lowering, lowering->lookups->star->roles[__builtin_ctzll(roles)].unmatched, &condition));
+        TRY(expr_unary(lowering->work, "not", condition, &condition));
+        TRY(expr_list_append(lowering->work, conditions, condition));
+    }
+    return CUBE_OK;
+}

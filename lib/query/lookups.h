@@ -1,0 +1,49 @@
+/* A cube's stored lookup tables, read into memory column by column as they are needed, and the joins to them.
+ */
+#ifndef QUERY_LOOKUPS_H
+#define QUERY_LOOKUPS_H
+
+#include "expr/lookup.h"
+#include "query/cache.h"
+#include "query/star.h"
+#include "segment/reader.h"
+
+typedef struct lookups {
+    const star *star;
+    const segment *tables; /* by the model's number, so the first is unused */
+    cache *cache;
+    cache_slot **columns; /* by table and field */
+    cache_slot *indexes;  /* by role */
+} lookups;
+
+cube_status lookups_start(lookups *lookups, const star *star, const segment *tables, cache *cache,
+                          arena *arena);
+
+size_t lookups_rows(const lookups *lookups, size_t role);
+
+/* `column` is the star's. */
+cube_status lookups_column(const lookups *lookups, size_t column, const lookup_column **found,
+                           cube_error *error);
+bool lookups_column_has_nulls(const lookups *lookups, size_t column);
+
+/* A key that stands twice is a CUBE_ERROR_SOURCE that shows it. */
+cube_status lookups_index(const lookups *lookups, size_t role, const key_index **found, cube_error *error);
+
+/* Turns expressions over the star into ones over a scan, which joins the lookups as they are needed. */
+typedef struct lowering {
+    workspace *work;
+    const lookups *lookups;
+    /* Gives what the scan has for a part of an expression, if anything. It must have the fact's columns. */
+    cube_status (*provide)(struct lowering *lowering, const expr *node, const expr **provided);
+    const expr *rows[MAX_LOOKUPS + 1];
+} lowering;
+
+cube_status lower(lowering *lowering, const expr *root, const expr **lowered);
+
+/* Which row of a role's table a fact matches. */
+cube_status lower_row(lowering *lowering, size_t role, const expr **row);
+
+/* Appends the conditions that a fact has a match in each of these roles. */
+cube_status lower_matches(lowering *lowering, uint64_t roles, expr_list *conditions);
+
+#endif

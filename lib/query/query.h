@@ -1,0 +1,38 @@
+/* Answering one SELECT. */
+#ifndef QUERY_QUERY_H
+#define QUERY_QUERY_H
+
+#include "query/snapshot.h"
+
+#include <cube/query.h>
+
+/* The caller sets the fields down to `options`. */
+typedef struct query {
+    workspace work;
+    const ast_select *select;
+    const snapshot *snapshot; /* NULL for a query on plain tables */
+    cube_tables *tables;
+    const cube_query_options *options;
+
+    cube_plan plan;
+    cube_value *explanation; /* a text for each line */
+    size_t line_count;
+    listed_cuboid **hits;
+    size_t hit_count;
+    const held_cube *counted_cube; /* whose segments `segments_read` flags */
+    bool *segments_read;
+} query;
+
+/* Fills an empty table with the answer or, for EXPLAIN, with the plan. */
+cube_status query_answer(query *query, table *answer);
+
+/* Adds a line to the plan, if that is what was asked for. */
+#define EXPLAIN(query, ...)                                                             \
+    do {                                                                                \
+        if ((query)->work.dry)                                                          \
+            TRY(query_add_line(query, arena_format((query)->work.arena, __VA_ARGS__))); \
+    } while (0)
+
+cube_status query_add_line(query *query, const char *line);
+
+#endif

@@ -1,0 +1,114 @@
+#include "query/route.h"
+
+static const choices ANY = {.count = 1};
+
+/* Dropping a choice for want of room can only lose speed. */
+static void add_choice(choices *choices, dimension_set set)
+{
+    for (size_t i = 0; i < choices->count; i++)
+        if (dimension_set_covers(set, choices->sets[i]))
+            return;
+    if (choices->count < MOST_CHOICES)
+        choices->sets[choices->count++] = set;
+}
+
+static void require_both(choices *kept, const choices *other)
+{
+    if (kept->count == 1 && other->count == 1) {
+        kept->sets[0] |= other->sets[0];
+        return;
+    }
+    choices both;
+    both.count = 0;
+    for (size_t i = 0; i < kept->count; i++)
+        for (size_t j = 0; j < other->count; j++)
+            add_choice(&both, kept->sets[i] | other->sets[j]);
+    *kept = both;
+}
+
+dimension_set route_witnesses(const held_cube *cube, const expr *node)
+{
+    const star *star = &cube->star;
+    size_t role = node->column < MANY_COLUMNS ? star->columns[node->column].role : 0;
+    if (role == 0 || !expr_equal(node, star->roles[role].unmatched) ||
+        node->arguments[0]->type.kind == CUBE_NULL)
+        return 0;
+    dimension_set witnesses = 0;
+    for (size_t i = 0; i < star->dimension_count; i++) {
+        const expr *meaning = star->dimensions[i].meaning;
+        if (meaning->kind == EXPR_COLUMN && star->columns[meaning->column].role == role &&
+            !lookups_column_has_nulls(&cube->lookups, meaning->column))
+            witnesses |= dimension_bit(i);
+    }
+    return witnesses;
+}
+
+static void require(const held_cube *cube, const expr *node, choices *needed);
+
+static void require_all(const held_cube *cube, const expr *const *nodes, size_t count, choices *needed)
+{
+    for (size_t i = 0; i < count && needed->count; i++)
+        require(cube, nodes[i], needed);
+}
+
+/* A value is at hand if it is a dimension, or can be computed from values that are, or looked up by them. */
+static void require(const held_cube *cube, const expr *node, choices *needed)
+{
+    if (node->column == NO_COLUMN)
+        return;
+    const star *star = &cube->star;
+    choices own;
+    own.count = 0;
+    size_t dimension = star_item_find(star->dimensions, star->dimension_count, node);
+    if (dimension < star->dimension_count)
+        add_choice(&own, dimension_bit(dimension));
+    choices from_parts = ANY;
+    size_t role = node->kind == EXPR_COLUMN ? star->columns[node->column].role : 0;
+    if (node->kind == EXPR_CALL)
+        require_all(cube, node->arguments, node->argument_count, &from_parts);
+    else if (role)
+        require_all(cube, star->roles[role].foreign_keys, star->model->roles[role].key_count, &from_parts);
+    else
+        from_parts.count = 0;
+    for (size_t i = 0; i < from_parts.count; i++)
+        add_choice(&own, from_parts.sets[i]);
+    dimension_set witnesses = node->kind == EXPR_CALL ? route_witnesses(cube, node) : 0;
+    for (size_t i = 0; witnesses && i < star->dimension_count; i++)
+        if (dimension_set_has(witnesses, i))
+            add_choice(&own, dimension_bit(i));
+    require_both(needed, &own);
+}
+
+void route_plan(const star_request *request, route *route)
+{
+    const star *star = &request->cube->star;
+    *route = (struct route){request, .choices = ANY};
+    require_all(request->cube, request->outputs, request->value_count, &route->choices);
+    require_all(request->cube, request->conditions.items, request->conditions.count, &route->choices);
+    for (size_t i = 0; i < request->call_count; i++) {
+        const expr *call = request->outputs[request->value_count + i];
+        bool is_stored = star_item_find(star->parts, star->part_count, call) < star->part_count;
+        route->needs_parts |= is_stored || call->function->aggregate <= AGGREGATE_SUM;
+        if (!is_stored)
+            require_all(request->cube, call->arguments, call->argument_count, &route->choices);
+    }
+}
+
+uint64_t route_tested_roles(const star_request *request, const held_segment *segment)
+{
+    return request->joined_roles & segment->unmatched_roles & ~request->cube->star.inner_roles;
+}
+
+const held_cuboid *route_choose(const route *route, const held_segment *segment)
+{
+    const held_cube *cube = route->request->cube;
+    choices needed = route->choices;
+    for (uint64_t roles = route_tested_roles(route->request, segment); roles; roles &= roles - 1)
+        require(cube, cube->star.roles[__builtin_ctzll(roles)].unmatched, &needed);
+    for (const held_cuboid *each = segment->cuboids; each < segment->cuboids + segment->cuboid_count; each++)
+        for (size_t i = 0; i < needed.count; i++)
+            if (dimension_set_covers(each->dimensions, needed.sets[i]) &&
+                (!route->needs_parts || each->table->entry->kind == TABLE_CUBOID))
+                return each;
+    return NULL;
+}

@@ -1,0 +1,37 @@
+/* What a build settles about a star, and the catalog keeps as JSON: the tables' columns, and the dimensions
+ * and parts by the numbers that segments know them by. */
+#ifndef QUERY_SCHEMA_H
+#define QUERY_SCHEMA_H
+
+#include "query/star.h"
+
+/* The ids of a segment's lists and columns. A column of the rows has its field's number. */
+enum {
+    LIST_OF_FIELD,     /* with a field: the dictionary of a text */
+    LIST_OF_DIMENSION, /* with a dimension: its dictionary */
+    LIST_OF_PART,      /* with a part: the dictionary of a text */
+    LIST_OF_DERIVED, /* plus a dimension, with another that follows from it: that one's code for each code */
+    FIRST_PART_ID = MAX_DIMENSIONS
+};
+
+/* A segment's notes. */
+enum {
+    NOTE_UNMATCHED_ROLES /* a bit for each role in which some row has no match */
+};
+
+/* Adds a column as a dimension unless one means the same, and gives its number. `name` is borrowed. */
+cube_status schema_add_dimension(workspace *work, star *star, const char *name, size_t column,
+                                 size_t *dimension);
+
+/* Adds what the measures need, once every dimension is added. */
+cube_status schema_add_measures(workspace *work, star *star);
+
+cube_status schema_write(const star *star, arena *arena, const char **json);
+
+/* The columns of each of the model's tables. */
+cube_status schema_read_tables(workspace *work, const cube_model *model, const char *json,
+                               table_fields **tables);
+
+cube_status schema_read(workspace *work, const cube_model *model, const char *json, star *star);
+
+#endif

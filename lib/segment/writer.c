@@ -1,0 +1,181 @@
+#include "segment/writer.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <lz4.h>
+#include <unistd.h>
+
+enum {
+    WRITTEN_BACK_FROM = 256 << 10
+};
+
+cube_status segment_writer_open(segment_writer *writer, const char *path, memory_budget *budget,
+                                cube_error *error)
+{
+    *writer = (segment_writer){.file.path = path, .lock = PTHREAD_MUTEX_INITIALIZER, .arena.budget = budget};
+    writer->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (writer->descriptor < 0)
+        return file_failure(error, CUBE_ERROR_STORE, path, "create");
+    segment_header header = {.version = SEGMENT_VERSION};
+    memcpy(header.magic, SEGMENT_MAGIC, sizeof header.magic);
+    uint64_t offset;
+    return segment_writer_append(writer, &header, sizeof header, &offset, error);
+}
+
+cube_status segment_writer_append(segment_writer *writer, const void *bytes, size_t size, uint64_t *offset,
+                                  cube_error *error)
+{
+    *offset = atomic_fetch_add(&writer->size, round_up(size, SEGMENT_ALIGNMENT));
+    TRY(file_write(writer->descriptor, writer->file.path, bytes, size, *offset, error));
+#ifdef SYNC_FILE_RANGE_WRITE
+    /* The disk works meanwhile, so that little is left for the last sync. */
+    if (size >= WRITTEN_BACK_FROM)
+        (void)sync_file_range(writer->descriptor, (off_t)*offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+#endif
+    return CUBE_OK;
+}
+
+/* A long text's first word becomes the offset of its bytes. */
+static cube_status flatten(const vector *values, list_entry *list, arena *scratch, char **flat)
+{
+    size_t count = list->count;
+    size_t end = count * sizeof(int64_t) * (list->has_seconds ? 2 : 1);
+    list->full_size = end;
+    for (size_t i = 0; list->is_text && i < count; i++)
+        list->full_size += text_is_long(values->seconds[i]) ? text_length(values->seconds[i]) : 0;
+    ALLOCATE(*flat, scratch, list->full_size);
+    int64_t *words = (int64_t *)*flat;
+    buffer_write(&(vector_buffer){words, list->has_seconds ? words + count : NULL, NULL}, 0, values, count);
+    for (size_t i = 0; list->is_text && i < count; i++) {
+        if (text_is_long(values->seconds[i])) {
+            memcpy(*flat + end, text_pointer(words[i]), text_length(values->seconds[i]));
+            words[i] = (int64_t)end;
+            end += text_length(values->seconds[i]);
+        }
+    }
+    return CUBE_OK;
+}
+
+static cube_status write_list(segment_writer *writer, const vector *values, list_entry *list, arena *scratch,
+                              cube_error *error)
+{
+    char *flat;
+    char *packed;
+    TRY(flatten(values, list, scratch, &flat));
+    size_t pieces = divide_up(list->full_size, COMPRESSED_PIECE);
+    int room = LZ4_compressBound((int)MIN(list->full_size, COMPRESSED_PIECE));
+    ALLOCATE(packed, scratch, pieces * ((size_t)room + sizeof(int32_t)));
+    size_t size = 0;
+    for (size_t done = 0; done < list->full_size; done += COMPRESSED_PIECE) {
+        int32_t piece = LZ4_compress_default(flat + done, packed + size + sizeof piece,
+                                             (int)MIN(list->full_size - done, COMPRESSED_PIECE), room);
+        memcpy(packed + size, &piece, sizeof piece);
+        size += sizeof piece + (size_t)piece;
+    }
+    list->bytes = (extent){.size = size, .checksum = kernels()->checksum(packed, size)};
+    return segment_writer_append(writer, packed, size, &list->bytes.offset, error);
+}
+
+static cube_status record_list(segment_writer *writer, const list_entry *list)
+{
+    APPEND(writer->lists, writer->list_count, &writer->arena, *list);
+    return CUBE_OK;
+}
+
+cube_status segment_writer_add_list(segment_writer *writer, uint32_t first_id, uint32_t second_id,
+                                    const vector *values, bool is_text, size_t count, cube_error *error)
+{
+    list_entry list = {{first_id, second_id}, values->seconds != NULL, is_text, .count = count};
+    arena scratch = {.budget = writer->arena.budget};
+    cube_status status = write_list(writer, values, &list, &scratch, error);
+    arena_free(&scratch);
+    TRY(status);
+    pthread_mutex_lock(&writer->lock);
+    status = record_list(writer, &list);
+    pthread_mutex_unlock(&writer->lock);
+    return status;
+}
+
+static cube_status record_table(segment_writer *writer, const table_entry *entry, const column_entry *columns,
+                                const stored_table **added)
+{
+    stored_table *table;
+    table_entry *own_entry;
+    stored_column *stored;
+    column_entry *own_columns;
+    ALLOCATE(table, &writer->arena, 1);
+    ALLOCATE(own_entry, &writer->arena, 1);
+    ALLOCATE(stored, &writer->arena, entry->column_count);
+    ALLOCATE(own_columns, &writer->arena, entry->column_count);
+    *own_entry = *entry;
+    for (size_t i = 0; i < entry->column_count; i++) {
+        own_columns[i] = columns[i];
+        stored[i] = (stored_column){.file = &writer->file, .entry = &own_columns[i]};
+    }
+    *table = (stored_table){own_entry, stored};
+    *added = table;
+    APPEND(writer->tables, writer->table_count, &writer->arena, table);
+    return CUBE_OK;
+}
+
+cube_status segment_writer_add_table(segment_writer *writer, const table_entry *entry,
+                                     const column_entry *columns, const stored_table **added)
+{
+    pthread_mutex_lock(&writer->lock);
+    cube_status status = record_table(writer, entry, columns, added);
+    pthread_mutex_unlock(&writer->lock);
+    return status;
+}
+
+cube_status segment_writer_map(segment_writer *writer, cube_error *error)
+{
+    /* Vector loops read a little past the last block. */
+    static const char padding[MEMORY_PADDING];
+    uint64_t offset;
+    TRY(segment_writer_append(writer, padding, sizeof padding, &offset, error));
+    file_unmap(writer->file.bytes);
+    writer->file.bytes = (span){0};
+    return file_map(writer->file.path, CUBE_ERROR_STORE, &writer->file.bytes, error);
+}
+
+static char *put(char *to, const void *from, size_t size)
+{
+    return size ? (char *)memcpy(to, from, size) + size : to;
+}
+
+cube_status segment_writer_finish(segment_writer *writer, const uint64_t notes[SEGMENT_NOTES], uint64_t *size,
+                                  cube_error *error)
+{
+    segment_trailer trailer = {.table_count = writer->table_count, .list_count = writer->list_count};
+    memcpy(trailer.notes, notes, sizeof trailer.notes);
+    for (size_t i = 0; i < writer->table_count; i++)
+        trailer.column_count += writer->tables[i]->entry->column_count;
+    size_t length = trailer.table_count * sizeof(table_entry) + trailer.column_count * sizeof(column_entry) +
+                    trailer.list_count * sizeof(list_entry);
+    char *directory;
+    ALLOCATE(directory, &writer->arena, length + sizeof trailer);
+    char *next = directory;
+    for (size_t i = 0; i < writer->table_count; i++)
+        next = put(next, writer->tables[i]->entry, sizeof(table_entry));
+    for (size_t i = 0; i < writer->table_count; i++)
+        for (size_t c = 0; c < writer->tables[i]->entry->column_count; c++)
+            next = put(next, writer->tables[i]->columns[c].entry, sizeof(column_entry));
+    next = put(next, writer->lists, writer->list_count * sizeof(list_entry));
+    trailer.directory = (extent){writer->size, length, kernels()->checksum(directory, length)};
+    trailer.checksum = kernels()->checksum(&trailer, offsetof(segment_trailer, checksum));
+    memcpy(next, &trailer, sizeof trailer);
+    TRY(segment_writer_append(writer, directory, length + sizeof trailer, size, error));
+    *size += length + sizeof trailer;
+    return fsync(writer->descriptor) == 0 ? CUBE_OK
+                                          : file_failure(error, CUBE_ERROR_STORE, writer->file.path, "sync");
+}
+
+void segment_writer_close(segment_writer *writer)
+{
+    if (writer->file.path && writer->descriptor >= 0)
+        (void)close(writer->descriptor);
+    file_unmap(writer->file.bytes);
+    arena_free(&writer->arena);
+    *writer = (segment_writer){0};
+}
