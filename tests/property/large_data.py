@@ -59,6 +59,24 @@ def _rare_texts(rng, rows):
     return words.take(with_outliers(rng, rng.integers(0, 4, rows), [4, 5, 6, 7]))
 
 
+def _numbered(rng, rows, count, prefix, digits):
+    """Texts of one pattern, such as id0042, and a few that nearly have it."""
+    usual = pc.binary_join_element_wise(prefix, pc.utf8_lpad(texts(np.arange(count)), digits, "0"), "")
+    last = usual[-1].as_py()
+    odd = [
+        last[:-1] + ":",
+        last[:-1] + "/",
+        last[:-1],
+        last + "0",
+        last + "\0",
+        "X" + last[1:],
+        prefix + "9" * digits,
+        "",
+    ]
+    picks = with_outliers(rng, rng.integers(0, count, rows), count + np.arange(len(odd)))
+    return pa.concat_arrays([usual, pa.array(odd)]).take(picks)
+
+
 KEYS = {
     "constant": lambda rng, rows: np.full(rows, 7),
     "bool": lambda rng, rows: rng.random(rows) < 0.3,
@@ -84,6 +102,9 @@ KEYS = {
     "rarely_wide": _rarely_wide,
     "few_texts": lambda rng, rows: texts(rng.integers(0, 30, rows), "id"),
     "short_texts": lambda rng, rows: texts(rng.integers(0, rows // 3, rows), "id"),
+    "few_numbered": lambda rng, rows: _numbered(rng, rows, 100, "id", 3),
+    "numbered": lambda rng, rows: _numbered(rng, rows, 7000, "id", 10),
+    "numbered_to_the_brim": lambda rng, rows: _numbered(rng, rows, 1234, "Customer#", 6),
     "few_long_texts": lambda rng, rows: texts(rng.integers(0, 30, rows), LONG),
     "long_texts": lambda rng, rows: texts(rng.integers(0, rows, rows), LONG),
     "mixed_texts": _mixed_texts,
@@ -101,6 +122,8 @@ def value_columns(rng, rows):
     return {
         "id": pa.array(np.arange(rows)),
         "small": with_nulls(rng, small, rng.choice([0, 0.2])),
+        "stars": pa.array(rng.integers(1, 6, rows)),
+        "spiky": pa.array(with_outliers(rng, rng.integers(0, 16, rows), [rng.choice([-1, 2**20, 2**40])])),
         "big": with_nulls(rng, rng.integers(-(2**62), 2**63 - 1, rows), 0.01),
         "late": pa.array(np.where(np.arange(rows) < rows - 900, small, 2**63 - 1)),
         "price": with_nulls(rng, narrow_decimals(rng.integers(-(10**17), 10**18, rows)), rng.choice([0, 0.7])),
@@ -113,6 +136,9 @@ AGGREGATES = [
     "count(*)",
     "count(small)",
     "sum(small)",
+    "sum(stars)",
+    "sum(spiky)",
+    "avg(stars)",
     "sum(big)",
     "sum(late)",
     "sum(price)",

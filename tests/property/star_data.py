@@ -1,4 +1,4 @@
-"""Random tables of a small snowflake: orders, product, account, country and shop."""
+"""Random tables of a small snowflake: orders, product, account, country, shop and band."""
 
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -93,7 +93,8 @@ def _lookups(random, forms):
         "area": draw.some(pa.int64(), range(0, 900, 50)),
         "manager": draw.some(pa.string(), WORDS),
     }
-    tables = {"product": product, "country": country, "account": account, "shop": shop}
+    band = {"band_no": [2, 0, -1, 1], "band_name": Draw(random, 4).some(pa.string(), WORDS)}
+    tables = {"band": band, "product": product, "country": country, "account": account, "shop": shop}
     return {name: pa.table(columns) for name, columns in tables.items()}
 
 

@@ -13,7 +13,9 @@ ROLES = {
     "seller": ("account", {"orders.seller_id": "account_id"}),
     "country": ("country", {"buyer.country_code": "country_code"}),
     "shop": ("shop", {"orders.region": "region", "orders.shop_no": "shop_no"}),
+    "band": ("band", {"orders.slot": "band_no"}),
 }
+SLOT = "orders.quantity % 3"  # a foreign key that is computed
 HIERARCHIES = {
     "goods": ["product.family", "product.brand"],
     "places": ["country.continent", "country.country_name"],
@@ -91,7 +93,10 @@ class Star:
             if sql.endswith((")", "END")) and "." in sql:  # Two names for one value cannot both be in a group.
                 computed[f"made{index}"] = sql
                 self.columns.append(Column(f"orders.made{index}", type))
-        fact = {"name": "orders", "computed": computed}
+        fact = {"name": "orders", "computed": computed | {"slot": SLOT}}
+        self.columns.append(Column("orders.slot", "int"))
+        if random.random() < 0.3:
+            fact["columns"] = {"price": "decimal(11,2)", "batch": "bigint", "note": "varchar"}
         if random.random() < 0.3:
             fact["filter"] = f"{expressions.condition(1)} OR orders.id % 3 = 0"
         partition = random.choice(PARTITIONS)
@@ -161,10 +166,11 @@ class Star:
         for role in self.roles:
             if role != ROLES[role][0]:
                 oracle.execute(f"CREATE VIEW {role} AS FROM {ROLES[role][0]}")
+        oracle.execute(f"CREATE OR REPLACE TABLE orders AS SELECT *, {SLOT} AS slot FROM orders")
         conditions = [fact.get("filter", "true")]
         if "start" in (partition := fact.get("partition", {})):
             conditions.append(f"(orders.{partition['column']} < {literal(partition['start'])}) IS NOT TRUE")
-        computed = ", ".join(f"{sql} AS {name}" for name, sql in fact["computed"].items())
+        computed = ", ".join(f"{sql} AS {name}" for name, sql in fact["computed"].items() if name != "slot")
         where = " AND ".join(f"({condition})" for condition in conditions)
         oracle.execute(
             f"CREATE TABLE held AS SELECT orders.*, {computed} FROM {self._joined(self.inner)} WHERE {where}"

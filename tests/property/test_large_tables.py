@@ -45,6 +45,7 @@ def test_one_key(shape):
     random = Random(shape)
     queries = [
         "SELECT k0, count(*), sum(small) FROM t GROUP BY k0",
+        "SELECT k0, sum(stars), sum(spiky) FROM t WHERE small < 80 GROUP BY k0",
         "SELECT min(k0), max(k0), count(k0), count(DISTINCT k0) FROM t",
         f"SELECT k0, id FROM t {top(random, ['k0', 'id'])}",
     ]

@@ -25,10 +25,11 @@ def test_answers_equal_plain_sql(seed, tmp_path):
     star = draw_star(seed)
     print(json.dumps(star.model, default=str))
     judged = 0
-    with Oracle(star.tables) as oracle, libcube.open(tmp_path / "store", threads=1 + seed % 3) as store:
-        star.teach(oracle)
-        layout = star.random.choice(list(LAYOUTS.values()))
+    layout = star.random.choice(list(LAYOUTS.values()))
+    with libcube.open(tmp_path / "store", threads=1 + seed % 3) as store:
         store.create_cube(star.model).build({name: layout(table) for name, table in star.tables.items()})
+    with Oracle(star.tables) as oracle, libcube.open(tmp_path / "store", read_only=seed % 2 == 0) as store:
+        star.teach(oracle)
         store.check()
         for query in (star.draw_query() for _ in range(QUERIES)):
             try:
