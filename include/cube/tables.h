@@ -25,6 +25,13 @@ CUBE_API cube_status cube_tables_create(cube_tables **tables, cube_error *error)
 CUBE_API cube_status cube_tables_add_stream(cube_tables *tables, const char *name,
                                             struct ArrowArrayStream *stream, cube_error *error);
 
+/* The same with a stream for each column, whose chunks need not line up. For a table of many small chunks, a
+ * producer often gives these several times as fast. */
+CUBE_API cube_status cube_tables_add_column_streams(cube_tables *tables, const char *name,
+                                                    const char *const *column_names,
+                                                    struct ArrowArrayStream *const *streams,
+                                                    size_t column_count, cube_error *error);
+
 /* Adds a table of plain arrays. The arrays are borrowed, and must stay unchanged until the set is freed. */
 CUBE_API cube_status cube_tables_add_columns(cube_tables *tables, const char *name,
                                              const cube_column *columns, size_t column_count,

@@ -54,7 +54,7 @@ static size_t class_size(unsigned size_class)
     return (size_t)1 << size_class;
 }
 
-static block_header *take_from_system(size_t size, unsigned size_class)
+static block_header *take_from_system(unsigned size_class)
 {
     bool mapped = class_size(size_class) > MAPPED_FROM;
     size_t alignment = mapped ? HUGE_PAGE : CACHE_LINE;
@@ -66,7 +66,7 @@ static block_header *take_from_system(size_t size, unsigned size_class)
     block_header *header = (block_header *)align_pointer(start, alignment);
 #ifdef MADV_HUGEPAGE
     if (mapped)
-        (void)madvise(header, round_up(size - MAPPED_FROM / 8, HUGE_PAGE), MADV_HUGEPAGE);
+        (void)madvise(header, class_size(size_class), MADV_HUGEPAGE);
 #endif
     *header = (block_header){.start = start, .size_class = size_class};
     return header;
@@ -125,7 +125,7 @@ void *memory_acquire(memory_budget *budget, size_t size, bool zeroed)
     unsigned size_class = bit_width(needed - 1);
     block_header *header = budget ? take_spare(budget, size_class, 0) : NULL;
     bool is_zero = !header && needed > MAPPED_FROM;
-    if (!header && !(header = take_from_system(needed, size_class))) {
+    if (!header && !(header = take_from_system(size_class))) {
         refund(budget, size);
         return NULL;
     }

@@ -1,6 +1,7 @@
 #include "column/load.h"
 
 #include "column/value.h"
+#include "kernel/lookahead.h"
 
 /* Bytes in each of a layout's `values`. */
 static const uint8_t value_sizes[] = {
@@ -29,7 +30,7 @@ static bool can_be_read_in_place(const array *array, size_t first_row, size_t co
 }
 
 static cube_status load_texts(const array *array, size_t first_row, size_t count, const vector_buffer *buffer,
-                              arena *arena, cube_error *error)
+                              cube_error *error)
 {
     const void *values = value_at(array, first_row);
     uint64_t lengths;
@@ -37,10 +38,8 @@ static cube_status load_texts(const array *array, size_t first_row, size_t count
         lengths = kernels()->load_views(values, array->view_buffers, buffer->nulls, count, buffer->words,
                                         buffer->seconds);
     } else {
-        int64_t *offsets;
-        ALLOCATE(offsets, arena, count + 1);
-        kernels()->widen(values, value_sizes[array->layout], true, count + 1, offsets);
-        lengths = kernels()->load_texts(offsets, array->bytes, count, buffer->words, buffer->seconds);
+        lengths = kernels()->load_texts(values, value_sizes[array->layout], array->bytes, count,
+                                        buffer->words, buffer->seconds);
     }
     if (lengths > MAX_TEXT_LENGTH)
         return FAIL(error, CUBE_ERROR_SOURCE, "a text is longer than the limit of %d bytes", MAX_TEXT_LENGTH);
@@ -72,7 +71,7 @@ static cube_status load_words(const array *array, size_t first_row, size_t count
 {
     const void *values = value_at(array, first_row);
     if (array->layout >= LAYOUT_TEXT32)
-        return load_texts(array, first_row, count, buffer, arena, error);
+        return load_texts(array, first_row, count, buffer, error);
     if (array->layout == LAYOUT_BIT)
         return load_bits(array, first_row, count, buffer->words, arena);
     if (array->layout == LAYOUT_FLOAT32) {
@@ -87,6 +86,11 @@ static cube_status load_words(const array *array, size_t first_row, size_t count
             buffer->seconds[i] = buffer->words[i] < 0;
     }
     return CUBE_OK;
+}
+
+unsigned array_magnitude(const array *array)
+{
+    return array->layout < LAYOUT_FLOAT32 ? MIN(MAX(8U * value_sizes[array->layout], 1), 64) : 64;
 }
 
 cube_status array_load(const array *array, data_type type, size_t first_row, size_t count, arena *arena,
@@ -118,8 +122,7 @@ cube_status array_load(const array *array, data_type type, size_t first_row, siz
     if (array->layout == LAYOUT_INT128 && values->seconds && !type_may_be_wide(type))
         return FAIL(error, CUBE_ERROR_SOURCE, "a decimal has more digits than the %d of its type",
                     type.precision);
-    if (array->layout < LAYOUT_FLOAT32 && value_sizes[array->layout] < sizeof(int64_t))
-        values->magnitude = MAX(8U * value_sizes[array->layout], 1);
+    values->magnitude = array_magnitude(array) % 64;
     return CUBE_OK;
 }
 
@@ -135,6 +138,24 @@ cube_status array_load_rows(const array *array, data_type type, size_t first_row
     }
     *values = buffer_finish(&buffer, type, count);
     return CUBE_OK;
+}
+
+static int64_t text_offset(const array *array, size_t row)
+{
+    int64_t offset = 0;
+    memcpy(&offset, value_at(array, row), value_sizes[array->layout]);
+    return offset;
+}
+
+/* Where the texts end is guessed from the rows before, since reading it would wait on memory. */
+void array_look_ahead(const array *array, size_t first_row, size_t count)
+{
+    size_t size = value_sizes[array->layout];
+    lookahead_add(array->values, (array->offset + first_row) * size, count * size);
+    if ((array->layout == LAYOUT_TEXT32 || array->layout == LAYOUT_TEXT64) && first_row >= count) {
+        int64_t start = text_offset(array, first_row);
+        lookahead_add(array->bytes, (size_t)start, (size_t)(start - text_offset(array, first_row - count)));
+    }
 }
 
 void array_values(const array *array, data_type type, size_t first_row, size_t count, cube_value *values)

@@ -13,6 +13,12 @@ cube_status array_load(const array *array, data_type type, size_t first_row, siz
 cube_status array_load_rows(const array *array, data_type type, size_t first_row, const uint32_t *rows,
                             size_t count, arena *arena, vector *values, cube_error *error);
 
+/* A bound on the magnitude that the layout alone gives, or 64. */
+unsigned array_magnitude(const array *array);
+
+/* Says that these rows will be loaded next. */
+void array_look_ahead(const array *array, size_t first_row, size_t count);
+
 /* For the layouts that a table_writer makes. A text points into the array. */
 void array_values(const array *array, data_type type, size_t first_row, size_t count, cube_value *values);
 

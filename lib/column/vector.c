@@ -53,6 +53,7 @@ column_facts facts_join(const column_facts *a, const column_facts *b)
         .nullable = a->nullable || b->nullable,
         .wide = a->wide || b->wide,
         .fleeting = a->fleeting || b->fleeting,
+        .magnitude = alike && a->magnitude && b->magnitude ? MAX(a->magnitude, b->magnitude) : 0,
         .bounded = alike && a->bounded && b->bounded,
         .range = bounds_join(a->range, b->range),
         .dictionary = alike ? a->dictionary : NULL,
@@ -149,6 +150,20 @@ cube_status vector_gather(const vector *values, const uint32_t *rows, size_t cou
     if (values->nulls && !kernels()->gather_flags(values->nulls, rows, count, buffer.nulls))
         buffer.nulls = NULL;
     *gathered = buffer_view(&buffer, values);
+    return CUBE_OK;
+}
+
+cube_status vector_compress(const vector *values, const uint8_t *truths, size_t count, arena *arena,
+                            vector *kept)
+{
+    vector_buffer buffer;
+    TRY(buffer_allocate(&buffer, count, values->seconds, values->nulls, arena));
+    kernels()->compress(values->words, truths, count, buffer.words);
+    if (values->seconds)
+        kernels()->compress(values->seconds, truths, count, buffer.seconds);
+    if (values->nulls)
+        kernels()->compress_flags(values->nulls, truths, count, buffer.nulls);
+    *kept = buffer_view(&buffer, values);
     return CUBE_OK;
 }
 

@@ -38,6 +38,7 @@ typedef struct column_facts {
     bool wide;     /* it may have carries */
     bool fleeting; /* its long texts last only as long as their batch */
     bool bounded;
+    unsigned magnitude;           /* as in a vector */
     bounds range;                 /* if bounded: of the values that are not NULL, or of all the codes */
     const dictionary *dictionary; /* if set, every vector is coded by it; else none is coded */
 } column_facts;
@@ -84,6 +85,8 @@ cube_status vector_repeat(const cube_value *value, data_type type, size_t count,
 cube_status vector_copy(const vector *values, size_t count, arena *arena, vector *copy);
 cube_status vector_gather(const vector *values, const uint32_t *rows, size_t count, arena *arena,
                           vector *gathered);
+cube_status vector_compress(const vector *values, const uint8_t *truths, size_t count, arena *arena,
+                            vector *kept);
 cube_status vector_decode(vector *values, size_t count, arena *arena);
 
 /* Copies the bytes of the long texts to `texts`. */

@@ -139,17 +139,13 @@ static cube_status run_once(workspace *work, aggregate_scan *scan, const frame *
     TRY(start_grouping(work, scan, sample, fitting));
     if (sample)
         TRY(start_grouping(work, scan, NULL, &scan->misfitting));
-    if (dense_suits(fitting, scan->aggregation.in_runs)) {
+    if (dense_suits(fitting, scan->aggregation.in_runs))
         fitting->strategy = &dense_strategy;
-        TRY(lanes_need_presence(work, &scan->lanes));
-    } else if (scan->aggregation.in_runs) {
+    else if (scan->aggregation.in_runs)
         fitting->strategy = &runs_strategy;
-    }
-    TRY(lanes_lay_out(work, &scan->lanes));
-    if (fitting->strategy->start)
-        fitting->strategy->start(fitting);
+    TRY(fitting->strategy->start(fitting, work));
     if (sample)
-        hashed_strategy.start(&scan->misfitting);
+        TRY(hashed_strategy.start(&scan->misfitting, work));
     for (scan->input = 0; fitting->strategy->add && scan->input < scan->aggregation.input_count;
          scan->input++)
         TRY(pipeline_run(work, &scan->aggregation.inputs[scan->input], add_batch, scan));

@@ -42,6 +42,20 @@ static cube_status allocate_states(const grouping *grouping, group_worker *worke
     return CUBE_OK;
 }
 
+static cube_status start(grouping *grouping, workspace *work)
+{
+    TRY(lanes_need_presence(work, grouping->lanes));
+    TRY(tally_plan(work, grouping->lanes, copy_count(grouping) * slot_count(grouping),
+                   grouping->expected_rows, &grouping->tally));
+    return lanes_lay_out(work, grouping->lanes);
+}
+
+static void empty_tally(const grouping *grouping, group_worker *worker)
+{
+    tally_empty(&grouping->tally, grouping->lanes, &worker->tally, worker->dense,
+                copy_count(grouping) * slot_count(grouping));
+}
+
 static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, const int64_t **words,
                             size_t count)
 {
@@ -59,7 +73,10 @@ static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, co
     for (uint32_t i = 0; offsets && copy_count(grouping) > 1 && i < count; i += COPIES)
         for (uint32_t copy = 0; copy < COPIES; copy++)
             offsets[i + copy] += copy * copy_size;
+    TRY(tally_take(&grouping->tally, grouping->lanes, &worker->tally, words + 1, count, &cursor->scratch));
     lanes_update(grouping->lanes, worker->dense, 1, words + 1, offsets, count);
+    if (tally_is_full(&grouping->tally, &worker->tally))
+        empty_tally(grouping, worker);
     return CUBE_OK;
 }
 
@@ -84,7 +101,9 @@ static cube_status list_present(const grouping *grouping, const int64_t *states,
     kernels()->gather_strided(states + first_slot * lanes->count +
                                   lanes->accumulators[lanes->presence].first_lane,
                               lanes->count, slots, keys);
-    kernels()->compare_range(keys, (bounds){grouping->layout.count ? 1 : 0, INT64_MAX}, slots, truths);
+    kernels()->compare_range(keys, (bounds){0, grouping->layout.count ? 0 : -1}, slots, truths);
+    for (size_t i = 0; i < slots; i++)
+        truths[i] ^= TRUTH_TRUE;
     size_t count = present->count = kernels()->select_true(truths, slots, present->offsets);
     kernels()->widen(present->offsets, sizeof(uint32_t), false, count, keys);
     kernels()->unpack_field(keys, 0, 64, (int64_t)first_slot, count, keys);
@@ -137,6 +156,7 @@ static cube_status finish(grouping *grouping, workspace *work)
 {
     size_t rows = 0;
     for (size_t i = 0; i < grouping->worker_count; i++) {
+        empty_tally(grouping, &grouping->workers[i]);
         rows += grouping->workers[i].rows;
         grouping->dense = grouping->dense ? grouping->dense : grouping->workers[i].dense;
     }
@@ -163,4 +183,4 @@ static cube_status read_groups(const grouping *grouping, size_t morsel, cursor *
     return CUBE_OK;
 }
 
-const strategy dense_strategy = {"dense", add_rows, finish, .read = read_groups};
+const strategy dense_strategy = {"dense", add_rows, finish, read_groups, start};

@@ -4,7 +4,7 @@
 #define EXEC_GROUPING_H
 
 #include "exec/key_layout.h"
-#include "exec/lanes.h"
+#include "exec/tally.h"
 #include "kernel/key_table.h"
 #include "kernel/partitions.h"
 
@@ -17,7 +17,7 @@ typedef struct strategy {
     /* Sets the number of morsels, and the most groups there may be. */
     cube_status (*finish)(grouping *grouping, workspace *work);
     cube_status (*read)(const grouping *grouping, size_t morsel, cursor *cursor);
-    void (*start)(grouping *grouping); /* may be NULL */
+    cube_status (*start)(grouping *grouping, workspace *work); /* lays out the lanes, and may add some */
 } strategy;
 
 extern const strategy dense_strategy;
@@ -36,6 +36,7 @@ typedef struct group_worker {
     size_t rows;
     size_t rows_summed; /* misfits too */
     int64_t *dense;
+    tally_state tally;
     key_table table;
     size_t rows_at_review;
     size_t groups_at_review;
@@ -53,6 +54,7 @@ struct grouping {
     group_worker *workers;
     size_t worker_count;
     int64_t *dense; /* the states that the others are merged into */
+    tally tally;
     unsigned partition_bits;
     const key_table *only_table; /* if it holds every group */
     size_t morsel_count;

@@ -158,9 +158,11 @@ static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, co
                                                                                   : CUBE_OK;
 }
 
-static void start(grouping *grouping)
+static cube_status start(grouping *grouping, workspace *work)
 {
+    TRY(lanes_lay_out(work, grouping->lanes));
     grouping->partition_bits = bits_for_rows(grouping, grouping->expected_rows);
+    return CUBE_OK;
 }
 
 static cube_status spill_worker(void *context, size_t item, unsigned worker, cube_error *error)

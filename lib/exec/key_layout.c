@@ -2,6 +2,8 @@
 
 #include "column/dictionary.h"
 #include "column/index.h"
+#include "kernel/small_dictionary.h"
+#include "kernel/text_pattern.h"
 
 enum {
     SMALL_RANGE_BITS = 12, /* a dictionary would not beat it */
@@ -9,7 +11,6 @@ enum {
     SMALLEST_SAMPLE = 32,
     ROWS_PER_SAMPLED_VALUE = 8, /* with fewer, the sample has likely missed some */
     RANGE_MARGIN = 16,          /* a range is taken to be wider than its sample by one part in this many */
-    HASH_ATTEMPTS = 200
 };
 
 /* A coded key's range covers NULL already. */
@@ -45,39 +46,17 @@ static void guess_range(column_facts *key, const vector *sample, size_t rows)
     key->range = (bounds){seen.range.min - slack / 2, seen.range.max + (slack - slack / 2)};
 }
 
-static bool try_multipliers(small_dictionary *codes, size_t count, uint64_t seed)
-{
-    codes->multipliers[0] = (2 * seed + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    codes->multipliers[1] = (2 * seed + 1) * UINT64_C(0xd6e8feb86659fd93);
-    memset(codes->codes, 0, (size_t)1 << (64 - codes->shift));
-    for (size_t code = 1; code < count; code++) {
-        uint8_t *slot = &codes->codes[dictionary_slot(codes, codes->words[0][code], codes->words[1][code])];
-        if (*slot)
-            return false;
-        *slot = (uint8_t)code;
-    }
-    return true;
-}
-
 static cube_status hash_perfectly(workspace *work, key_part *part, const dictionary *values)
 {
-    small_dictionary *codes;
-    ALLOCATE(codes, work->arena, 1);
-    for (size_t code = 0; code < values->count; code++) {
-        size_t row = MAX(code, 1); /* so an empty slot matches nothing: that value has a slot of its own */
-        int64_t word = values->values.words[row];
-        codes->words[0][code] = part->facts.type.kind == CUBE_FLOAT ? order_float(word) : word;
-        codes->words[1][code] = values->values.seconds ? values->values.seconds[row] : 0;
-    }
-    codes->shift = 64 - MIN(2 * bit_width(values->count) - 1, DICTIONARY_SLOT_BITS);
-    for (uint64_t attempt = 0; attempt < HASH_ATTEMPTS; attempt++) {
-        if (try_multipliers(codes, values->count, attempt * attempt * 7919)) {
-            part->form = KEY_DICTIONARY;
-            part->bits = bit_width(values->count - 1);
-            part->values = values;
-            part->codes = codes;
-            break;
-        }
+    data_type type = part->facts.type;
+    const int64_t *words[2] = {values->values.words, type.kind == CUBE_TEXT ? values->values.seconds : NULL};
+    if (type.kind == CUBE_FLOAT)
+        TRY(key_words_of(&values->values, type, values->count, work->arena, words));
+    TRY(small_dictionary_build(words[0], words[1], values->count, work->arena, &part->codes));
+    if (part->codes) {
+        part->form = KEY_DICTIONARY;
+        part->bits = bit_width(values->count - 1);
+        part->values = values;
     }
     return CUBE_OK;
 }
@@ -96,6 +75,23 @@ static cube_status guess_dictionary(workspace *work, key_part *part, const vecto
     return is_few && values->count > 1 ? hash_perfectly(work, part, values) : CUBE_OK;
 }
 
+/* A pattern is quicker than a dictionary, and takes values that the sample missed, so it may have a bit more.
+ */
+static cube_status guess_pattern(workspace *work, key_part *part, const vector *sample, size_t rows)
+{
+    text_pattern *pattern;
+    ALLOCATE(pattern, work->arena, 1);
+    if (!text_pattern_find(sample->words, sample->seconds, sample->nulls, rows, pattern))
+        return CUBE_OK;
+    unsigned bits = bit_width(pattern->code_count - 1 + null_codes(&part->facts));
+    if (part->form == KEY_WORDS || bits <= part->bits + 1) {
+        part->form = KEY_PATTERN;
+        part->bits = bits;
+        part->pattern = pattern;
+    }
+    return CUBE_OK;
+}
+
 static cube_status choose_form(workspace *work, key_part *part, const vector *sample, size_t rows)
 {
     column_facts *key = &part->facts;
@@ -105,6 +101,8 @@ static cube_status choose_form(workspace *work, key_part *part, const vector *sa
     part->bits = part->form == KEY_RANGE ? range_bits(key) : key->nullable && key->type.kind != CUBE_TEXT;
     if (sample && key_needs_sample(key) && !key->wide)
         TRY(guess_dictionary(work, part, sample, rows));
+    if (sample && key->type.kind == CUBE_TEXT)
+        TRY(guess_pattern(work, part, sample, rows));
     if (part->form == KEY_WORDS)
         part->word_count = key->type.kind == CUBE_TEXT || key->wide ? 2 : 1;
     return CUBE_OK;
@@ -170,6 +168,11 @@ static cube_status pack_part(const key_part *part, const vector *key, size_t cou
             kernels()->pack_range(key->words, key->nulls, facts->range, null_codes(facts), count, target);
         return CUBE_OK;
     }
+    if (part->form == KEY_PATTERN) {
+        *misfit |= kernels()->pack_pattern(key->words, key->seconds, key->nulls, part->pattern,
+                                           null_codes(facts), count, target);
+        return CUBE_OK;
+    }
     const int64_t *own[2] = {key->words, is_text ? key->seconds : NULL};
     if (part->form == KEY_WORDS || facts->type.kind == CUBE_FLOAT)
         TRY(key_words_of(key, facts->type, count, scratch, own));
@@ -224,7 +227,7 @@ cube_status key_layout_unpack(const key_layout *layout, size_t key, const int64_
     const int64_t *field_word = words[part->bits ? part->field_word : 0];
     vector_buffer field = {0};
     if (part->form != KEY_WORDS || part->bits)
-        TRY(buffer_allocate(&field, count, false, null_codes(facts), scratch));
+        TRY(buffer_allocate(&field, count, part->form == KEY_PATTERN, null_codes(facts), scratch));
     bool has_nulls = false;
     if (field.words && (field.nulls || part->form == KEY_DICTIONARY))
         kernels()->unpack_field(field_word, part->shift, part->bits, 0, count, field.words);
@@ -239,11 +242,15 @@ cube_status key_layout_unpack(const key_layout *layout, size_t key, const int64_
                                  part->word_count > 1 ? words[part->first_word + 1] : NULL};
         TRY(key_words_to_vector(own, facts->type, count, scratch, values));
     } else {
-        int64_t base = (int64_t)((uint64_t)facts->range.min - null_codes(facts));
+        int64_t base = (int64_t)((uint64_t)(field.seconds ? 0 : facts->range.min) - null_codes(facts));
         kernels()->unpack_field(field_word, part->shift, part->bits, base, count, field.words);
+        if (field.seconds)
+            kernels()->unpack_pattern(part->pattern, count, field.words, field.seconds);
         if (has_nulls)
             kernels()->zero_flagged(field.words, field.nulls, count);
-        *values = (vector){.words = field.words, .dictionary = facts->dictionary};
+        if (has_nulls && field.seconds)
+            kernels()->zero_flagged(field.seconds, field.nulls, count);
+        *values = (vector){field.words, field.seconds, .dictionary = facts->dictionary};
     }
     if (has_nulls)
         values->nulls = field.nulls;

@@ -9,6 +9,7 @@
 typedef enum key_form {
     KEY_RANGE,      /* a field: the value less the range's least */
     KEY_DICTIONARY, /* a field: its code among a few values */
+    KEY_PATTERN,    /* a field: its number among the texts of one format */
     KEY_WORDS       /* one or two whole words, and perhaps a field that says NULL */
 } key_form;
 
@@ -22,6 +23,7 @@ typedef struct key_part {
     size_t word_count;
     const dictionary *values;
     const small_dictionary *codes;
+    const text_pattern *pattern;
 } key_part;
 
 typedef struct key_layout {

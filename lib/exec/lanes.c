@@ -114,8 +114,22 @@ cube_status lanes_plan(workspace *work, const aggregation *aggregation, lanes *l
     return CUBE_OK;
 }
 
+/* An extreme's lane is 0 only for the least or the greatest word, which no float is ordered as. */
+static bool is_never_zero(const accumulator *each)
+{
+    const column_facts *facts = &each->facts;
+    unsigned magnitude =
+        facts->bounded && !facts->dictionary ? bounds_magnitude(facts->range) : facts->magnitude;
+    return each->kind > AGGREGATE_SUM && !facts->nullable && each->lanes_needed == 1 &&
+           (facts->type.kind == CUBE_FLOAT || is_by_code(each) || (magnitude && magnitude < 63));
+}
+
 cube_status lanes_need_presence(workspace *work, lanes *lanes)
 {
+    for (size_t i = 0; lanes->presence == SIZE_MAX && lanes->input_count == 1 && i < lanes->accumulator_count;
+         i++)
+        if (is_never_zero(&lanes->accumulators[i]))
+            lanes->presence = i;
     if (lanes->presence != SIZE_MAX)
         return CUBE_OK;
     const expr **ones;
@@ -124,6 +138,13 @@ cube_status lanes_need_presence(workspace *work, lanes *lanes)
         TRY(expr_integer(work, 1, &ones[i]));
     column_facts facts = {type_of(CUBE_INT), .bounded = true, .range = {1, 1}};
     return add_accumulator(work, lanes, AGGREGATE_COUNT, facts, ones, &lanes->presence);
+}
+
+cube_status lanes_add_spare(workspace *work, lanes *lanes, size_t *accumulator)
+{
+    const expr **none;
+    ALLOCATE_ZEROED(none, work->arena, lanes->input_count);
+    return add_accumulator(work, lanes, AGGREGATE_COUNT, facts_of_type(type_of(CUBE_INT)), none, accumulator);
 }
 
 static uint8_t operation_of(const accumulator *each, size_t lane)

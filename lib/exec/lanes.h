@@ -41,6 +41,9 @@ cube_status lanes_plan(workspace *work, const aggregation *aggregation, lanes *l
 
 cube_status lanes_need_presence(workspace *work, lanes *lanes);
 
+/* An accumulator that adds, and that no input gives anything. */
+cube_status lanes_add_spare(workspace *work, lanes *lanes, size_t *accumulator);
+
 /* Gives the accumulators the lanes that they need by now. */
 cube_status lanes_lay_out(workspace *work, lanes *lanes);
 

@@ -7,7 +7,8 @@ enum {
     SMALLEST_MORSEL = 4 * BATCH_ROWS,
     LARGEST_MORSEL = 64 * BATCH_ROWS,
     MORSELS_PER_THREAD = 16,
-    COMPACTED_BELOW = 4 /* restrictions test every row until fewer than one in this many is left */
+    COMPRESSED_ABOVE = 3, /* one row in this many; fewer are gathered */
+    COMPACTED_BELOW = 4   /* restrictions test every row until fewer than one in this many is left */
 };
 
 size_t morsel_rows(const workspace *work, size_t rows)
@@ -63,6 +64,8 @@ static cube_status read_column(evaluator *evaluator, size_t column, vector *valu
         cursor->wholes[column] = whole;
     }
     *values = *cursor->wholes[column];
+    if (cursor->rows && cursor->truths && count > cursor->block_rows / COMPRESSED_ABOVE)
+        return vector_compress(values, cursor->truths, cursor->block_rows, &cursor->scratch, values);
     return cursor->rows ? vector_gather(values, cursor->rows, count, &cursor->scratch, values) : CUBE_OK;
 }
 
@@ -77,6 +80,7 @@ static cube_status select_if_few(cursor *cursor, const uint8_t *truths, size_t f
         return CUBE_OK;
     for (size_t i = 0; cursor->rows && i < count; i++)
         rows[i] = cursor->rows[rows[i]];
+    cursor->truths = cursor->rows ? NULL : truths;
     cursor->rows = rows;
     evaluator_advance(&cursor->evaluator, count);
     return CUBE_OK;

@@ -54,7 +54,8 @@ struct cursor {
 
     const void *block; /* the scan's own */
     size_t block_rows;
-    const uint32_t *rows; /* those selected; NULL if all are */
+    const uint32_t *rows;  /* those selected; NULL if all are */
+    const uint8_t *truths; /* the same as a truth for each row of the block, or NULL */
     const vector **wholes;
 };
 

@@ -86,4 +86,9 @@ static cube_status finish(grouping *grouping, workspace *work)
     return CUBE_OK;
 }
 
-const strategy runs_strategy = {"runs", .finish = finish, .read = read_groups};
+static cube_status start(grouping *grouping, workspace *work)
+{
+    return lanes_lay_out(work, grouping->lanes);
+}
+
+const strategy runs_strategy = {"runs", NULL, finish, read_groups, start};

@@ -1,6 +1,7 @@
 #include "column/dictionary.h"
 #include "column/load.h"
 #include "exec/scans.h"
+#include "kernel/lookahead.h"
 
 typedef struct table_position {
     size_t chunk;
@@ -27,8 +28,10 @@ static cube_status read_morsel(const scan *base, size_t morsel, cursor *cursor)
     for (table_position at = scan->starts[morsel]; at.chunk <= end.chunk;
          at = (table_position){at.chunk + 1, 0}) {
         size_t last = at.chunk == end.chunk ? end.row : scan->table->chunks[at.chunk].rows;
-        for (; at.row < last && cursor->blocks_left; at.row += BATCH_ROWS)
+        for (; at.row < last && cursor->blocks_left; at.row += BATCH_ROWS) {
+            lookahead_clear();
             TRY(cursor_push(cursor, &at, MIN(last - at.row, BATCH_ROWS), 0));
+        }
     }
     return CUBE_OK;
 }
@@ -45,6 +48,16 @@ static cube_status translate_indices(const merged_dictionary *merged, size_t chu
     return CUBE_OK;
 }
 
+static void look_ahead(const table *table, table_position at, size_t column)
+{
+    at.row += BATCH_ROWS;
+    if (at.row >= table->chunks[at.chunk].rows)
+        at = (table_position){at.chunk + 1, 0};
+    if (at.chunk < table->chunk_count)
+        array_look_ahead(&table->chunks[at.chunk].columns[column], at.row,
+                         MIN(table->chunks[at.chunk].rows - at.row, BATCH_ROWS));
+}
+
 static cube_status fetch_column(const scan *base, cursor *cursor, size_t column, const uint32_t *rows,
                                 size_t count, vector *values)
 {
@@ -56,6 +69,8 @@ static cube_status fetch_column(const scan *base, cursor *cursor, size_t column,
     data_type type = is_coded || array->dictionary ? type_of(CUBE_INT) : field->type;
     arena *scratch = &cursor->scratch;
     cube_error *error = cursor->evaluator.error;
+    if (!rows)
+        look_ahead(scan->table, *at, column);
     cube_status status = rows ? array_load_rows(array, type, at->row, rows, count, scratch, values, error)
                               : array_load(array, type, at->row, count, scratch, values, error);
     TRY(error_locate(error, status, "column \"%s\"", field->name));
@@ -115,6 +130,7 @@ static cube_status describe_column(workspace *work, table_scan *scan, size_t col
     for (size_t i = 0; i < table->chunk_count; i++) {
         const array *array = &table->chunks[i].columns[column];
         facts->nullable |= array->validity || array->dictionary || array->layout == LAYOUT_NULL;
+        facts->magnitude = MAX(facts->magnitude, array->dictionary ? 64 : array_magnitude(array));
         any_coded |= array->dictionary != NULL;
         any_plain |= !array->dictionary && array->layout != LAYOUT_NULL;
         any_wide |= array->dictionary || array->layout == LAYOUT_INT128 || array->layout == LAYOUT_UINT64;

@@ -39,7 +39,7 @@ static cube_status resolve_dates(workspace *work, expr *call, const expr **repla
     call->type = type_of(CUBE_INT);
     if (operation == ARITHMETIC_SUBTRACT && other->type.kind == CUBE_DATE)
         return CUBE_OK;
-    if (other->type.kind != CUBE_INT)
+    if (other->type.kind != CUBE_INT && other->type.kind != CUBE_NULL)
         return function_mismatch(call, work->error);
     if (operation == ARITHMETIC_SUBTRACT)
         TRY(expr_unary(work, "negate", other, &other));
@@ -76,7 +76,8 @@ static cube_status overflow(const expr *call, const cube_value *arguments, cube_
         span written = value_format(&arguments[i], room);
         error_append(error, "%s %.*s", i ? " and" : "", SPAN_ARGUMENTS(written));
     }
-    error_append(error, " does not fit %s; CAST an argument to a wider type", type_format(call->type, name));
+    error_append(error, " does not fit %s; CAST an argument to a wider type, such as %s", type_format(call->type, name),
+                 type_may_be_wide(call->type) ? "float" : "hugeint");
     return CUBE_ERROR_QUERY;
 }
 

@@ -86,7 +86,9 @@ static cube_status cast_row(const expr *call, const cube_value *value, evaluator
         (!exact || converts_back(value, call->arguments[0]->type, result)))
         return CUBE_OK;
     char room[VALUE_TEXT_SIZE];
-    span written = value_format(value, room);
+    cube_value shown = *value;
+    shown.real += 0.0; /* -0 equals 0, and a cuboid keeps only one of them */
+    span written = value_format(&shown, room);
     if (call->type.kind == CUBE_TEXT) {
         TRY_MEMORY(result->text = arena_copy_text(evaluator->scratch, written.data, written.length));
         result->length = written.length;

@@ -11,10 +11,12 @@ cube_status function_find(const char *name, const function **found, cube_error *
         for (*found = tables[i]; (*found)->name; ++*found)
             if ((*found)->name[0] == name[0] && strcmp((*found)->name, name) == 0)
                 return CUBE_OK;
+    /* Most unknown names are other engines' functions, for which a name that is only near would mislead. */
     suggestion nearest = {.wanted = name};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const function *entry = tables[i]; entry->name; entry++)
-            suggestion_consider(&nearest, entry->name);
+            if (!entry->test && entry->name[0] == name[0] && strlen(name) <= strlen(entry->name) + 1)
+                suggestion_consider(&nearest, entry->name);
     error_set(error, CUBE_ERROR_QUERY, "the function \"%s\" is not known", name);
     suggestion_append(&nearest, error);
     return CUBE_ERROR_QUERY;

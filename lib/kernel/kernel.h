@@ -45,17 +45,35 @@ typedef struct key_target {
 } key_target;
 
 enum {
-    DICTIONARY_CODES = 256,
-    DICTIONARY_SLOT_BITS = 14
+    DICTIONARY_CODES = 256
 };
 
-/* A perfect hash of at most 255 values of one or two words. Code 0 is no value's. */
+/* A perfect hash of at most 255 values of one or two words; see small_dictionary.h. */
 typedef struct small_dictionary {
-    uint64_t multipliers[2];
-    unsigned shift;
-    int64_t words[2][DICTIONARY_CODES];
-    uint8_t codes[1 << DICTIONARY_SLOT_BITS];
+    uint64_t multiplier; /* odd, so that no two words have one hash */
+    unsigned slot_bits;  /* the hash's top bits pick the slot; at least 8 */
+    bool folds;          /* every value is a text of at most 7 bytes, which takes one word */
+    uint64_t *entries;   /* the hash shifted left by slot_bits, plus the code; or 0 */
+    uint64_t seconds[DICTIONARY_CODES];
 } small_dictionary;
+
+enum {
+    PATTERN_BITS = 31
+};
+
+typedef struct pattern_digit {
+    uint32_t place; /* of a byte in a text's two words */
+    uint32_t radix;
+} pattern_digit;
+
+/* The range of each byte; see text_pattern.h. */
+typedef struct text_pattern {
+    uint64_t least[2];
+    uint64_t spreads[2];
+    pattern_digit digits[16]; /* the most significant first */
+    size_t digit_count;
+    uint64_t code_count;
+} text_pattern;
 
 typedef enum lane_operation {
     LANE_ADD,
@@ -88,8 +106,8 @@ typedef struct kernel_table {
     bool (*flag_clear_bits)(const uint8_t *bits, size_t first, size_t count, uint8_t *flags);
     void (*join_wide)(const int64_t *words, const int64_t *carries, size_t count, int128 *numbers);
     /* These give a number that is above MAX_TEXT_LENGTH only if some length is. */
-    uint64_t (*load_texts)(const int64_t *offsets, const char *bytes, size_t count, int64_t *first,
-                           int64_t *second);
+    uint64_t (*load_texts)(const void *offsets, unsigned offset_size, const char *bytes, size_t count,
+                           int64_t *first, int64_t *second);
     uint64_t (*load_views)(const void *views, const char *const *buffers, const uint8_t *nulls, size_t count,
                            int64_t *first, int64_t *second);
     /* Appends the bytes at `end` and writes each text's end offset. May write 16 bytes too many. */
@@ -103,6 +121,9 @@ typedef struct kernel_table {
     /* Sets each flag to whether the word is 0. Returns whether any is. */
     bool (*flag_zeros)(const int64_t *words, size_t count, uint8_t *flags);
     size_t (*select_true)(const uint8_t *truths, size_t count, uint32_t *rows);
+    /* These keep the items whose truth is TRUTH_TRUE. */
+    void (*compress)(const int64_t *words, const uint8_t *truths, size_t count, int64_t *kept);
+    void (*compress_flags)(const uint8_t *flags, const uint8_t *truths, size_t count, uint8_t *kept);
     void (*gather)(const int64_t *words, const uint32_t *rows, size_t count, int64_t *gathered);
     void (*scatter)(const int64_t *words, const uint32_t *rows, size_t count, int64_t *scattered);
     /* Returns whether any that it gathered is set. */
@@ -145,13 +166,19 @@ typedef struct kernel_table {
                         size_t count, int64_t *words);
     uint64_t (*checksum)(const void *bytes, size_t size);
 
-    /* keys.c: making keys. The two that pack return whether any row misfits. */
+    /* keys.c: making keys. Those that pack return whether any row misfits. */
     /* A value's code is value - range.min + null_codes, and a NULL's is 0. */
     bool (*pack_range)(const int64_t *words, const uint8_t *nulls, bounds range, unsigned null_codes,
                        size_t count, const key_target *target);
     /* `second` and `nulls` may be NULL. A NULL's code is 0. */
     bool (*pack_dictionary)(const int64_t *first, const int64_t *second, const uint8_t *nulls,
                             const small_dictionary *dictionary, size_t count, const key_target *target);
+    /* A text's code is its number plus null_codes, and a NULL's is 0. */
+    bool (*pack_pattern)(const int64_t *first, const int64_t *second, const uint8_t *nulls,
+                         const text_pattern *pattern, unsigned null_codes, size_t count,
+                         const key_target *target);
+    /* `first` comes holding the numbers. */
+    void (*unpack_pattern)(const text_pattern *pattern, size_t count, int64_t *first, int64_t *second);
     void (*unpack_field)(const int64_t *key, unsigned shift, unsigned bits, int64_t base, size_t count,
                          int64_t *words);
     /* Copies `second`, adding a hash to each long text and the sign bit to each NULL. */
@@ -175,7 +202,10 @@ typedef struct kernel_table {
 
     /* update.c: states[offsets[i]] takes in inputs[i], for each lane; lanes are sorted by operation */
     void (*update_lanes)(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count);
-    /* The same where every offset is 0. */
+    /* tallies[i] = 1 + (a[i] << a_shift) + (b[i] << b_shift); `b` may be NULL. Returns the OR of a and b. */
+    uint64_t (*pack_tallies)(const int64_t *a, unsigned a_shift, const int64_t *b, unsigned b_shift,
+                             size_t count, int64_t *tallies);
+    /* Updates a lane where every offset is 0. */
     void (*reduce_lane)(const lane_update *lane, size_t count);
     /* Appends rows from `first` on to their partitions, and returns the first that finds its page full. */
     size_t (*scatter_rows)(partition_cursor *cursors, const uint32_t *partitions, const int64_t *const *words,
@@ -217,12 +247,6 @@ static inline int64_t order_float(int64_t bits)
 static inline int64_t unorder_float(int64_t ordered)
 {
     return ordered ^ (int64_t)((uint64_t)(ordered >> 63) >> 1);
-}
-
-static inline size_t dictionary_slot(const small_dictionary *dictionary, int64_t first, int64_t second)
-{
-    return ((uint64_t)first * dictionary->multipliers[0] + (uint64_t)second * dictionary->multipliers[1]) >>
-           dictionary->shift;
 }
 
 #endif

@@ -52,7 +52,7 @@ static cube_status grow_index(key_table *table, size_t needed)
         buckets *= 2;
     if (buckets * BUCKET_SLOTS > INT32_MAX)
         return CUBE_ERROR_MEMORY;
-    size_t size = buckets * BUCKET_SLOTS * sizeof *table->slots;
+    size_t size = buckets * (BUCKET_SLOTS * sizeof *table->slots + sizeof *table->fills);
     if (buckets > table->bucket_room) {
         uint32_t *slots = memory_acquire(table->budget, size, true);
         TRY_MEMORY(slots);
@@ -62,6 +62,7 @@ static cube_status grow_index(key_table *table, size_t needed)
     } else {
         memset(table->slots, 0, size);
     }
+    table->fills = (uint8_t *)(table->slots + buckets * BUCKET_SLOTS);
     table->bucket_mask = (uint32_t)buckets - 1;
     table->number_mask = (uint32_t)(buckets * BUCKET_SLOTS) - 1;
     arena scratch = {.budget = table->budget};

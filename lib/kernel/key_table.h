@@ -26,6 +26,7 @@ struct key_table {
     size_t count;
     size_t entry_room; /* in words */
     uint32_t *slots;
+    uint8_t *fills; /* of each bucket, so that where a new key goes is known without waiting for the bucket */
     size_t bucket_room;
     uint32_t bucket_mask;
     uint32_t number_mask;

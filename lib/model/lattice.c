@@ -46,7 +46,8 @@ static cube_status resolve_names(const cuboid_lister *lister, const model_entry 
         cube_status status = lister->resolve(lister->context, &list->names[i], &dimension, lister->error);
         TRY(entry_locate(&item, status, lister->error));
         if (dimension_set_has(resolved->all, dimension))
-            return FAIL_IN(&item, lister->error, "\"%.200s\" is listed twice", list->names[i].text);
+            return FAIL_IN(&item, lister->error, "\"%.200s\" is listed twice, under this name or another",
+                           list->names[i].text);
         resolved->each[i] = dimension_bit(dimension);
         resolved->all |= resolved->each[i];
     }

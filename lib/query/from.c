@@ -71,18 +71,37 @@ cube_status from_find_column(const from *from, const ast *name, const expr **fou
     return CUBE_OK;
 }
 
+static bool names_role(const from *from, const char *name)
+{
+    for (const relation *each = from->relations; each < from->relations + from->visible; each++)
+        for (size_t role = 0; each->kind == RELATION_FLAT && role < each->cube->model->role_count; role++)
+            if (name_equal(each->cube->model->roles[role].name, name))
+                return true;
+    return false;
+}
+
 cube_status from_refuse_column(const from *from, const ast *name)
 {
     cube_error *error = from->query->work.error;
     suggestion nearest = {.wanted = name->name};
     bool by_relation = name->table && names_relation(from, name->table);
-    for (const relation *each = from->relations; each < from->relations + from->visible; each++)
+    bool is_measure = false;
+    for (const relation *each = from->relations; each < from->relations + from->visible; each++) {
+        size_t measure;
+        is_measure |=
+            each->cube && star_find_measure(&each->cube->star, name->name, &measure, error) == CUBE_OK;
         for (size_t i = 0; i < each->shown_count && (!by_relation || name_equal(each->name, name->table));
              i++)
             suggestion_consider(&nearest, relation_field(each, i).name);
+    }
     error_set(error, CUBE_ERROR_QUERY, "there is no column \"%s%s%s\"", name->table ? name->table : "",
               name->table ? "." : "", name->name);
-    suggestion_append(&nearest, error);
+    if (name->table && !by_relation && !names_role(from, name->table))
+        error_append(error, ", as no table in FROM is called \"%s\"", name->table);
+    else if (is_measure)
+        error_append(error, "; for the measure, write measure(%s)", name->name);
+    else
+        suggestion_append(&nearest, error);
     return CUBE_ERROR_QUERY;
 }
 

@@ -129,16 +129,30 @@ static cube_status bind_keys(select_binder *own)
     return CUBE_OK;
 }
 
+static cube_status find_result_column(select_binder *own, const ast *name, size_t *item)
+{
+    const bound_select *select = own->select;
+    for (size_t i = 0; name->kind == AST_COLUMN && !name->table && i < select->item_count; i++) {
+        if (!name_equal(select->fields[i].name, name->name))
+            continue;
+        if (*item != SIZE_MAX && !expr_equal(select->outputs.items[i], select->outputs.items[*item]))
+            return bind_point_at(&own->binder, name,
+                                 FAIL(own->binder.work->error, CUBE_ERROR_QUERY,
+                                      "the column \"%s\" is ambiguous; write its table or its position",
+                                      name->name));
+        *item = i;
+    }
+    return CUBE_OK;
+}
+
 static cube_status find_order_output(select_binder *own, const ast *tree, size_t *output)
 {
     bound_select *select = own->select;
     TRY(find_position(own, tree, output));
     if (*output == SIZE_MAX)
         *output = find_alias(own, tree);
-    for (size_t i = 0;
-         *output == SIZE_MAX && tree->kind == AST_COLUMN && !tree->table && i < select->item_count; i++)
-        if (name_equal(select->fields[i].name, tree->name))
-            *output = i;
+    if (*output == SIZE_MAX)
+        TRY(find_result_column(own, tree, output));
     if (*output != SIZE_MAX)
         return CUBE_OK;
     const expr *key;

@@ -2,67 +2,16 @@
 #include "source/kind.h"
 
 #include "column/arrow.h"
+#include "source/slice.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-/* A batch that is too long for one read. Each slice of it holds a reference, and so does the reader. */
-typedef struct shared_batch {
-    atomic_size_t references;
-    struct ArrowArray batch;
-} shared_batch;
 
 typedef struct stream_reader {
     struct ArrowSchema schema;
-    shared_batch *long_batch;
-    int64_t rows_sliced;
+    slicer long_batch; /* one that is too long for one read */
     bool started;
     bool ended;
 } stream_reader;
-
-static void shared_batch_release(shared_batch *shared)
-{
-    if (!shared || atomic_fetch_sub(&shared->references, 1) > 1)
-        return;
-    shared->batch.release(&shared->batch);
-    free(shared);
-}
-
-static void release_slice(struct ArrowArray *slice)
-{
-    shared_batch_release(slice->private_data);
-    slice->release = NULL;
-}
-
-static cube_status start_slicing(stream_reader *reader, struct ArrowArray *batch)
-{
-    reader->long_batch = malloc(sizeof *reader->long_batch);
-    if (!reader->long_batch) {
-        batch->release(batch);
-        return CUBE_ERROR_MEMORY;
-    }
-    atomic_init(&reader->long_batch->references, 1);
-    reader->long_batch->batch = *batch;
-    reader->rows_sliced = 0;
-    return CUBE_OK;
-}
-
-static struct ArrowArray next_slice(stream_reader *reader, size_t max_rows)
-{
-    shared_batch *shared = reader->long_batch;
-    struct ArrowArray slice = shared->batch;
-    slice.offset += reader->rows_sliced;
-    slice.length = (int64_t)MIN((size_t)(slice.length - reader->rows_sliced), max_rows);
-    slice.release = release_slice;
-    slice.private_data = shared;
-    reader->rows_sliced += slice.length;
-    /* The last slice takes over the reader's reference. */
-    if (reader->rows_sliced < shared->batch.length)
-        atomic_fetch_add(&shared->references, 1);
-    else
-        reader->long_batch = NULL;
-    return slice;
-}
 
 static cube_status stream_failure(const source *source, int code, cube_error *error)
 {
@@ -113,15 +62,15 @@ static cube_status next_batch(source *source, size_t max_rows, struct ArrowArray
 {
     stream_input *input = source->input;
     stream_reader *reader = source->state;
-    if (!reader->long_batch) {
+    if (reader->long_batch.rows_left == 0) {
         int code = input->stream.get_next(&input->stream, batch);
         if (code != 0)
             return stream_failure(source, code, error);
         if (!batch->release || batch->length <= 0 || (size_t)batch->length <= max_rows)
             return CUBE_OK;
-        TRY(start_slicing(reader, batch));
+        TRY(slicer_start(&reader->long_batch, batch));
     }
-    *batch = next_slice(reader, max_rows);
+    *batch = slicer_next(&reader->long_batch, max_rows);
     return CUBE_OK;
 }
 
@@ -153,7 +102,7 @@ static cube_status stream_read(source *source, size_t max_rows, runtime *runtime
 static void stream_close(source *source)
 {
     stream_reader *reader = source->state;
-    shared_batch_release(reader->long_batch);
+    slicer_end(&reader->long_batch);
     if (reader->schema.release)
         reader->schema.release(&reader->schema);
 }

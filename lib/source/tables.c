@@ -1,6 +1,7 @@
 #include "source/spec.h"
 
 #include "base/name.h"
+#include "source/zip.h"
 
 #include <string.h>
 
@@ -78,6 +79,27 @@ cube_status cube_tables_add_stream(cube_tables *tables, const char *name, struct
     cube_status status = add_stream(tables, name, stream, &failure);
     if (stream && stream->release)
         stream->release(stream);
+    return error_publish(status, &failure, error);
+}
+
+cube_status cube_tables_add_column_streams(cube_tables *tables, const char *name,
+                                           const char *const *column_names,
+                                           struct ArrowArrayStream *const *streams, size_t column_count,
+                                           cube_error *error)
+{
+    cube_error failure;
+    struct ArrowArrayStream zipped;
+    bool complete = column_names && streams && column_count;
+    for (size_t i = 0; complete && i < column_count; i++)
+        complete = column_names[i] && streams[i] && streams[i]->release;
+    cube_status status =
+        complete ? zip_streams(column_names, streams, column_count, &zipped)
+                 : FAIL(&failure, CUBE_ERROR_USAGE, "a table needs columns, each with a name and a stream");
+    if (status == CUBE_OK)
+        return cube_tables_add_stream(tables, name, &zipped, error);
+    for (size_t i = 0; streams && i < column_count; i++)
+        if (streams[i] && streams[i]->release)
+            streams[i]->release(streams[i]);
     return error_publish(status, &failure, error);
 }
 

@@ -20,6 +20,9 @@ Tables = Mapping[str, Table]
 Wanted = Callable[[str], bool]
 """Whether a column of this name is needed."""
 
+_FEW_CHUNKS = 8
+"""With more, pyarrow exports a table's columns faster one by one than as batches."""
+
 
 def export(tables: Tables, wanted: Wanted | None = None) -> ExportedTables:
     return [(name, _export_table(name, table, wanted)) for name, table in tables.items()]
@@ -57,6 +60,11 @@ def _export_table(name: str, table: Any, wanted: Wanted | None) -> object:
             f'table "{name}" is a {type(table).__name__}; pass a path, a source, '
             "or an object with __arrow_c_stream__ such as a pyarrow, Polars or pandas table"
         )
+    if _is_instance(table, "pyarrow", "Table") and table.num_columns and table.column(0).num_chunks > _FEW_CHUNKS:
+        return [
+            (label, column.__arrow_c_stream__())
+            for label, column in zip(table.schema.names, table.columns, strict=True)
+        ]
     return table.__arrow_c_stream__()
 
 

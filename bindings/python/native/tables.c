@@ -1,12 +1,39 @@
 /* Python's tables as a cube_tables. */
 #include "native.h"
 
+/* `columns` is a list of a name and a stream for each. */
+static bool add_columns(PyObject *module, cube_tables *tables, const char *name, PyObject *columns)
+{
+    Py_ssize_t count = PyList_Size(columns);
+    const char **names = PyMem_Malloc(count * sizeof *names);
+    struct ArrowArrayStream **streams = PyMem_Malloc(count * sizeof(struct ArrowArrayStream *));
+    bool ready = names && streams;
+    if (!ready)
+        PyErr_NoMemory();
+    for (Py_ssize_t i = 0; ready && i < count; i++) {
+        PyObject *capsule;
+        ready = PyArg_ParseTuple(PyList_GetItem(columns, i), "sO", &names[i], &capsule);
+        streams[i] = ready ? PyCapsule_GetPointer(capsule, STREAM_CAPSULE) : NULL;
+        ready = streams[i] != NULL;
+    }
+    cube_error error;
+    if (ready && cube_tables_add_column_streams(tables, name, names, streams, count, &error) != CUBE_OK) {
+        raise_error(module, &error);
+        ready = false;
+    }
+    PyMem_Free(names);
+    PyMem_Free(streams);
+    return ready;
+}
+
 static bool add_table(PyObject *module, cube_tables *tables, PyObject *pair)
 {
     const char *name;
     PyObject *table;
     if (!PyArg_ParseTuple(pair, "sO", &name, &table))
         return false;
+    if (PyList_Check(table))
+        return add_columns(module, tables, name, table);
     cube_error error;
     cube_status status;
     if (PyCapsule_CheckExact(table)) {

@@ -83,8 +83,7 @@ void KERNEL(integers_to_floats)(const int64_t *restrict words, double divisor, s
 
 void KERNEL(order_floats)(const int64_t *restrict floats, size_t count, int64_t *restrict ordered)
 {
-    for (size_t i = 0; i < count; i++)
-        ordered[i] = order_float(floats[i]);
+    FOR_VECTORS_LOOKING_AHEAD(i, count, ordered[i] = order_float(floats[i]));
 }
 
 void KERNEL(flip)(const int64_t *words, int64_t mask, const uint8_t *flags, size_t count, int64_t *flipped)
@@ -137,9 +136,7 @@ void KERNEL(test_members)(const uint8_t *members, bounds range, const int64_t *r
     _Alignas(64) uint32_t places[BATCH_ROWS];
     for (size_t i = 0; i < count; i++)
         places[i] = (uint32_t)MIN((uint64_t)words[i] - (uint64_t)range.min, outside);
-#pragma GCC unroll 8
-    for (size_t i = 0; i < count; i++)
-        truths[i] = members[places[i]];
+    FOR_ROWS_LOOKING_AHEAD(i, count, truths[i] = members[places[i]]);
 }
 
 void KERNEL(combine_truths)(bool any, uint8_t *restrict truths, const uint8_t *restrict others, size_t count)

@@ -1,8 +1,6 @@
 /* Turning key columns into words, and hashing them. */
 #include "kernel/simd/vector.h"
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "kernel/small_dictionary.h"
 
 SPECIALISED void add_field(const key_target *target, size_t i, words_vector codes)
 {
@@ -46,49 +44,142 @@ bool KERNEL(pack_range)(const int64_t *words, const uint8_t *nulls, bounds range
     return true;
 }
 
-/* Replaces each slot by its code. Returns whether some value differs from the one that its code stands for.
- */
-SPECIALISED bool look_up_codes(const int64_t *first, const int64_t *second, const uint8_t *nulls,
-                               const small_dictionary *dictionary, size_t count, int64_t *codes)
+/* Gives the codes, with one of 0 or past the last where the value is not in the dictionary. */
+SPECIALISED words_vector look_up_codes(const small_dictionary *dictionary, const int64_t *first,
+                                       const int64_t *second, bool folds, size_t i)
 {
-    int64_t differences = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        int64_t code = dictionary->codes[codes[i]];
-        int64_t difference = dictionary->words[0][code] ^ first[i];
-        if (second)
-            difference |= dictionary->words[1][code] ^ second[i];
-        int64_t present = nulls ? (int64_t)nulls[i] - 1 : -1;
-        codes[i] = code & present;
-        differences |= difference & present;
+    words_vector word = *(const words_vector *)(first + i);
+    words_vector tail = second ? *(const words_vector *)(second + i) : (words_vector){0};
+    words_vector hash = (word + (folds ? tail : tail * SECOND_WORD_FACTOR)) * dictionary->multiplier;
+    words_vector codes = gather_words(dictionary->entries, hash >> (64 - dictionary->slot_bits)) ^
+                         hash << dictionary->slot_bits;
+    if (folds)
+        return codes | (tail & ~low_bits(TEXT_LENGTH_SHIFT + 3));
+    return second
+               ? codes & (words_vector)(gather_words(dictionary->seconds, codes % DICTIONARY_CODES) == tail)
+               : codes;
+}
+
+SPECIALISED bool pack_codes(const int64_t *first, const int64_t *second, bool folds, const uint8_t *nulls,
+                            const small_dictionary *shared, size_t count, key_target to)
+{
+    const small_dictionary *restrict dictionary = shared;
+    lookahead *ahead = lookahead_of_thread();
+    words_vector outside = {0};
+    for (size_t i = 0; i < count; i += VECTOR_WORDS) {
+        if (i % LOOKAHEAD_ROWS == 0)
+            lookahead_fetch(ahead);
+        words_vector codes = look_up_codes(dictionary, first, second, folds, i);
+        words_vector present = nulls ? unflagged_lanes(nulls + i) : ~(words_vector){0};
+        add_field(&to, i, codes & present);
+        if (i + VECTOR_WORDS > count)
+            present &= lanes_before(i, count);
+        outside |= (codes | (codes - 1)) & present;
     }
-    return differences != 0;
+    if (!any_bit(outside / DICTIONARY_CODES))
+        return false;
+    for (size_t i = 0; i < count; i += VECTOR_WORDS) {
+        words_vector codes = look_up_codes(dictionary, first, second, folds, i);
+        for (size_t lane = 0; lane < VECTOR_WORDS; lane++)
+            to.misfits[i + lane] |= codes[lane] - 1 >= DICTIONARY_CODES - 1 && !(nulls && nulls[i + lane]);
+    }
+    return true;
 }
 
 bool KERNEL(pack_dictionary)(const int64_t *first, const int64_t *second, const uint8_t *nulls,
                              const small_dictionary *dictionary, size_t count, const key_target *target)
 {
-    _Alignas(64) int64_t own_codes[BATCH_ROWS];
-    key_target to = *target;
-    int64_t *codes = to.first && to.shift == 0 ? to.key : own_codes;
-    uint64_t multipliers[2] = {dictionary->multipliers[0], dictionary->multipliers[1]};
-    unsigned shift = dictionary->shift;
-    for (size_t i = 0; i < count; i += VECTOR_WORDS) {
-        words_vector mixed = *(const words_vector *)(first + i) * multipliers[0];
-        if (second)
-            mixed += *(const words_vector *)(second + i) * multipliers[1];
-        *(words_vector *)(codes + i) = mixed >> shift;
+    if (!second)
+        return pack_codes(first, NULL, false, nulls, dictionary, count, *target);
+    return dictionary->folds ? pack_codes(first, second, true, nulls, dictionary, count, *target)
+                             : pack_codes(first, second, false, nulls, dictionary, count, *target);
+}
+
+enum {
+    PATTERN_VECTORS = 4 /* at once, so that a digit's constants are set up less often and its steps overlap */
+};
+
+/* Each byte less the least of its place. Sets `outside` in the lanes where one is past its range. */
+static inline words_vector pattern_steps(const int64_t *words, const text_pattern *pattern, size_t which,
+                                         words_vector *outside)
+{
+    bytes_vector steps =
+        *(const bytes_vector *)words - (bytes_vector)((words_vector){0} + pattern->least[which]);
+    *outside |= (words_vector)(steps > (bytes_vector)((words_vector){0} + pattern->spreads[which]));
+    return (words_vector)steps;
+}
+
+/* Returns whether any of the `vectors` from row `i` on misfits. */
+SPECIALISED bool pack_pattern_at(const int64_t *first, const int64_t *second, const uint8_t *nulls,
+                                 const text_pattern *restrict pattern, unsigned null_codes, size_t i,
+                                 size_t vectors, size_t count, const key_target *to)
+{
+    words_vector steps[2][PATTERN_VECTORS];
+    words_vector codes[PATTERN_VECTORS] = {0};
+    words_vector outside[PATTERN_VECTORS] = {0};
+    for (size_t v = 0; v < vectors; v++) {
+        steps[0][v] = pattern_steps(first + i + v * VECTOR_WORDS, pattern, 0, &outside[v]);
+        steps[1][v] = pattern_steps(second + i + v * VECTOR_WORDS, pattern, 1, &outside[v]);
     }
-    bool any = nulls    ? look_up_codes(first, second, nulls, dictionary, count, codes)
-               : second ? look_up_codes(first, second, NULL, dictionary, count, codes)
-                        : look_up_codes(first, NULL, NULL, dictionary, count, codes);
-    for (size_t i = 0; any && i < count; i++)
-        to.misfits[i] |= (dictionary->words[0][codes[i]] != first[i] ||
-                          (second && dictionary->words[1][codes[i]] != second[i])) &&
-                         !(nulls && nulls[i]);
-    for (size_t i = 0; codes != to.key && i < count; i += VECTOR_WORDS)
-        add_field(&to, i, *(const words_vector *)(codes + i));
+    const pattern_digit *digit = pattern->digits;
+#pragma GCC unroll 2
+    for (size_t word = 0; word < 2; word++)
+        for (; digit < pattern->digits + pattern->digit_count && digit->place / 8 == word; digit++)
+            for (size_t v = 0; v < vectors; v++)
+                codes[v] =
+                    multiply_halves(codes[v], digit->radix) + pick_byte(steps[word][v], digit->place % 8);
+    words_vector any = {0};
+    for (size_t v = 0, at = i; v < vectors; v++, at += VECTOR_WORDS) {
+        words_vector present = nulls ? unflagged_lanes(nulls + at) : ~(words_vector){0};
+        add_field(to, at, (codes[v] + null_codes) & present);
+        any |= outside[v] &= vectors == 1 ? present & lanes_before(at, count) : present;
+    }
+    if (!UNLIKELY(any_bit(any)))
+        return false;
+    for (size_t v = 0; v < vectors; v++)
+        for (size_t lane = 0; lane < VECTOR_WORDS; lane++)
+            to->misfits[i + v * VECTOR_WORDS + lane] |= outside[v][lane] != 0;
+    return true;
+}
+
+bool KERNEL(pack_pattern)(const int64_t *first, const int64_t *second, const uint8_t *nulls,
+                          const text_pattern *pattern, unsigned null_codes, size_t count,
+                          const key_target *target)
+{
+    key_target to = *target;
+    lookahead *ahead = lookahead_of_thread();
+    bool any = false;
+    size_t i = 0;
+    for (; i + PATTERN_VECTORS * VECTOR_WORDS <= count; i += PATTERN_VECTORS * VECTOR_WORDS) {
+        if (i % LOOKAHEAD_ROWS == 0)
+            lookahead_fetch(ahead);
+        any |= pack_pattern_at(first, second, nulls, pattern, null_codes, i, PATTERN_VECTORS, count, &to);
+    }
+    for (; i < count; i += VECTOR_WORDS)
+        any |= pack_pattern_at(first, second, nulls, pattern, null_codes, i, 1, count, &to);
     return any;
+}
+
+/* A number below 2^31 is divided exactly by multiplying by a reciprocal of 32 bits that is rounded up. */
+void KERNEL(unpack_pattern)(const text_pattern *pattern, size_t count, int64_t *first, int64_t *second)
+{
+    _Alignas(64) int64_t numbers[BATCH_ROWS];
+    memcpy(numbers, first, round_up(count, VECTOR_WORDS) * sizeof *first);
+    KERNEL(fill)(first, (int64_t)pattern->least[0], count);
+    KERNEL(fill)(second, (int64_t)pattern->least[1], count);
+    for (size_t d = pattern->digit_count; d-- > 0;) {
+        pattern_digit digit = pattern->digits[d];
+        unsigned shift = PATTERN_BITS + bit_width(digit.radix - 1);
+        uint32_t reciprocal = (uint32_t)divide_up((size_t)1 << shift, digit.radix);
+        int64_t *words = digit.place < 8 ? first : second;
+        for (size_t i = 0; i < count; i += VECTOR_WORDS) {
+            words_vector number = *(words_vector *)(numbers + i);
+            words_vector quotient = multiply_halves(number, reciprocal) >> shift;
+            *(words_vector *)(words + i) += (number - multiply_halves(quotient, digit.radix))
+                                            << digit.place % 8 * 8;
+            *(words_vector *)(numbers + i) = quotient;
+        }
+    }
 }
 
 void KERNEL(unpack_field)(const int64_t *key, unsigned shift, unsigned bits, int64_t base, size_t count,
@@ -107,13 +198,11 @@ void KERNEL(seal_texts)(const int64_t *first, const int64_t *restrict second, co
         sealed[i] = nulls && nulls[i] ? INT64_MIN : second[i];
         all |= second[i];
     }
-    for (size_t i = 0; text_is_long(all) && i < count; i++) {
-        if (text_is_long(sealed[i])) {
-            size_t length = text_length(sealed[i]);
-            int64_t hash = (uint32_t)XXH3_64bits(text_pointer(first[i]), length);
-            sealed[i] = TEXT_LONG | hash << TEXT_HASH_SHIFT | (int64_t)length;
-        }
-    }
+    FOR_ROWS_LOOKING_AHEAD(i, text_is_long(all) ? count : 0, {
+        if (text_is_long(sealed[i]))
+            sealed[i] |= (int64_t)hash_long_bytes(text_pointer(first[i]), text_length(sealed[i]))
+                         << TEXT_HASH_SHIFT;
+    });
 }
 
 bool KERNEL(unseal_texts)(const int64_t *restrict sealed, size_t count, int64_t *restrict second,

@@ -3,42 +3,42 @@
 
 /* A host's buffer need not be aligned. */
 #define WIDEN_FROM(type)                                                       \
-    for (size_t i = 0; i < count; i++) {                                       \
+    FOR_VECTORS_LOOKING_AHEAD(i, count, {                                      \
         type value;                                                            \
         memcpy(&value, (const char *)values + i * sizeof value, sizeof value); \
         words[i] = (int64_t)value;                                             \
-    }
+    })
 
 void KERNEL(widen)(const void *restrict values, unsigned bytes, bool is_signed, size_t count,
                    int64_t *restrict words)
 {
     if (bytes == 8)
-        WIDEN_FROM(int64_t)
+        WIDEN_FROM(int64_t);
     else if (bytes == 4 && is_signed)
-        WIDEN_FROM(int32_t)
+        WIDEN_FROM(int32_t);
     else if (bytes == 4)
-        WIDEN_FROM(uint32_t)
+        WIDEN_FROM(uint32_t);
     else if (bytes == 2 && is_signed)
-        WIDEN_FROM(int16_t)
+        WIDEN_FROM(int16_t);
     else if (bytes == 2)
-        WIDEN_FROM(uint16_t)
+        WIDEN_FROM(uint16_t);
     else if (is_signed)
-        WIDEN_FROM(int8_t)
+        WIDEN_FROM(int8_t);
     else
-        WIDEN_FROM(uint8_t)
+        WIDEN_FROM(uint8_t);
 }
 
 bool KERNEL(split_wide)(const void *restrict values, size_t count, int64_t *restrict words,
                         int64_t *restrict carries)
 {
     uint64_t any = 0;
-    for (size_t i = 0; i < count; i++) {
+    FOR_VECTORS_LOOKING_AHEAD(i, count, {
         uint64_t low = load_word((const char *)values + 16 * i);
         uint64_t carry = load_word((const char *)values + 16 * i + 8) + (low >> 63);
         words[i] = (int64_t)low;
         carries[i] = (int64_t)carry;
         any |= carry;
-    }
+    });
     return any != 0;
 }
 
@@ -72,28 +72,41 @@ bool KERNEL(flag_clear_bits)(const uint8_t *bits, size_t first, size_t count, ui
     return any != 0;
 }
 
-uint64_t KERNEL(load_texts)(const int64_t *offsets, const char *bytes, size_t count, int64_t *first,
-                            int64_t *second)
+SPECIALISED uint64_t load_texts(const char *offsets, unsigned size, const char *bytes, size_t count,
+                                int64_t *first, int64_t *second)
 {
     size_t i = 0;
-    int64_t last_safe = offsets[count] - TEXTS_OVERREAD;
-    for (; i + TEXTS_AT_ONCE <= count && offsets[i + TEXTS_AT_ONCE] <= last_safe; i += TEXTS_AT_ONCE)
-        load_padded_texts(offsets + i, bytes, first + i, second + i);
+    lookahead *ahead = lookahead_of_thread();
+    int64_t end = offset_at(offsets, size, count);
+    for (; i + TEXTS_AT_ONCE <= count && offset_at(offsets, size, i + TEXTS_AT_ONCE) + TEXTS_OVERREAD <= end;
+         i += TEXTS_AT_ONCE) {
+        if (i % (2 * LOOKAHEAD_ROWS) == 0)
+            lookahead_fetch(ahead);
+        load_padded_texts(offsets + i * size, size, bytes, first + i, second + i);
+    }
     for (; i < count; i++) {
-        size_t length = (size_t)(offsets[i + 1] - offsets[i]);
-        text loaded = offsets[i] + 16 <= offsets[count] ? load_padded_text(bytes + offsets[i], length)
-                      : length                          ? text_from((span){bytes + offsets[i], length})
-                                                        : (text){0, 0};
+        int64_t start = offset_at(offsets, size, i);
+        size_t length = (size_t)(offset_at(offsets, size, i + 1) - start);
+        text loaded = start + 16 <= end ? load_padded_text(bytes + start, length)
+                      : length          ? text_from((span){bytes + start, length})
+                                        : (text){0, 0};
         first[i] = loaded.first;
         second[i] = loaded.second;
     }
-    uint64_t lengths = (uint64_t)(offsets[count] - offsets[0]);
+    uint64_t lengths = (uint64_t)(end - offset_at(offsets, size, 0));
     if (lengths >> TEXT_HASH_SHIFT) {
         lengths = 0;
         for (i = 0; i < count; i++)
-            lengths |= (uint64_t)(offsets[i + 1] - offsets[i]);
+            lengths |= (uint64_t)(offset_at(offsets, size, i + 1) - offset_at(offsets, size, i));
     }
     return lengths;
+}
+
+uint64_t KERNEL(load_texts)(const void *offsets, unsigned offset_size, const char *bytes, size_t count,
+                            int64_t *first, int64_t *second)
+{
+    return offset_size == 4 ? load_texts(offsets, 4, bytes, count, first, second)
+                            : load_texts(offsets, 8, bytes, count, first, second);
 }
 
 /* A view is a 32-bit length and then up to 12 bytes, zero-padded, or else a prefix, a buffer and an offset.

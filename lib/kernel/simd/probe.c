@@ -4,7 +4,7 @@
 #include "kernel/simd/vector.h"
 
 enum {
-    PREFETCH_AHEAD = 24,
+    PREFETCH_AHEAD = 32,
     COPIED_WORDS = 4
 };
 
@@ -17,6 +17,11 @@ typedef struct key_shape {
 static inline uint32_t *bucket_of(const key_table *table, uint64_t hash)
 {
     return table->slots + (hash >> 32 & table->bucket_mask) * BUCKET_SLOTS;
+}
+
+static inline uint8_t *fill_of(const key_table *table, uint64_t hash)
+{
+    return table->fills + (hash >> 32 & table->bucket_mask);
 }
 
 /* The top bit is set, so that no tag matches an empty slot. */
@@ -75,13 +80,13 @@ SPECIALISED uint32_t probe(key_table *table, const int64_t *const *words, size_t
             if (same_key(table->entries + offset, words, row, shape))
                 return (uint32_t)offset;
         }
-        unsigned empty = bucket_match(bucket, 0, 0);
-        if (empty && !insert)
+        uint8_t *fill = fill_of(table, hash);
+        if (UNLIKELY(*fill == BUCKET_SLOTS))
+            continue;
+        if (!insert)
             return KEY_ABSENT;
-        if (empty) {
-            bucket[__builtin_ctz(empty)] = tag | (uint32_t)table->count;
-            return add_entry(table, words, row, shape);
-        }
+        bucket[(*fill)++] = tag | (uint32_t)table->count;
+        return add_entry(table, words, row, shape);
     }
 }
 
@@ -97,13 +102,12 @@ static void guess_entries(const key_table *shared, const uint64_t *restrict hash
         buckets[i] = ((uint32_t)(hashes[i] >> 32) & table.bucket_mask) * BUCKET_SLOTS;
     }
     memset(buckets + count, 0, PREFETCH_AHEAD * sizeof *buckets);
-#pragma GCC unroll 2
-    for (size_t i = 0; i < count; i++) {
+    FOR_ROWS_LOOKING_AHEAD(i, count, {
         __builtin_prefetch(table.slots + buckets[i + PREFETCH_AHEAD]);
         const uint32_t *bucket = table.slots + buckets[i];
         unsigned matches = bucket_match(bucket, tags[i], table.number_mask) | 1U << (BUCKET_SLOTS - 1);
         offsets[i] = (bucket[__builtin_ctz(matches)] & table.number_mask) * (uint32_t)table.stride;
-    }
+    });
 }
 
 static bool has_long_texts(const int64_t *const *words, size_t texts, size_t count)
@@ -116,23 +120,26 @@ static bool has_long_texts(const int64_t *const *words, size_t texts, size_t cou
 }
 
 /* Lists the rows whose guess is wrong. */
-SPECIALISED size_t check_guesses(const int64_t *entries, const int64_t *const *words, const uint32_t *offsets,
-                                 size_t count, key_shape shape, uint32_t *restrict misses)
+SPECIALISED size_t check_guesses(const int64_t *entries, size_t stride, const int64_t *const *words,
+                                 const uint32_t *offsets, size_t count, key_shape shape,
+                                 uint32_t *restrict misses)
 {
-    size_t miss_count = 0;
-    if (has_long_texts(words, shape.texts, count)) {
-        for (size_t i = 0; i < count; i++) {
-            __builtin_prefetch(entries + offsets[MIN(i + PREFETCH_AHEAD, count - 1)]);
-            __builtin_prefetch(text_pointer(entries[offsets[MIN(i + PREFETCH_AHEAD / 2, count - 1)]]));
-            misses[miss_count] = (uint32_t)i;
-            miss_count += !same_key(entries + offsets[i], words, i, shape);
-        }
-        return miss_count;
-    }
     _Alignas(64) uint8_t wrong[BATCH_ROWS];
-#pragma GCC unroll 2
-    for (size_t i = 0; i < count; i++)
+    bool has_long = has_long_texts(words, shape.texts, count);
+    for (size_t i = 0; i < MIN(count, PREFETCH_AHEAD); i++)
+        __builtin_prefetch(entries + offsets[i]);
+    for (size_t i = 0; i < count; i++) {
+        const int64_t *later = entries + offsets[MIN(i + PREFETCH_AHEAD, count - 1)];
+        __builtin_prefetch(later);
+        __builtin_prefetch(later + stride - 1);
         wrong[i] = same_words(entries + offsets[i], words, i, shape) ? TRUTH_FALSE : TRUTH_TRUE;
+    }
+    for (size_t i = 0; has_long && i < count; i++) {
+        const int64_t *later = entries + offsets[MIN(i + PREFETCH_AHEAD, count - 1)];
+        __builtin_prefetch(text_pointer(later[0]));
+        __builtin_prefetch(text_pointer((int64_t)((uint64_t)later[0] + text_length(later[1]) - 1)));
+        wrong[i] = same_key(entries + offsets[i], words, i, shape) ? TRUTH_FALSE : TRUTH_TRUE;
+    }
     return KERNEL(select_true)(wrong, count, misses);
 }
 
@@ -154,7 +161,7 @@ SPECIALISED void find_shaped(key_table *shared, const int64_t *const *columns, c
     } else {
         uint32_t misses[BATCH_ROWS + 16];
         guess_entries(shared, hashes, count, offsets);
-        size_t miss_count = check_guesses(table.entries, words, offsets, count, shape, misses);
+        size_t miss_count = check_guesses(table.entries, table.stride, words, offsets, count, shape, misses);
         for (size_t i = 0; i < miss_count; i++)
             offsets[misses[i]] = probe(&table, words, misses[i], hashes[misses[i]], insert, shape);
     }
@@ -182,9 +189,8 @@ void KERNEL(place_keys)(key_table *table, const uint64_t *hashes, size_t first_e
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(bucket_of(table, hashes[MIN(i + PREFETCH_AHEAD, count - 1)]));
         uint64_t hash = hashes[i];
-        unsigned empty;
-        while (!(empty = bucket_match(bucket_of(table, hash), 0, 0)))
+        while (*fill_of(table, hash) == BUCKET_SLOTS)
             hash += UINT64_C(1) << 32;
-        bucket_of(table, hash)[__builtin_ctz(empty)] = tag_of(table, hash) | (uint32_t)(first_entry + i);
+        bucket_of(table, hash)[(*fill_of(table, hash))++] = tag_of(table, hash) | (uint32_t)(first_entry + i);
     }
 }

@@ -2,8 +2,16 @@
 #include "kernel/simd/vector.h"
 
 enum {
-    FUSED_LANES = 4 /* as many as there are registers for */
+    FUSED_LANES = 4,     /* as many as there are registers for */
+    FAR_WORDS = 1 << 16, /* states that lie this far apart are not all in the cache */
+    STATES_AHEAD = 48
 };
+
+typedef enum offset_spread {
+    SPREAD_NEAR,
+    SPREAD_FAR,
+    SPREAD_CLUSTERED
+} offset_spread;
 
 SPECIALISED void update_state(lane_operation operation, int64_t *state, const int64_t *input)
 {
@@ -17,36 +25,56 @@ SPECIALISED void update_state(lane_operation operation, int64_t *state, const in
 }
 
 /* One pass serves several lanes, so that each group's cache line is fetched once. */
-SPECIALISED void update_fused(const lane_update *lanes, size_t adds, size_t floats, size_t maxima,
-                              const uint32_t *offsets, size_t count)
+SPECIALISED void update_row(int64_t *const *states, const int64_t *const *inputs, size_t adds, size_t floats,
+                            size_t maxima, size_t offset, size_t row)
 {
-    int64_t *states[FUSED_LANES];
-    const int64_t *inputs[FUSED_LANES];
-    size_t lane_count = adds + floats + maxima;
-    for (size_t lane = 0; lane < lane_count; lane++) {
-        states[lane] = lanes[lane].states;
-        inputs[lane] = lanes[lane].inputs;
-    }
-#pragma GCC unroll 2
-    for (size_t i = 0; i < count; i++) {
-        size_t offset = offsets[i];
 #pragma GCC unroll 4
-        for (size_t lane = 0; lane < lane_count; lane++) {
-            lane_operation operation = lane < adds            ? LANE_ADD
-                                       : lane < adds + floats ? LANE_ADD_FLOAT
-                                                              : LANE_MAX_UNSIGNED;
-            update_state(operation, states[lane] + offset, inputs[lane] + i);
-        }
+    for (size_t lane = 0; lane < adds + floats + maxima; lane++) {
+        lane_operation operation = lane < adds            ? LANE_ADD
+                                   : lane < adds + floats ? LANE_ADD_FLOAT
+                                                          : LANE_MAX_UNSIGNED;
+        update_state(operation, states[lane] + offset, inputs[lane] + row);
     }
 }
 
+/* One pass serves several lanes, so that each group's cache line is fetched once. */
+SPECIALISED void update_fused(const lane_update *lanes, size_t adds, size_t floats, size_t maxima,
+                              const uint32_t *offsets, size_t count, offset_spread spread)
+{
+    int64_t *states[FUSED_LANES];
+    const int64_t *inputs[FUSED_LANES];
+    for (size_t lane = 0; lane < adds + floats + maxima; lane++) {
+        states[lane] = lanes[lane].states;
+        inputs[lane] = lanes[lane].inputs;
+    }
+    size_t row = 0;
+    if (spread == SPREAD_CLUSTERED) {
+        /* The batch's quarters take turns, so that a row does not wait for the last one's stores. */
+        size_t quarter = count / 4;
+        row = 4 * quarter;
+        FOR_ROWS_LOOKING_AHEAD(i, row, {
+            size_t turn = i / 4 + i % 4 * quarter;
+            update_row(states, inputs, adds, floats, maxima, offsets[turn], turn);
+        });
+    } else if (spread == SPREAD_FAR && count > STATES_AHEAD) {
+        row = count - STATES_AHEAD;
+        FOR_ROWS_LOOKING_AHEAD(i, row, {
+            __builtin_prefetch(states[0] + offsets[i + STATES_AHEAD], 1);
+            update_row(states, inputs, adds, floats, maxima, offsets[i], i);
+        });
+    }
+    FOR_ROWS_LOOKING_AHEAD(i, count - row,
+                           update_row(states, inputs, adds, floats, maxima, offsets[row + i], row + i));
+}
+
 #define MIX(adds, floats, maxima) ((adds)*25 + (floats)*5 + (maxima))
-#define FUSE(adds, floats, maxima)                                 \
-    case MIX(adds, floats, maxima):                                \
-        update_fused(lanes, adds, floats, maxima, offsets, count); \
+#define FUSE(adds, floats, maxima)                                         \
+    case MIX(adds, floats, maxima):                                        \
+        update_fused(lanes, adds, floats, maxima, offsets, count, spread); \
         break;
 
-static void update_few(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count)
+static void update_few(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count,
+                       offset_spread spread)
 {
     size_t of[3] = {0};
     for (size_t lane = 0; lane < lane_count; lane++)
@@ -65,10 +93,37 @@ static void update_few(const lane_update *lanes, size_t lane_count, const uint32
     }
 }
 
+static offset_spread sample_spread(const uint32_t *offsets, size_t count)
+{
+    enum {
+        SAMPLED = 32
+    };
+    uint32_t differences = 0;
+    uint32_t repeats = 0;
+    for (size_t i = 0; count > SAMPLED && i < SAMPLED; i++) {
+        differences |= offsets[i] ^ offsets[i + 1];
+        repeats += offsets[i] == offsets[i + 1];
+    }
+    return repeats > SAMPLED / 2 ? SPREAD_CLUSTERED : differences >= FAR_WORDS ? SPREAD_FAR : SPREAD_NEAR;
+}
+
 void KERNEL(update_lanes)(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count)
 {
+    offset_spread spread = sample_spread(offsets, count);
     for (size_t first = 0; first < lane_count; first += FUSED_LANES)
-        update_few(lanes + first, MIN(lane_count - first, FUSED_LANES), offsets, count);
+        update_few(lanes + first, MIN(lane_count - first, FUSED_LANES), offsets, count, spread);
+}
+
+uint64_t KERNEL(pack_tallies)(const int64_t *restrict a, unsigned a_shift, const int64_t *restrict b,
+                              unsigned b_shift, size_t count, int64_t *restrict tallies)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t other = b ? (uint64_t)b[i] : 0;
+        tallies[i] = (int64_t)(1 + ((uint64_t)a[i] << a_shift) + (other << b_shift));
+        bits |= (uint64_t)a[i] | other;
+    }
+    return bits;
 }
 
 SPECIALISED void reduce(lane_operation operation, const lane_update *lane, size_t count)

@@ -3,10 +3,12 @@
 #ifndef KERNEL_SIMD_VECTOR_H
 #define KERNEL_SIMD_VECTOR_H
 
+#include "kernel/lookahead.h"
 #include "kernel/simd/functions.h"
 #include "kernel/text.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #if defined(KERNEL_AVX512) || defined(KERNEL_AVX2)
 #include <immintrin.h>
@@ -26,6 +28,7 @@
 
 /* Words side by side, at any address. C's operators work on each. */
 typedef uint64_t words_vector __attribute__((vector_size(8 * VECTOR_WORDS), aligned(8)));
+typedef uint8_t bytes_vector __attribute__((vector_size(8 * VECTOR_WORDS), aligned(8)));
 typedef double floats_vector __attribute__((vector_size(8 * VECTOR_WORDS), aligned(8)));
 
 static inline uint64_t load_word(const void *bytes)
@@ -45,12 +48,50 @@ static inline words_vector funnel_right(words_vector low, words_vector high, uin
 #endif
 }
 
+/* The full products of the lanes' low halves. */
+static inline words_vector multiply_halves(words_vector a, uint32_t b)
+{
+#if defined(KERNEL_AVX512)
+    return (words_vector)_mm512_mul_epu32((__m512i)a, _mm512_set1_epi64(b));
+#elif defined(KERNEL_AVX2)
+    return (words_vector)_mm256_mul_epu32((__m256i)a, _mm256_set1_epi64x(b));
+#else
+    return (a & UINT32_MAX) * b;
+#endif
+}
+
+static inline words_vector pick_byte(words_vector words, unsigned place)
+{
+#if defined(KERNEL_AVX512)
+    return (words_vector)_mm512_maskz_multishift_epi64_epi8(
+        0x0101010101010101, _mm512_set1_epi8((char)(8 * place)), (__m512i)words);
+#else
+    return words >> 8 * place & UINT8_MAX;
+#endif
+}
+
+static inline words_vector gather_words(const uint64_t *words, words_vector places)
+{
+#if defined(KERNEL_AVX512)
+    return (words_vector)_mm512_i64gather_epi64((__m512i)places, words, sizeof *words);
+#else
+    words_vector gathered = {0};
+    for (size_t i = 0; i < VECTOR_WORDS; i++)
+        gathered[i] = words[places[i]];
+    return gathered;
+#endif
+}
+
 static inline bool any_bit(words_vector lanes)
 {
+#if defined(KERNEL_AVX512)
+    return _mm512_test_epi64_mask((__m512i)lanes, (__m512i)lanes);
+#else
     uint64_t bits = 0;
     for (size_t i = 0; i < VECTOR_WORDS; i++)
         bits |= lanes[i];
     return bits != 0;
+#endif
 }
 
 /* Bit i is set where (slots[i] ^ tag) <= limit, for a bucket's 16 slots. */
@@ -139,6 +180,35 @@ static inline size_t list_bits(uint64_t bits, uint32_t first, uint32_t *rows)
     return count;
 }
 
+/* Copies the words whose bits are set, of `count` up to 64, and may write 8 more. */
+static inline void compress_words(const int64_t *words, uint64_t bits, size_t count, int64_t *kept)
+{
+#if defined(KERNEL_AVX512)
+    for (size_t i = 0; i < count; i += 8, bits >>= 8) {
+        _mm512_storeu_si512(kept, _mm512_maskz_compress_epi64((__mmask8)bits, _mm512_loadu_si512(words + i)));
+        kept += __builtin_popcount((uint8_t)bits);
+    }
+#else
+    for (size_t i = 0; i < count; i++, bits >>= 1) {
+        *kept = words[i];
+        kept += bits & 1;
+    }
+#endif
+}
+
+/* The same for 64 bytes, and may write as many. */
+static inline void compress_bytes(const uint8_t *bytes, uint64_t bits, uint8_t *kept)
+{
+#if defined(KERNEL_AVX512)
+    _mm512_storeu_si512(kept, _mm512_maskz_compress_epi8(bits, _mm512_loadu_si512(bytes)));
+#else
+    for (size_t i = 0; i < 64; i++, bits >>= 1) {
+        *kept = bytes[i];
+        kept += bits & 1;
+    }
+#endif
+}
+
 /* Sets truths[i] from the lanes of a vector comparison, which are all ones or all zeros. */
 static inline void store_truths(words_vector lanes, uint8_t *truths)
 {
@@ -212,13 +282,25 @@ enum {
     TEXTS_OVERREAD = 128 /* bytes that may be read from the start of the last text */
 };
 
-static inline void load_padded_texts(const int64_t *offsets, const char *bytes, int64_t *first,
-                                     int64_t *second)
+/* Of 4 or 8 bytes, and not negative. */
+SPECIALISED int64_t offset_at(const void *offsets, unsigned size, size_t index)
+{
+    int64_t offset = 0;
+    memcpy(&offset, (const char *)offsets + index * size, size);
+    return offset;
+}
+
+SPECIALISED void load_padded_texts(const char *offsets, unsigned size, const char *bytes, int64_t *first,
+                                   int64_t *second)
 {
 #if defined(KERNEL_AVX512)
     /* Eight short texts lie within two vectors, from which one byte shuffle picks each word. */
-    __m512i starts = _mm512_loadu_si512(offsets);
-    __m512i lengths = _mm512_sub_epi64(_mm512_loadu_si512(offsets + 1), starts);
+    __m512i starts =
+        size == 8 ? _mm512_loadu_si512(offsets) : _mm512_cvtepu32_epi64(_mm256_loadu_epi32(offsets));
+    __m512i ends =
+        size == 8 ? _mm512_loadu_si512(offsets + 8) : _mm512_cvtepu32_epi64(_mm256_loadu_epi32(offsets + 4));
+    __m512i lengths = _mm512_sub_epi64(ends, starts);
+    int64_t start = offset_at(offsets, size, 0);
     __mmask8 are_long = _mm512_cmpgt_epu64_mask(lengths, _mm512_set1_epi64(TEXT_INLINE));
     if (are_long == 0xff) {
         _mm512_storeu_si512(first, _mm512_add_epi64(starts, _mm512_set1_epi64((int64_t)(uintptr_t)bytes)));
@@ -226,11 +308,10 @@ static inline void load_padded_texts(const int64_t *offsets, const char *bytes, 
         return;
     }
     if (!are_long) {
-        __m512i low = _mm512_loadu_si512(bytes + offsets[0]);
-        __m512i high = _mm512_loadu_si512(bytes + offsets[0] + 64);
+        __m512i low = _mm512_loadu_si512(bytes + start);
+        __m512i high = _mm512_loadu_si512(bytes + start + 64);
         __m512i lowest_byte = _mm512_set4_epi64(0x0808080808080808, 0, 0x0808080808080808, 0);
-        __m512i from =
-            _mm512_shuffle_epi8(_mm512_sub_epi64(starts, _mm512_set1_epi64(offsets[0])), lowest_byte);
+        __m512i from = _mm512_shuffle_epi8(_mm512_sub_epi64(starts, _mm512_set1_epi64(start)), lowest_byte);
         __m512i length = _mm512_shuffle_epi8(lengths, lowest_byte);
         __m512i early = _mm512_set1_epi64(0x0706050403020100);
         __m512i late = _mm512_set1_epi64(0x0f0e0d0c0b0a0908);
@@ -243,24 +324,53 @@ static inline void load_padded_texts(const int64_t *offsets, const char *bytes, 
     }
 #endif
     for (size_t i = 0; i < TEXTS_AT_ONCE; i++) {
-        text loaded = load_padded_text(bytes + offsets[i], (uint64_t)(offsets[i + 1] - offsets[i]));
+        int64_t from = offset_at(offsets, size, i);
+        text loaded = load_padded_text(bytes + from, (uint64_t)(offset_at(offsets, size, i + 1) - from));
         first[i] = loaded.first;
         second[i] = loaded.second;
     }
 }
 
-/* For two runs of at least 16 bytes. */
+#if defined(KERNEL_AVX512)
+/* Bytes 64 * half on, of `length` up to 128, and then zeros. */
+static inline __m512i load_text_half(const char *bytes, size_t length, size_t half)
+{
+    size_t skipped = half * ((length - 1) & 64); /* even an empty load would fetch its cache line */
+    size_t own = half ? (length - 64) & -(skipped / 64) : length;
+    return _mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, (unsigned)own), bytes + skipped);
+}
+#endif
+
+/* Lengths vary from row to row, so where they can, these two take no branch on them. */
+static inline uint32_t hash_long_bytes(const char *bytes, size_t length)
+{
+#if defined(KERNEL_AVX512)
+    if (length <= 128) {
+        __m512i sum = _mm512_setzero_si512();
+        for (size_t half = 0; half < 2; half++) {
+            __m512i keyed = _mm512_xor_si512(load_text_half(bytes, length, half),
+                                             _mm512_loadu_si512(XXH3_kSecret + 64 * half));
+            sum = _mm512_add_epi64(
+                _mm512_rol_epi64(sum, 23),
+                _mm512_add_epi64(keyed, _mm512_mul_epu32(keyed, _mm512_srli_epi64(keyed, 32))));
+        }
+        return (uint32_t)((uint64_t)_mm512_reduce_add_epi64(sum) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    }
+#endif
+    return (uint32_t)XXH3_64bits(bytes, length);
+}
+
 static inline bool long_bytes_equal(const char *a, const char *b, size_t length)
 {
 #if defined(KERNEL_AVX512)
-    for (; length > 64; a += 64, b += 64, length -= 64)
-        if (_mm512_cmpneq_epi8_mask(_mm512_loadu_si512(a), _mm512_loadu_si512(b)))
-            return false;
-    __mmask64 used = _bzhi_u64(UINT64_MAX, (unsigned)length);
-    return !_mm512_cmpneq_epi8_mask(_mm512_maskz_loadu_epi8(used, a), _mm512_maskz_loadu_epi8(used, b));
-#else
-    return memcmp(a, b, length) == 0;
+    if (length <= 128) {
+        __m512i early = _mm512_xor_si512(load_text_half(a, length, 0), load_text_half(b, length, 0));
+        __m512i any = _mm512_or_si512(
+            early, _mm512_xor_si512(load_text_half(a, length, 1), load_text_half(b, length, 1)));
+        return !_mm512_test_epi64_mask(any, any);
+    }
 #endif
+    return memcmp(a, b, length) == 0;
 }
 
 #endif
