@@ -337,7 +337,8 @@ void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const i
             update_count = 0;
         }
     }
-    kernels()->update_lanes(updates, update_count, offsets, count);
+    if (update_count)
+        kernels()->update_lanes(updates, update_count, offsets, count);
 }
 
 column_facts lanes_result_facts(const lanes *lanes, size_t call, data_type type)

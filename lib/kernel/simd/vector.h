@@ -99,7 +99,9 @@ static inline unsigned bucket_match(const uint32_t *slots, uint32_t tag, uint32_
 {
 #if defined(KERNEL_AVX512)
     __m512i rest = _mm512_xor_si512(_mm512_load_si512(slots), _mm512_set1_epi32((int)tag));
-    return _mm512_cmple_epu32_mask(rest, _mm512_set1_epi32((int)limit));
+    __mmask16 matches = _mm512_cmple_epu32_mask(rest, _mm512_set1_epi32((int)limit));
+    __asm__("" : "+k"(matches)); /* else GCC 12 may spill 16 bits of the widened mask, and read back 32 */
+    return matches;
 #elif defined(KERNEL_AVX2)
     unsigned matches = 0;
     for (size_t half = 0; half < 2; half++) {
@@ -354,7 +356,10 @@ static inline uint32_t hash_long_bytes(const char *bytes, size_t length)
                 _mm512_rol_epi64(sum, 23),
                 _mm512_add_epi64(keyed, _mm512_mul_epu32(keyed, _mm512_srli_epi64(keyed, 32))));
         }
-        return (uint32_t)((uint64_t)_mm512_reduce_add_epi64(sum) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+        words_vector total = (words_vector)sum;
+        total += (words_vector)_mm512_alignr_epi64(sum, sum, 4);
+        total += (words_vector)_mm512_alignr_epi64((__m512i)total, (__m512i)total, 2);
+        return (uint32_t)((total[0] + total[1]) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
     }
 #endif
     return (uint32_t)XXH3_64bits(bytes, length);
