@@ -1,7 +1,6 @@
 #include "column/load.h"
 
 #include "column/value.h"
-#include "kernel/lookahead.h"
 
 /* Bytes in each of a layout's `values`. */
 static const uint8_t value_sizes[] = {
@@ -16,16 +15,38 @@ static const void *value_at(const array *array, size_t row)
     return (const char *)array->values + (array->offset + row) * value_sizes[array->layout];
 }
 
+static bool has_offsets(const array *array)
+{
+    return array->layout == LAYOUT_TEXT32 || array->layout == LAYOUT_TEXT64;
+}
+
+static size_t text_offset(const array *array, size_t row)
+{
+    size_t offset = 0;
+    memcpy(&offset, value_at(array, row), value_sizes[array->layout]);
+    return offset;
+}
+
+void array_touch(const array *array, size_t first_row, size_t count)
+{
+    touch_lines(value_at(array, first_row), count * value_sizes[array->layout]);
+    size_t start = has_offsets(array) ? text_offset(array, first_row) : 0;
+    size_t size = has_offsets(array) ? text_offset(array, first_row + count) - start : 0;
+    /* Longer texts make long runs anyway, and would crowd the cache. */
+    if (size && size <= count * sizeof(text))
+        touch_lines(array->bytes + start, size);
+}
+
 static bool has_seconds(const array *array)
 {
     return array->layout == LAYOUT_INT128 || array->layout == LAYOUT_UINT64 || array->layout >= LAYOUT_TEXT32;
 }
 
-/* Vector loops read past their last word, so the array must go on for that long. */
+/* Vector loops read whole vectors, so the array must go on to the end of the last one. */
 static bool can_be_read_in_place(const array *array, size_t first_row, size_t count)
 {
     return (array->layout == LAYOUT_INT64 || array->layout == LAYOUT_FLOAT64) &&
-           first_row + count + MEMORY_PADDING / sizeof(int64_t) <= array->length &&
+           first_row + round_up(count, PACK_LANES) <= array->length &&
            (uintptr_t)array->values % sizeof(int64_t) == 0;
 }
 
@@ -93,19 +114,35 @@ unsigned array_magnitude(const array *array)
     return array->layout < LAYOUT_FLOAT32 ? MIN(MAX(8U * value_sizes[array->layout], 1), 64) : 64;
 }
 
+cube_status array_load_nulls(const array *array, size_t first_row, size_t count, arena *arena,
+                             const uint8_t **nulls)
+{
+    uint8_t *flags;
+    *nulls = NULL;
+    if (!array->validity && array->layout != LAYOUT_NULL)
+        return CUBE_OK;
+    ALLOCATE(flags, arena, count);
+    if (array->layout == LAYOUT_NULL)
+        *nulls = memset(flags, 1, count);
+    else if (kernels()->flag_clear_bits(array->validity, array->offset + first_row, count, flags))
+        *nulls = flags;
+    return CUBE_OK;
+}
+
 cube_status array_load(const array *array, data_type type, size_t first_row, size_t count, arena *arena,
                        vector *values, cube_error *error)
 {
     if (array->layout == LAYOUT_NULL)
         return vector_repeat(&(cube_value){.type = CUBE_NULL}, type, count, arena, values);
     vector_buffer buffer = {0};
-    if (array->validity) {
-        ALLOCATE(buffer.nulls, arena, count);
-        if (!kernels()->flag_clear_bits(array->validity, array->offset + first_row, count, buffer.nulls))
-            buffer.nulls = NULL;
-    }
-    if (!buffer.nulls && can_be_read_in_place(array, first_row, count)) {
-        *values = (vector){.words = value_at(array, first_row)};
+    TRY(array_load_nulls(array, first_row, count, arena, (const uint8_t **)&buffer.nulls));
+    if (can_be_read_in_place(array, first_row, count)) {
+        *values = (vector){.words = value_at(array, first_row), .nulls = buffer.nulls};
+        if (buffer.nulls) {
+            ALLOCATE(buffer.words, arena, count);
+            kernels()->flip(values->words, 0, buffer.nulls, count, buffer.words);
+            values->words = buffer.words;
+        }
         return CUBE_OK;
     }
     ALLOCATE(buffer.words, arena, count);
@@ -129,6 +166,18 @@ cube_status array_load(const array *array, data_type type, size_t first_row, siz
 cube_status array_load_rows(const array *array, data_type type, size_t first_row, const uint32_t *rows,
                             size_t count, arena *arena, vector *values, cube_error *error)
 {
+    enum {
+        ROWS_LOADED_FOR_ONE = 48 /* in the time that loading a row alone takes */
+    };
+    size_t stretch = (size_t)rows[count - 1] + 1;
+    if (!array->validity && can_be_read_in_place(array, 0, 0))
+        return vector_gather(&(vector){.words = value_at(array, first_row)}, rows, count, arena, values);
+    if (count * ROWS_LOADED_FOR_ONE > stretch || array->layout == LAYOUT_NULL) {
+        TRY(array_load(array, type, first_row, stretch, arena, values, error));
+        return vector_gather(values, rows, count, arena, values);
+    }
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(value_at(array, first_row + rows[i]));
     vector_buffer buffer;
     TRY(buffer_allocate(&buffer, count, has_seconds(array) || type.kind == CUBE_TEXT, true, arena));
     for (size_t i = 0; i < count; i++) {
@@ -138,24 +187,6 @@ cube_status array_load_rows(const array *array, data_type type, size_t first_row
     }
     *values = buffer_finish(&buffer, type, count);
     return CUBE_OK;
-}
-
-static int64_t text_offset(const array *array, size_t row)
-{
-    int64_t offset = 0;
-    memcpy(&offset, value_at(array, row), value_sizes[array->layout]);
-    return offset;
-}
-
-/* Where the texts end is guessed from the rows before, since reading it would wait on memory. */
-void array_look_ahead(const array *array, size_t first_row, size_t count)
-{
-    size_t size = value_sizes[array->layout];
-    lookahead_add(array->values, (array->offset + first_row) * size, count * size);
-    if ((array->layout == LAYOUT_TEXT32 || array->layout == LAYOUT_TEXT64) && first_row >= count) {
-        int64_t start = text_offset(array, first_row);
-        lookahead_add(array->bytes, (size_t)start, (size_t)(start - text_offset(array, first_row - count)));
-    }
 }
 
 void array_values(const array *array, data_type type, size_t first_row, size_t count, cube_value *values)

@@ -9,15 +9,19 @@
 cube_status array_load(const array *array, data_type type, size_t first_row, size_t count, arena *arena,
                        vector *values, cube_error *error);
 
-/* The same for a few rows, counted from `first_row`. */
+/* The same for some rows, in ascending order and counted from `first_row`. */
 cube_status array_load_rows(const array *array, data_type type, size_t first_row, const uint32_t *rows,
                             size_t count, arena *arena, vector *values, cube_error *error);
 
 /* A bound on the magnitude that the layout alone gives, or 64. */
 unsigned array_magnitude(const array *array);
 
-/* Says that these rows will be loaded next. */
-void array_look_ahead(const array *array, size_t first_row, size_t count);
+/* Brings rows into the cache. */
+void array_touch(const array *array, size_t first_row, size_t count);
+
+/* Flags the NULLs of an array with no dictionary, or gives NULL if there are none. */
+cube_status array_load_nulls(const array *array, size_t first_row, size_t count, arena *arena,
+                             const uint8_t **nulls);
 
 /* For the layouts that a table_writer makes. A text points into the array. */
 void array_values(const array *array, data_type type, size_t first_row, size_t count, cube_value *values);

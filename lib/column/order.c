@@ -42,10 +42,8 @@ static cube_status add_key(packed_keys *packed, const sort_key *key)
     int64_t *made;
     ALLOCATE(made, packed->arena, count);
     if (key->type.kind == CUBE_TEXT || values.dictionary) {
-        uint8_t *nulls;
-        ALLOCATE(nulls, packed->arena, count);
         TRY(vector_encode(&values, key->type, count, packed->arena));
-        values.nulls = kernels()->flag_zeros(values.words, count, nulls) ? nulls : NULL;
+        TRY(vector_nulls(&values, count, packed->arena, &values.nulls));
     } else if (key->type.kind == CUBE_FLOAT) {
         kernels()->order_floats(values.words, count, made);
         values.words = made;

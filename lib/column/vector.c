@@ -167,20 +167,30 @@ cube_status vector_compress(const vector *values, const uint8_t *truths, size_t 
     return CUBE_OK;
 }
 
+cube_status vector_nulls(const vector *values, size_t count, arena *arena, const uint8_t **nulls)
+{
+    *nulls = values->nulls;
+    if (values->dictionary) {
+        uint8_t *zeros;
+        ALLOCATE(zeros, arena, count);
+        *nulls = kernels()->flag_zeros(values->words, count, zeros) ? zeros : NULL;
+    }
+    return CUBE_OK;
+}
+
 cube_status vector_decode(vector *values, size_t count, arena *arena)
 {
     if (!values->dictionary)
         return CUBE_OK;
     uint32_t *codes;
-    uint8_t *nulls;
+    const uint8_t *nulls;
     ALLOCATE(codes, arena, count);
-    ALLOCATE(nulls, arena, count);
     kernels()->narrow(values->words, 1, count, codes);
-    bool any_null = kernels()->flag_zeros(values->words, count, nulls);
+    TRY(vector_nulls(values, count, arena, &nulls));
     vector entries = values->dictionary->values;
     entries.nulls = NULL;
     TRY(vector_gather(&entries, codes, count, arena, values));
-    values->nulls = any_null ? nulls : NULL;
+    values->nulls = nulls;
     return CUBE_OK;
 }
 

@@ -96,6 +96,9 @@ cube_status vector_keep_texts(vector *values, size_t count, arena *scratch, aren
 cube_status vector_concatenate(data_type type, const vector *parts, const size_t *counts, size_t part_count,
                                bool null_row, arena *arena, vector *whole);
 
+/* Flags the NULLs, also of a coded vector, or gives NULL if there are none. */
+cube_status vector_nulls(const vector *values, size_t count, arena *arena, const uint8_t **nulls);
+
 /* Flags the rows in which any of the vectors is NULL, or gives NULL if none can be. */
 cube_status vectors_nulls(const vector *vectors, size_t vector_count, size_t count, arena *arena,
                           const uint8_t **nulls);

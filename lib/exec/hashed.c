@@ -230,9 +230,11 @@ static bool next_page(page_reader *reader)
     while (!reader->page && reader->next_spill < spill_count(reader->grouping))
         if ((reader->spill = spill_at(reader->grouping, reader->next_spill++)))
             reader->page = partitions_first_page(&reader->spill->rows, reader->partition);
-    if (reader->page)
-        reader->rows = partitions_page_rows(&reader->spill->rows, reader->partition, reader->page);
-    return reader->page;
+    if (!reader->page)
+        return false;
+    reader->rows = partitions_page_rows(&reader->spill->rows, reader->partition, reader->page);
+    touch_lines(reader->page->words, reader->rows * reader->spill->rows.row_words * sizeof(int64_t));
+    return true;
 }
 
 static void read_word(const page_reader *reader, size_t word, int64_t *column)

@@ -9,8 +9,8 @@ enum {
     SMALL_RANGE_BITS = 12, /* a dictionary would not beat it */
     WIDEST_FIELD = 48,
     SMALLEST_SAMPLE = 32,
-    ROWS_PER_SAMPLED_VALUE = 8, /* with fewer, the sample has likely missed some */
-    RANGE_MARGIN = 16,          /* a range is taken to be wider than its sample by one part in this many */
+    NEW_VALUES_IN = 8, /* one in this many may first show in the second half of a sample */
+    RANGE_MARGIN = 16, /* a range is taken to be wider than its sample by one part in this many */
 };
 
 /* A coded key's range covers NULL already. */
@@ -67,12 +67,18 @@ static cube_status guess_dictionary(workspace *work, key_part *part, const vecto
     for (size_t i = 0; type.kind == CUBE_TEXT && i < rows; i++)
         if (text_is_long(sample->seconds[i]))
             return CUBE_OK;
-    const dictionary *values;
-    TRY(dictionary_build(sample, type, MIN(rows, 2 * DICTIONARY_CODES), false, work->arena, &values, NULL));
-    if (values->count <= DICTIONARY_CODES)
-        TRY(dictionary_build(sample, type, rows, false, work->arena, &values, NULL));
-    bool is_few = values->count <= DICTIONARY_CODES && (values->count - 1) * ROWS_PER_SAMPLED_VALUE <= rows;
-    return is_few && values->count > 1 ? hash_perfectly(work, part, values) : CUBE_OK;
+    /* If the second half of the sample adds many values, the rest of the input will too. */
+    const dictionary *values = NULL;
+    size_t in_half = 0;
+    size_t lengths[] = {MIN(rows / 2, 2 * DICTIONARY_CODES), rows / 2, rows};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        in_half = values ? values->count : 0;
+        TRY(dictionary_build(sample, type, lengths[i], false, work->arena, &values, NULL));
+        if (values->count > DICTIONARY_CODES)
+            return CUBE_OK;
+    }
+    bool is_whole = values->count > 1 && values->count - in_half <= values->count / NEW_VALUES_IN;
+    return is_whole ? hash_perfectly(work, part, values) : CUBE_OK;
 }
 
 /* A pattern is quicker than a dictionary, and takes values that the sample missed, so it may have a bit more.

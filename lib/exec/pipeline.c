@@ -69,6 +69,26 @@ static cube_status read_column(evaluator *evaluator, size_t column, vector *valu
     return cursor->rows ? vector_gather(values, cursor->rows, count, &cursor->scratch, values) : CUBE_OK;
 }
 
+static cube_status read_nulls(evaluator *evaluator, size_t column, const uint8_t **nulls)
+{
+    cursor *cursor = (struct cursor *)evaluator;
+    const scan *scan = cursor->pipeline->scan;
+    if (cursor->wholes[column])
+        TRY(vector_nulls(cursor->wholes[column], cursor->block_rows, &cursor->scratch, nulls));
+    else
+        TRY(scan->kind->fetch_nulls(scan, cursor, column, nulls));
+    if (!*nulls || !cursor->rows)
+        return CUBE_OK;
+    uint8_t *selected;
+    ALLOCATE(selected, &cursor->scratch, cursor->block_rows);
+    if (cursor->truths)
+        kernels()->compress_flags(*nulls, cursor->truths, cursor->block_rows, selected);
+    else
+        (void)kernels()->gather_flags(*nulls, cursor->rows, evaluator->count, selected);
+    *nulls = selected;
+    return CUBE_OK;
+}
+
 /* Leaves the selection as it is, and sets `kept`, unless fewer than `fewer_than` rows pass. */
 static cube_status select_if_few(cursor *cursor, const uint8_t *truths, size_t fewer_than, bool *kept)
 {
@@ -172,6 +192,7 @@ static cube_status run_morsel(void *context, size_t item, unsigned worker, cube_
     cursor.scratch = run->scratches[worker];
     cursor.scratch.budget = run->runtime->budget;
     evaluator_start(&cursor.evaluator, &cursor.scratch, error, read_column);
+    cursor.evaluator.read_nulls = scan->kind->fetch_nulls ? read_nulls : NULL;
     cube_status status = scan->kind->read(scan, cursor.morsel, &cursor);
     run->scratches[worker] = cursor.scratch;
     return status;

@@ -18,6 +18,8 @@ typedef struct scan_kind {
     /* May be NULL. Leaves out blocks in which no row passes. It is called once, before any is read. */
     cube_status (*restrict_to)(scan *scan, workspace *work, const filter *filter);
     size_t sparse_below; /* `rows` is passed only if fewer than one row in this many is wanted; 0: never */
+    /* May be NULL. Only the NULL flags of a whole column, or NULL if it has none. */
+    cube_status (*fetch_nulls)(const scan *scan, cursor *cursor, size_t column, const uint8_t **nulls);
 } scan_kind;
 
 /* Starts each kind's own struct. */

@@ -1,12 +1,20 @@
 #include "column/dictionary.h"
 #include "column/load.h"
 #include "exec/scans.h"
-#include "kernel/lookahead.h"
+
+enum {
+    TOUCHED_BLOCKS = 16
+};
 
 typedef struct table_position {
     size_t chunk;
     size_t row;
 } table_position;
+
+typedef struct table_block {
+    table_position at;
+    size_t number; /* in its morsel */
+} table_block;
 
 /* The dictionaries of a column's chunks as one. */
 typedef struct merged_dictionary {
@@ -25,13 +33,11 @@ static cube_status read_morsel(const scan *base, size_t morsel, cursor *cursor)
 {
     const table_scan *scan = (const table_scan *)base;
     table_position end = scan->starts[morsel + 1];
-    for (table_position at = scan->starts[morsel]; at.chunk <= end.chunk;
-         at = (table_position){at.chunk + 1, 0}) {
-        size_t last = at.chunk == end.chunk ? end.row : scan->table->chunks[at.chunk].rows;
-        for (; at.row < last && cursor->blocks_left; at.row += BATCH_ROWS) {
-            lookahead_clear();
-            TRY(cursor_push(cursor, &at, MIN(last - at.row, BATCH_ROWS), 0));
-        }
+    table_block block = {.at = scan->starts[morsel]};
+    for (table_position *at = &block.at; at->chunk <= end.chunk; *at = (table_position){at->chunk + 1, 0}) {
+        size_t last = at->chunk == end.chunk ? end.row : scan->table->chunks[at->chunk].rows;
+        for (; at->row < last && cursor->blocks_left; at->row += BATCH_ROWS, block.number++)
+            TRY(cursor_push(cursor, &block, MIN(last - at->row, BATCH_ROWS), 0));
     }
     return CUBE_OK;
 }
@@ -48,14 +54,16 @@ static cube_status translate_indices(const merged_dictionary *merged, size_t chu
     return CUBE_OK;
 }
 
-static void look_ahead(const table *table, table_position at, size_t column)
+/* Every so many blocks of a morsel, it reads as many ahead. */
+static void touch_ahead(const table *table, const table_block *block, size_t blocks, size_t column)
 {
-    at.row += BATCH_ROWS;
-    if (at.row >= table->chunks[at.chunk].rows)
-        at = (table_position){at.chunk + 1, 0};
-    if (at.chunk < table->chunk_count)
-        array_look_ahead(&table->chunks[at.chunk].columns[column], at.row,
-                         MIN(table->chunks[at.chunk].rows - at.row, BATCH_ROWS));
+    size_t left = block->number % TOUCHED_BLOCKS == 0 ? blocks * BATCH_ROWS : 0;
+    for (table_position at = block->at; left && at.chunk < table->chunk_count;
+         at = (table_position){at.chunk + 1, 0}) {
+        size_t rows = MIN(table->chunks[at.chunk].rows - at.row, left);
+        array_touch(&table->chunks[at.chunk].columns[column], at.row, rows);
+        left -= rows;
+    }
 }
 
 static cube_status fetch_column(const scan *base, cursor *cursor, size_t column, const uint32_t *rows,
@@ -70,7 +78,7 @@ static cube_status fetch_column(const scan *base, cursor *cursor, size_t column,
     arena *scratch = &cursor->scratch;
     cube_error *error = cursor->evaluator.error;
     if (!rows)
-        look_ahead(scan->table, *at, column);
+        touch_ahead(scan->table, cursor->block, MIN(cursor->blocks_left, TOUCHED_BLOCKS - 1) + 1, column);
     cube_status status = rows ? array_load_rows(array, type, at->row, rows, count, scratch, values, error)
                               : array_load(array, type, at->row, count, scratch, values, error);
     TRY(error_locate(error, status, "column \"%s\"", field->name));
@@ -78,6 +86,17 @@ static cube_status fetch_column(const scan *base, cursor *cursor, size_t column,
         return CUBE_OK;
     TRY(translate_indices(&scan->merged[column], at->chunk, count, scratch, values));
     return is_coded ? CUBE_OK : vector_decode(values, count, scratch);
+}
+
+static cube_status fetch_nulls(const scan *base, cursor *cursor, size_t column, const uint8_t **nulls)
+{
+    const table_position *at = cursor->block;
+    const array *array = &((const table_scan *)base)->table->chunks[at->chunk].columns[column];
+    if (!array->dictionary)
+        return array_load_nulls(array, at->row, cursor->block_rows, &cursor->scratch, nulls);
+    vector values;
+    TRY(fetch_column(base, cursor, column, NULL, cursor->block_rows, &values));
+    return vector_nulls(&values, cursor->block_rows, &cursor->scratch, nulls);
 }
 
 static const array *new_dictionary_at(const table *table, size_t chunk, size_t column)
@@ -168,7 +187,7 @@ static cube_status cut_morsels(workspace *work, table_scan *scan)
 
 cube_status table_scan_open(workspace *work, const table *table, scan **opened)
 {
-    static const scan_kind kind = {read_morsel, fetch_column, .sparse_below = 48};
+    static const scan_kind kind = {read_morsel, fetch_column, .sparse_below = 8, .fetch_nulls = fetch_nulls};
     table_scan *scan;
     ALLOCATE(scan, work->arena, 1);
     *scan = (table_scan){{&kind, .column_count = table->field_count, .rows = table->rows}, .table = table};

@@ -92,7 +92,7 @@ bool comparison_range(const expr *condition, const dictionary *coding, bounds *r
 
 static cube_status order_if_floats(vector *values, data_type type, evaluator *evaluator)
 {
-    if (type.kind != CUBE_FLOAT || values->dictionary)
+    if (type.kind != CUBE_FLOAT)
         return CUBE_OK;
     int64_t *ordered;
     ALLOCATE(ordered, evaluator->scratch, evaluator->count);
@@ -105,13 +105,11 @@ static cube_status test_range(vector values, data_type type, bounds range, evalu
                               uint8_t *truths)
 {
     size_t count = evaluator->count;
-    if (values.dictionary) {
-        uint8_t *nulls;
-        ALLOCATE(nulls, evaluator->scratch, count);
-        values.nulls = kernels()->flag_zeros(values.words, count, nulls) ? nulls : NULL;
-    }
-    TRY(order_if_floats(&values, type, evaluator));
-    kernels()->compare_range(values.words, range, count, truths);
+    TRY(vector_nulls(&values, count, evaluator->scratch, &values.nulls));
+    if (type.kind == CUBE_FLOAT && !values.dictionary)
+        kernels()->compare_float_range(values.words, range, count, truths);
+    else
+        kernels()->compare_range(values.words, range, count, truths);
     if (values.nulls)
         kernels()->set_flagged(truths, values.nulls, TRUTH_UNKNOWN, count);
     return CUBE_OK;

@@ -8,6 +8,7 @@ void evaluator_start(evaluator *evaluator, arena *scratch, cube_error *error,
     evaluator->scratch = scratch;
     evaluator->error = error;
     evaluator->read_column = read_column;
+    evaluator->read_nulls = NULL;
     evaluator->active = NULL;
     evaluator_advance(evaluator, 0);
 }

@@ -16,6 +16,8 @@ struct evaluator {
     arena *scratch;
     cube_error *error;
     cube_status (*read_column)(evaluator *evaluator, size_t column, vector *values);
+    /* May be NULL. Quicker, where only the NULL flags are wanted. */
+    cube_status (*read_nulls)(evaluator *evaluator, size_t column, const uint8_t **nulls);
     const uint8_t *active; /* inside a CASE: only the rows flagged here matter, and no other may fail */
 
     /* What stands twice in a batch's expressions is computed once. */

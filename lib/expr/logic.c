@@ -51,15 +51,11 @@ static cube_status resolve_null_test(workspace *work, expr *call, const expr **r
 
 static cube_status evaluate_nulls(const expr *value, evaluator *evaluator, const uint8_t **nulls)
 {
+    if (value->kind == EXPR_COLUMN && evaluator->read_nulls)
+        return evaluator->read_nulls(evaluator, value->column, nulls);
     vector values;
     TRY(expr_evaluate_coded(value, evaluator, &values));
-    *nulls = values.nulls;
-    if (values.dictionary) {
-        uint8_t *zeros;
-        ALLOCATE(zeros, evaluator->scratch, evaluator->count);
-        *nulls = kernels()->flag_zeros(values.words, evaluator->count, zeros) ? zeros : NULL;
-    }
-    return CUBE_OK;
+    return vector_nulls(&values, evaluator->count, evaluator->scratch, nulls);
 }
 
 static cube_status test_null(const expr *call, evaluator *evaluator, uint8_t **truths)

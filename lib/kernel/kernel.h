@@ -133,6 +133,8 @@ typedef struct kernel_table {
     /* rows[i] = map[words[i] - range.min], or 0 outside the range. map[range.max - range.min + 1] must be 0.
      */
     void (*find_dense)(const uint32_t *map, bounds range, const int64_t *words, size_t count, uint32_t *rows);
+    /* Gives each row the value of its run. A run starts at each TRUTH_TRUE, and the first row starts one. */
+    void (*repeat_runs)(const uint32_t *values, const uint8_t *starts, size_t count, uint32_t *repeated);
     void (*narrow)(const int64_t *words, uint32_t factor, size_t count, uint32_t *narrowed);
 
     /* compute.c: arithmetic and comparisons */
@@ -153,6 +155,8 @@ typedef struct kernel_table {
     void (*flip)(const int64_t *words, int64_t mask, const uint8_t *flags, size_t count, int64_t *flipped);
     void (*compare)(comparison wanted, const int64_t *a, const int64_t *b, size_t count, uint8_t *truths);
     void (*compare_range)(const int64_t *words, bounds range, size_t count, uint8_t *truths);
+    /* The same for the ordered words of floats. */
+    void (*compare_float_range)(const int64_t *floats, bounds range, size_t count, uint8_t *truths);
     /* truths[i] = members[words[i] - range.min], or false outside the range. `members` ends with a false. */
     void (*test_members)(const uint8_t *members, bounds range, const int64_t *words, size_t count,
                          uint8_t *truths);
@@ -221,6 +225,15 @@ const kernel_table *kernels_available(size_t index);
 static inline size_t packed_words(size_t count, unsigned width)
 {
     return divide_up(divide_up(count, PACK_LANES) * width, 64) * PACK_LANES;
+}
+
+/* Reads a byte of each cache line. Memory gives long runs twice as fast as the short ones that a batch reads.
+ */
+static inline void touch_lines(const void *bytes, size_t size)
+{
+#pragma GCC unroll 4
+    for (size_t at = 0; at < size; at += 64)
+        (void)((const volatile char *)bytes)[at];
 }
 
 /* max - min, which may pass INT64_MAX. */

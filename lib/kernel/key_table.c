@@ -6,7 +6,8 @@
 
 enum {
     BUCKET_LOAD = 10, /* on average at most, so that few buckets overflow */
-    QUICK_GROWTH_BELOW = 1024
+    QUICK_GROWTH_BELOW = 1024,
+    RUN_KEY_WORDS = 3
 };
 
 static cube_status grow_entries(key_table *table, size_t needed)
@@ -96,6 +97,45 @@ static cube_status copy_long_texts(key_table *table, size_t first_entry, arena *
     return CUBE_OK;
 }
 
+static bool comes_in_runs(const uint64_t *hashes, size_t count)
+{
+    enum {
+        SAMPLED = 64
+    };
+    size_t repeats = 0;
+    for (size_t i = 0; count > SAMPLED && i < SAMPLED; i++)
+        repeats += hashes[i] == hashes[i + 1];
+    return repeats > SAMPLED * 2 / 3;
+}
+
+/* Looks up only the first key of each run, and returns how many that is. */
+static size_t insert_runs(key_table *table, const int64_t *const *words, uint64_t *hashes, size_t count,
+                          uint32_t *offsets)
+{
+    _Alignas(64) uint8_t starts[BATCH_ROWS + 128];
+    _Alignas(64) uint8_t differs[BATCH_ROWS + 64];
+    _Alignas(64) int64_t heads[RUN_KEY_WORDS][BATCH_ROWS + PACK_LANES];
+    _Alignas(64) uint32_t found[BATCH_ROWS + 16];
+    const int64_t *columns[RUN_KEY_WORDS];
+    size_t whole = (count - 1) / PACK_LANES * PACK_LANES;
+    memset(starts, TRUTH_FALSE, count);
+    starts[0] = TRUTH_TRUE;
+    memset(starts + 1 + whole, TRUTH_TRUE, count - 1 - whole);
+    for (size_t w = 0; w < table->key_words; w++) {
+        kernels()->compare(IF_LESS | IF_GREATER, words[w], words[w] + 1, whole, differs);
+        kernels()->combine_truths(true, starts + 1, differs, whole);
+    }
+    size_t runs = kernels()->select_true(starts, count, found);
+    for (size_t w = 0; w < table->key_words; w++) {
+        kernels()->gather(words[w], found, runs, heads[w]);
+        columns[w] = heads[w];
+    }
+    kernels()->gather((int64_t *)hashes, found, runs, (int64_t *)hashes);
+    kernels()->find_keys(table, columns, hashes, runs, true, found);
+    kernels()->repeat_runs(found, starts, count, offsets);
+    return runs;
+}
+
 cube_status key_table_insert(key_table *table, const int64_t *const *words, size_t count, arena *texts,
                              uint32_t *offsets)
 {
@@ -103,7 +143,10 @@ cube_status key_table_insert(key_table *table, const int64_t *const *words, size
     size_t before = table->count;
     TRY(key_table_reserve(table, count));
     kernels()->hash_keys(words, table->key_words, table->text_count, count, hashes);
-    kernels()->find_keys(table, words, hashes, count, true, offsets);
+    if (table->key_words <= RUN_KEY_WORDS && comes_in_runs(hashes, count))
+        count = insert_runs(table, words, hashes, count, offsets);
+    else
+        kernels()->find_keys(table, words, hashes, count, true, offsets);
     table->mostly_new = 2 * (table->count - before) > count;
     return texts && table->text_count ? copy_long_texts(table, before, texts) : CUBE_OK;
 }

@@ -83,7 +83,8 @@ void KERNEL(integers_to_floats)(const int64_t *restrict words, double divisor, s
 
 void KERNEL(order_floats)(const int64_t *restrict floats, size_t count, int64_t *restrict ordered)
 {
-    FOR_VECTORS_LOOKING_AHEAD(i, count, ordered[i] = order_float(floats[i]));
+    for (size_t i = 0; i < count; i++)
+        ordered[i] = order_float(floats[i]);
 }
 
 void KERNEL(flip)(const int64_t *words, int64_t mask, const uint8_t *flags, size_t count, int64_t *flipped)
@@ -121,6 +122,26 @@ void KERNEL(compare_range)(const int64_t *words, bounds range, size_t count, uin
                      truths + i);
 }
 
+void KERNEL(compare_float_range)(const int64_t *floats, bounds range, size_t count, uint8_t *truths)
+{
+    const int64_t infinity = INT64_C(0x7ff0000000000000);
+    const int64_t not_a_number = order_float(-1);
+    /* No float is ordered as -1, which would undo to -0. A bound past the floats undoes to a NaN, and passes
+     * none. */
+    int64_t low = unorder_float(MAX(range.min, ~infinity));
+    int64_t high = unorder_float(MIN(range.max == -1 ? -2 : range.max, infinity));
+    floats_vector lows = (floats_vector)((signed_vector){0} + low);
+    floats_vector highs = (floats_vector)((signed_vector){0} + high);
+    bool nan_passes = range.min <= not_a_number && not_a_number <= range.max;
+    for (size_t i = 0; i < count; i += VECTOR_WORDS) {
+        floats_vector values = *(const floats_vector *)(floats + i);
+        signed_vector holds = (values >= lows) & (values <= highs);
+        if (nan_passes)
+            holds |= (*(const signed_vector *)(floats + i) & INT64_MAX) > infinity;
+        store_truths((words_vector)holds, truths + i);
+    }
+}
+
 void KERNEL(test_members)(const uint8_t *members, bounds range, const int64_t *restrict words, size_t count,
                           uint8_t *restrict truths)
 {
@@ -136,7 +157,9 @@ void KERNEL(test_members)(const uint8_t *members, bounds range, const int64_t *r
     _Alignas(64) uint32_t places[BATCH_ROWS];
     for (size_t i = 0; i < count; i++)
         places[i] = (uint32_t)MIN((uint64_t)words[i] - (uint64_t)range.min, outside);
-    FOR_ROWS_LOOKING_AHEAD(i, count, truths[i] = members[places[i]]);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        truths[i] = members[places[i]];
 }
 
 void KERNEL(combine_truths)(bool any, uint8_t *restrict truths, const uint8_t *restrict others, size_t count)

@@ -64,11 +64,8 @@ SPECIALISED bool pack_codes(const int64_t *first, const int64_t *second, bool fo
                             const small_dictionary *shared, size_t count, key_target to)
 {
     const small_dictionary *restrict dictionary = shared;
-    lookahead *ahead = lookahead_of_thread();
     words_vector outside = {0};
     for (size_t i = 0; i < count; i += VECTOR_WORDS) {
-        if (i % LOOKAHEAD_ROWS == 0)
-            lookahead_fetch(ahead);
         words_vector codes = look_up_codes(dictionary, first, second, folds, i);
         words_vector present = nulls ? unflagged_lanes(nulls + i) : ~(words_vector){0};
         add_field(&to, i, codes & present);
@@ -147,12 +144,9 @@ bool KERNEL(pack_pattern)(const int64_t *first, const int64_t *second, const uin
                           const key_target *target)
 {
     key_target to = *target;
-    lookahead *ahead = lookahead_of_thread();
     bool any = false;
     size_t i = 0;
     for (; i + PATTERN_VECTORS * VECTOR_WORDS <= count; i += PATTERN_VECTORS * VECTOR_WORDS) {
-        if (i % LOOKAHEAD_ROWS == 0)
-            lookahead_fetch(ahead);
         any |= pack_pattern_at(first, second, nulls, pattern, null_codes, i, PATTERN_VECTORS, count, &to);
     }
     for (; i < count; i += VECTOR_WORDS)
@@ -190,6 +184,10 @@ void KERNEL(unpack_field)(const int64_t *key, unsigned shift, unsigned bits, int
         *(words_vector *)(words + i) = (*(const words_vector *)(key + i) >> shift & mask) + (uint64_t)base;
 }
 
+enum {
+    TEXTS_AHEAD = 32
+};
+
 void KERNEL(seal_texts)(const int64_t *first, const int64_t *restrict second, const uint8_t *nulls,
                         size_t count, int64_t *restrict sealed)
 {
@@ -198,11 +196,17 @@ void KERNEL(seal_texts)(const int64_t *first, const int64_t *restrict second, co
         sealed[i] = nulls && nulls[i] ? INT64_MIN : second[i];
         all |= second[i];
     }
-    FOR_ROWS_LOOKING_AHEAD(i, text_is_long(all) ? count : 0, {
-        if (text_is_long(sealed[i]))
-            sealed[i] |= (int64_t)hash_long_bytes(text_pointer(first[i]), text_length(sealed[i]))
-                         << TEXT_HASH_SHIFT;
-    });
+    for (size_t start = 0; text_is_long(all) && start < count; start += BATCH_ROWS) {
+        uint32_t rows[BATCH_ROWS + 16];
+        size_t long_count = list_long_texts(sealed + start, MIN(count - start, BATCH_ROWS), rows);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < long_count; i++) {
+            size_t row = start + rows[i];
+            __builtin_prefetch(text_pointer(first[start + rows[MIN(i + TEXTS_AHEAD, long_count - 1)]]));
+            sealed[row] |= (int64_t)hash_long_bytes(text_pointer(first[row]), text_length(sealed[row]))
+                           << TEXT_HASH_SHIFT;
+        }
+    }
 }
 
 bool KERNEL(unseal_texts)(const int64_t *restrict sealed, size_t count, int64_t *restrict second,

@@ -3,42 +3,42 @@
 
 /* A host's buffer need not be aligned. */
 #define WIDEN_FROM(type)                                                       \
-    FOR_VECTORS_LOOKING_AHEAD(i, count, {                                      \
+    for (size_t i = 0; i < count; i++) {                                       \
         type value;                                                            \
         memcpy(&value, (const char *)values + i * sizeof value, sizeof value); \
         words[i] = (int64_t)value;                                             \
-    })
+    }
 
 void KERNEL(widen)(const void *restrict values, unsigned bytes, bool is_signed, size_t count,
                    int64_t *restrict words)
 {
     if (bytes == 8)
-        WIDEN_FROM(int64_t);
+        WIDEN_FROM(int64_t)
     else if (bytes == 4 && is_signed)
-        WIDEN_FROM(int32_t);
+        WIDEN_FROM(int32_t)
     else if (bytes == 4)
-        WIDEN_FROM(uint32_t);
+        WIDEN_FROM(uint32_t)
     else if (bytes == 2 && is_signed)
-        WIDEN_FROM(int16_t);
+        WIDEN_FROM(int16_t)
     else if (bytes == 2)
-        WIDEN_FROM(uint16_t);
+        WIDEN_FROM(uint16_t)
     else if (is_signed)
-        WIDEN_FROM(int8_t);
+        WIDEN_FROM(int8_t)
     else
-        WIDEN_FROM(uint8_t);
+        WIDEN_FROM(uint8_t)
 }
 
 bool KERNEL(split_wide)(const void *restrict values, size_t count, int64_t *restrict words,
                         int64_t *restrict carries)
 {
     uint64_t any = 0;
-    FOR_VECTORS_LOOKING_AHEAD(i, count, {
+    for (size_t i = 0; i < count; i++) {
         uint64_t low = load_word((const char *)values + 16 * i);
         uint64_t carry = load_word((const char *)values + 16 * i + 8) + (low >> 63);
         words[i] = (int64_t)low;
         carries[i] = (int64_t)carry;
         any |= carry;
-    });
+    }
     return any != 0;
 }
 
@@ -76,12 +76,9 @@ SPECIALISED uint64_t load_texts(const char *offsets, unsigned size, const char *
                                 int64_t *first, int64_t *second)
 {
     size_t i = 0;
-    lookahead *ahead = lookahead_of_thread();
     int64_t end = offset_at(offsets, size, count);
     for (; i + TEXTS_AT_ONCE <= count && offset_at(offsets, size, i + TEXTS_AT_ONCE) + TEXTS_OVERREAD <= end;
          i += TEXTS_AT_ONCE) {
-        if (i % (2 * LOOKAHEAD_ROWS) == 0)
-            lookahead_fetch(ahead);
         load_padded_texts(offsets + i * size, size, bytes, first + i, second + i);
     }
     for (; i < count; i++) {
@@ -128,15 +125,27 @@ uint64_t KERNEL(load_views)(const void *restrict views, const char *const *buffe
     if (longest <= VIEW_INLINE)
         return longest;
     longest = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t view[4];
-        memcpy(view, (const char *)views + 16 * i, sizeof view);
-        if (view[0] <= VIEW_INLINE || (nulls && nulls[i]))
-            continue;
-        text loaded = text_from((span){buffers[view[2]] + view[3], view[0]});
-        first[i] = loaded.first;
-        second[i] = loaded.second;
-        longest |= view[0];
+    for (size_t start = 0; start < count; start += BATCH_ROWS) {
+        uint32_t rows[BATCH_ROWS];
+        size_t outside = 0;
+        for (size_t i = start; i < MIN(start + BATCH_ROWS, count); i++) {
+            rows[outside] = (uint32_t)(i - start);
+            outside +=
+                ((uint32_t)load_word((const char *)views + 16 * i) > VIEW_INLINE) & !(nulls && nulls[i]);
+        }
+        for (size_t i = 0; i < outside; i++) {
+            uint32_t view[4];
+            size_t row = start + rows[i];
+            memcpy(view, (const char *)views + 16 * row, sizeof view);
+            const char *bytes = buffers[view[2]] + view[3];
+            uint64_t length = view[0];
+            uint64_t end = MIN(length, TEXT_INLINE);
+            uint64_t tail = load_word(bytes + end - 8) >> 8 * (16 - end) | length << TEXT_LENGTH_SHIFT;
+            text loaded = choose_text(bytes, length, load_word(bytes), tail);
+            first[row] = loaded.first;
+            second[row] = loaded.second;
+            longest |= length;
+        }
     }
     return longest;
 }

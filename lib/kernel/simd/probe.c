@@ -5,6 +5,7 @@
 
 enum {
     PREFETCH_AHEAD = 32,
+    NEAR_WORDS = 1 << 15, /* entries of no more stay in the cache */
     COPIED_WORDS = 4
 };
 
@@ -30,11 +31,14 @@ static inline uint32_t tag_of(const key_table *table, uint64_t hash)
     return ((uint32_t)hash | 1U << 31) & ~table->number_mask;
 }
 
+/* But for the bytes of long texts, whose lengths and hashes it compares. */
 SPECIALISED bool same_words(const int64_t *entry, const int64_t *const *words, size_t row, key_shape shape)
 {
     int64_t difference = 0;
-    for (size_t w = 0; w < shape.words; w++)
-        difference |= entry[w] ^ words[w][row];
+    for (size_t w = 0; w < shape.words; w++) {
+        int64_t is_pointer = w < 2 * shape.texts && w % 2 == 0 ? words[w + 1][row] >> 62 & 1 : 0;
+        difference |= (entry[w] ^ words[w][row]) & (is_pointer - 1);
+    }
     return difference == 0;
 }
 
@@ -91,8 +95,8 @@ SPECIALISED uint32_t probe(key_table *table, const int64_t *const *words, size_t
 }
 
 /* With no match the guess is the last slot's entry, or entry 0, which the check then rejects. */
-static void guess_entries(const key_table *shared, const uint64_t *restrict hashes, size_t count,
-                          uint32_t *restrict offsets)
+SPECIALISED void guess_entries(const key_table *shared, const uint64_t *restrict hashes, size_t count,
+                               bool far, uint32_t *restrict offsets)
 {
     const key_table table = *shared;
     _Alignas(64) uint32_t tags[BATCH_ROWS];
@@ -102,45 +106,69 @@ static void guess_entries(const key_table *shared, const uint64_t *restrict hash
         buckets[i] = ((uint32_t)(hashes[i] >> 32) & table.bucket_mask) * BUCKET_SLOTS;
     }
     memset(buckets + count, 0, PREFETCH_AHEAD * sizeof *buckets);
-    FOR_ROWS_LOOKING_AHEAD(i, count, {
-        __builtin_prefetch(table.slots + buckets[i + PREFETCH_AHEAD]);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        if (far)
+            __builtin_prefetch(table.slots + buckets[i + PREFETCH_AHEAD]);
         const uint32_t *bucket = table.slots + buckets[i];
-        unsigned matches = bucket_match(bucket, tags[i], table.number_mask) | 1U << (BUCKET_SLOTS - 1);
-        offsets[i] = (bucket[__builtin_ctz(matches)] & table.number_mask) * (uint32_t)table.stride;
-    });
+        offsets[i] = bucket[__builtin_ctz(bucket_match(bucket, tags[i], table.number_mask) |
+                                          1U << (BUCKET_SLOTS - 1))];
+    }
+    for (size_t i = 0; i < count; i++)
+        offsets[i] = (offsets[i] & table.number_mask) * (uint32_t)table.stride;
 }
 
-static bool has_long_texts(const int64_t *const *words, size_t texts, size_t count)
+/* `word` is the first of a text's two. */
+static void check_long_texts(const int64_t *entries, const int64_t *const *words, size_t word,
+                             const uint32_t *offsets, size_t count, uint8_t *wrong)
 {
-    int64_t all = 0;
-    for (size_t w = 1; w < 2 * texts; w += 2)
-        for (size_t i = 0; i < count; i++)
-            all |= words[w][i];
-    return text_is_long(all);
+    uint32_t rows[BATCH_ROWS + 16];
+    const char *kept[BATCH_ROWS + PREFETCH_AHEAD];
+    size_t listed = list_long_texts(words[word + 1], count, rows);
+    size_t alike = 0;
+    for (size_t i = 0; i < listed; i++) {
+        rows[alike] = rows[i];
+        kept[alike] = text_pointer(entries[offsets[rows[i]] + word]);
+        alike += !wrong[rows[i]];
+    }
+    for (size_t i = 0; i < alike; i++) {
+        size_t later = MIN(i + PREFETCH_AHEAD, alike - 1);
+        __builtin_prefetch(text_pointer(words[word][rows[later]]));
+        __builtin_prefetch(kept[later]);
+        __builtin_prefetch(kept[later] + text_length(words[word + 1][rows[later]]) - 1);
+        bool equal = long_bytes_equal(kept[i], text_pointer(words[word][rows[i]]),
+                                      text_length(words[word + 1][rows[i]]));
+        wrong[rows[i]] = equal ? TRUTH_FALSE : TRUTH_TRUE;
+    }
 }
 
 /* Lists the rows whose guess is wrong. */
-SPECIALISED size_t check_guesses(const int64_t *entries, size_t stride, const int64_t *const *words,
-                                 const uint32_t *offsets, size_t count, key_shape shape,
-                                 uint32_t *restrict misses)
+SPECIALISED size_t check_guesses(const key_table *table, const int64_t *const *words, const uint32_t *offsets,
+                                 size_t count, key_shape shape, bool far, uint32_t *restrict misses)
 {
     _Alignas(64) uint8_t wrong[BATCH_ROWS];
-    bool has_long = has_long_texts(words, shape.texts, count);
-    for (size_t i = 0; i < MIN(count, PREFETCH_AHEAD); i++)
-        __builtin_prefetch(entries + offsets[i]);
-    for (size_t i = 0; i < count; i++) {
-        const int64_t *later = entries + offsets[MIN(i + PREFETCH_AHEAD, count - 1)];
-        __builtin_prefetch(later);
-        __builtin_prefetch(later + stride - 1);
+    const int64_t *entries = table->entries;
+    size_t last_word = table->stride - 1;
+    size_t i = 0;
+    for (; far && i + PREFETCH_AHEAD < count; i++) {
+        __builtin_prefetch(entries + offsets[i + PREFETCH_AHEAD]);
+        __builtin_prefetch(entries + offsets[i + PREFETCH_AHEAD] + last_word);
         wrong[i] = same_words(entries + offsets[i], words, i, shape) ? TRUTH_FALSE : TRUTH_TRUE;
     }
-    for (size_t i = 0; has_long && i < count; i++) {
-        const int64_t *later = entries + offsets[MIN(i + PREFETCH_AHEAD, count - 1)];
-        __builtin_prefetch(text_pointer(later[0]));
-        __builtin_prefetch(text_pointer((int64_t)((uint64_t)later[0] + text_length(later[1]) - 1)));
-        wrong[i] = same_key(entries + offsets[i], words, i, shape) ? TRUTH_FALSE : TRUTH_TRUE;
-    }
+#pragma GCC unroll 4
+    for (; i < count; i++)
+        wrong[i] = same_words(entries + offsets[i], words, i, shape) ? TRUTH_FALSE : TRUTH_TRUE;
+    for (size_t word = 0; word < 2 * shape.texts; word += 2)
+        check_long_texts(entries, words, word, offsets, count, wrong);
     return KERNEL(select_true)(wrong, count, misses);
+}
+
+static void guess(const key_table *table, const uint64_t *hashes, size_t count, bool far, uint32_t *offsets)
+{
+    if (far)
+        guess_entries(table, hashes, count, true, offsets);
+    else
+        guess_entries(table, hashes, count, false, offsets);
 }
 
 SPECIALISED void find_shaped(key_table *shared, const int64_t *const *columns, const uint64_t *hashes,
@@ -160,8 +188,9 @@ SPECIALISED void find_shaped(key_table *shared, const int64_t *const *columns, c
         }
     } else {
         uint32_t misses[BATCH_ROWS + 16];
-        guess_entries(shared, hashes, count, offsets);
-        size_t miss_count = check_guesses(table.entries, table.stride, words, offsets, count, shape, misses);
+        bool far = table.count * table.stride > NEAR_WORDS;
+        guess(shared, hashes, count, far, offsets);
+        size_t miss_count = check_guesses(&table, words, offsets, count, shape, far, misses);
         for (size_t i = 0; i < miss_count; i++)
             offsets[misses[i]] = probe(&table, words, misses[i], hashes[misses[i]], insert, shape);
     }

@@ -36,11 +36,9 @@ size_t KERNEL(select_true)(const uint8_t *truths, size_t count, uint32_t *rows)
 
 void KERNEL(compress)(const int64_t *words, const uint8_t *truths, size_t count, int64_t *kept)
 {
-    lookahead *ahead = lookahead_of_thread();
     for (size_t i = 0; i < count; i += 64) {
         size_t rows = MIN(count - i, 64);
         uint64_t bits = true_bits(truths + i) & low_bits((unsigned)rows);
-        lookahead_fetch(ahead);
         compress_words(words + i, bits, rows, kept);
         kept += __builtin_popcountll(bits);
     }
@@ -57,7 +55,9 @@ void KERNEL(compress_flags)(const uint8_t *flags, const uint8_t *truths, size_t 
 
 void KERNEL(gather)(const int64_t *words, const uint32_t *rows, size_t count, int64_t *gathered)
 {
-    FOR_ROWS_LOOKING_AHEAD(i, count, gathered[i] = words[rows[i]]);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        gathered[i] = words[rows[i]];
 }
 
 void KERNEL(scatter)(const int64_t *words, const uint32_t *rows, size_t count, int64_t *scattered)
@@ -69,7 +69,9 @@ void KERNEL(scatter)(const int64_t *words, const uint32_t *rows, size_t count, i
 
 bool KERNEL(gather_flags)(const uint8_t *flags, const uint32_t *rows, size_t count, uint8_t *gathered)
 {
-    FOR_ROWS_LOOKING_AHEAD(i, count, gathered[i] = flags[rows[i]]);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        gathered[i] = flags[rows[i]];
     return memchr(gathered, 1, count);
 }
 
@@ -82,7 +84,9 @@ void KERNEL(gather_strided)(const int64_t *words, size_t stride, size_t count, i
 
 void KERNEL(translate)(const uint32_t *map, const int64_t *codes, size_t count, int64_t *translated)
 {
-    FOR_ROWS_LOOKING_AHEAD(i, count, translated[i] = map[codes[i]]);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        translated[i] = map[codes[i]];
 }
 
 void KERNEL(find_dense)(const uint32_t *map, bounds range, const int64_t *restrict words, size_t count,
@@ -91,10 +95,21 @@ void KERNEL(find_dense)(const uint32_t *map, bounds range, const int64_t *restri
     uint64_t outside = bounds_spread(range) + 1;
     for (size_t i = 0; i < count; i++)
         rows[i] = (uint32_t)MIN((uint64_t)words[i] - (uint64_t)range.min, outside);
-    FOR_ROWS_LOOKING_AHEAD(i, count, rows[i] = map[rows[i]]);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        rows[i] = map[rows[i]];
+}
+
+void KERNEL(repeat_runs)(const uint32_t *values, const uint8_t *starts, size_t count, uint32_t *repeated)
+{
+    size_t run = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        repeated[i] = values[(run += starts[i] / TRUTH_TRUE) - 1];
 }
 
 void KERNEL(narrow)(const int64_t *restrict words, uint32_t factor, size_t count, uint32_t *restrict narrowed)
 {
-    FOR_VECTORS_LOOKING_AHEAD(i, count, narrowed[i] = (uint32_t)words[i] * factor);
+    for (size_t i = 0; i < count; i++)
+        narrowed[i] = (uint32_t)words[i] * factor;
 }

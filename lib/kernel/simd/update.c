@@ -52,19 +52,30 @@ SPECIALISED void update_fused(const lane_update *lanes, size_t adds, size_t floa
         /* The batch's quarters take turns, so that a row does not wait for the last one's stores. */
         size_t quarter = count / 4;
         row = 4 * quarter;
-        FOR_ROWS_LOOKING_AHEAD(i, row, {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < row; i++) {
             size_t turn = i / 4 + i % 4 * quarter;
             update_row(states, inputs, adds, floats, maxima, offsets[turn], turn);
-        });
+        }
     } else if (spread == SPREAD_FAR && count > STATES_AHEAD) {
+        const int64_t *lowest = states[0];
+        const int64_t *highest = states[0];
+        for (size_t lane = 1; lane < adds + floats + maxima; lane++) {
+            lowest = MIN(lowest, states[lane]);
+            highest = MAX(highest, states[lane]);
+        }
         row = count - STATES_AHEAD;
-        FOR_ROWS_LOOKING_AHEAD(i, row, {
-            __builtin_prefetch(states[0] + offsets[i + STATES_AHEAD], 1);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < row; i++) {
+            __builtin_prefetch(lowest + offsets[i + STATES_AHEAD], 1);
+            if (adds + floats + maxima > 2)
+                __builtin_prefetch(highest + offsets[i + STATES_AHEAD], 1);
             update_row(states, inputs, adds, floats, maxima, offsets[i], i);
-        });
+        }
     }
-    FOR_ROWS_LOOKING_AHEAD(i, count - row,
-                           update_row(states, inputs, adds, floats, maxima, offsets[row + i], row + i));
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count - row; i++)
+        update_row(states, inputs, adds, floats, maxima, offsets[row + i], row + i);
 }
 
 #define MIX(adds, floats, maxima) ((adds)*25 + (floats)*5 + (maxima))

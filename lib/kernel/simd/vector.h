@@ -3,7 +3,6 @@
 #ifndef KERNEL_SIMD_VECTOR_H
 #define KERNEL_SIMD_VECTOR_H
 
-#include "kernel/lookahead.h"
 #include "kernel/simd/functions.h"
 #include "kernel/text.h"
 
@@ -262,6 +261,22 @@ static inline void running_sum(uint32_t *numbers, size_t count)
 #endif
 }
 
+/* The long form, or else the two words. Short and long texts often mix, so it takes no branch. */
+static inline text choose_text(const char *bytes, uint64_t length, uint64_t first, uint64_t second)
+{
+    uint64_t is_long = -(uint64_t)(length > TEXT_INLINE);
+    return (text){(int64_t)(((uintptr_t)bytes & is_long) | (first & ~is_long)),
+                  (int64_t)(((TEXT_LONG | length) & is_long) | (second & ~is_long))};
+}
+
+/* Lists the rows of a batch whose texts are long, and returns how many there are. */
+static inline size_t list_long_texts(const int64_t *second, size_t count, uint32_t *rows)
+{
+    _Alignas(64) uint8_t truths[BATCH_ROWS];
+    KERNEL(compare_range)(second, (bounds){TEXT_LONG, INT64_MAX}, count, truths);
+    return KERNEL(select_true)(truths, count, rows);
+}
+
 /* A text whose first 16 bytes may be read, however short it is. */
 static inline text load_padded_text(const char *bytes, uint64_t length)
 {
@@ -273,10 +288,9 @@ static inline text load_padded_text(const char *bytes, uint64_t length)
         {~0ULL, KEEP(4)}, {~0ULL, KEEP(5)}, {~0ULL, KEEP(6)}, {~0ULL, KEEP(7)},
 #undef KEEP
     };
-    if (length > TEXT_INLINE)
-        return (text){(int64_t)(uintptr_t)bytes, TEXT_LONG | (int64_t)length};
-    return (text){(int64_t)(load_word(bytes) & masks[length][0]),
-                  (int64_t)((load_word(bytes + 8) & masks[length][1]) | length << TEXT_LENGTH_SHIFT)};
+    uint64_t first = load_word(bytes) & masks[length & TEXT_INLINE][0];
+    uint64_t second = (load_word(bytes + 8) & masks[length & TEXT_INLINE][1]) | length << TEXT_LENGTH_SHIFT;
+    return choose_text(bytes, length, first, second);
 }
 
 enum {
@@ -344,7 +358,7 @@ static inline __m512i load_text_half(const char *bytes, size_t length, size_t ha
 #endif
 
 /* Lengths vary from row to row, so where they can, these two take no branch on them. */
-static inline uint32_t hash_long_bytes(const char *bytes, size_t length)
+SPECIALISED uint32_t hash_long_bytes(const char *bytes, size_t length)
 {
 #if defined(KERNEL_AVX512)
     if (length <= 128) {

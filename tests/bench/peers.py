@@ -1,0 +1,35 @@
+"""Prints a table of libcube beside its peers, checking each answer against DuckDB's."""
+
+import argparse
+import re
+from pathlib import Path
+
+import chart
+import cubes
+import libcube
+import shapes
+
+
+def figure(value):
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="a regular expression that a benchmark's name must match")
+    parser.add_argument("--chart", type=Path, help="where to write the ratios as SVG")
+    arguments = parser.parse_args()
+    print(f"Kernels: {libcube.kernels()}\n\n| work | libcube | best peer | | ratio | bar |\n|---|--:|--:|---|--:|--:|")
+    outcomes = []
+    for name, run in {**shapes.BENCHMARKS, **cubes.BENCHMARKS}.items():
+        for each in run() if re.search(arguments.only, name) else ():
+            outcomes.append(each)
+            times = f"{figure(each.ours)} {each.unit} | {figure(each.theirs)} {each.unit} | {each.peer}"
+            bar = f"{each.bar}{'' if each.ratio >= each.bar else ', missed'}"
+            print(f"| {each.name} | {times} | {each.ratio:.1f} | {bar} |", flush=True)
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(outcomes))
+
+
+if __name__ == "__main__":
+    main()

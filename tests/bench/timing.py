@@ -1,0 +1,59 @@
+"""Timing, checking answers, and what a benchmark reports."""
+
+import statistics
+import time
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+
+@dataclass
+class Outcome:
+    name: str
+    ours: float
+    theirs: float
+    peer: str
+    bar: float
+    unit: str = "ms"
+
+    @property
+    def ratio(self):
+        return self.theirs / self.ours
+
+
+def milliseconds(work):
+    start = time.perf_counter()
+    work()
+    return (time.perf_counter() - start) * 1e3
+
+
+def race(contenders, seconds=1.0):
+    """The median time of each. They take turns, so that a noisy moment costs them alike."""
+    times = {name: [] for name in contenders}
+    for name, work in contenders.items():
+        work()
+    start = time.perf_counter()
+    for turn in range(200):
+        if turn >= 3 and time.perf_counter() - start > seconds:
+            break
+        for name, work in contenders.items():
+            times[name] += [milliseconds(work) for _ in range(2)][1:]
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def against_fastest(name, ours, peers, bar):
+    times = race({"libcube": ours, **peers})
+    peer = min(peers, key=times.get)
+    return Outcome(name, times["libcube"], times[peer], peer, bar)
+
+
+def check(db, answer, sql):
+    """Stops unless the answer has DuckDB's rows. Floats are compared by their sums."""
+    answer = pa.table(answer)
+    exact = [f'"{field.name}"::VARCHAR' for field in answer.schema if not pa.types.is_floating(field.type)]
+    sums = [f'sum("{field.name}")::DOUBLE' for field in answer.schema if pa.types.is_floating(field.type)]
+    digest = ", ".join(["count(*)", f"sum(hash({', '.join(['0', *exact])}))", *sums])
+    db.register("answer", answer)
+    got, want = (db.execute(f"SELECT {digest} FROM {rows}").fetchall()[0] for rows in ("answer", f"({sql})"))
+    if got[:2] != want[:2] or any(abs(a - b) > 1e-9 * abs(b) for a, b in zip(got[2:], want[2:], strict=True)):
+        raise SystemExit(f"wrong answer to {sql}: {got}, and DuckDB has {want}")
