@@ -37,6 +37,17 @@ void array_touch(const array *array, size_t first_row, size_t count)
         touch_lines(array->bytes + start, size);
 }
 
+/* Where the texts end is guessed from the rows before, since reading it would wait on memory. */
+void array_read_ahead(const array *array, size_t first_row, size_t count, read_ahead *ahead)
+{
+    size_t size = value_sizes[array->layout];
+    read_ahead_add(ahead, array->values, (array->offset + first_row) * size, count * size);
+    if (has_offsets(array) && first_row >= count) {
+        size_t start = text_offset(array, first_row);
+        read_ahead_add(ahead, array->bytes, start, start - text_offset(array, first_row - count));
+    }
+}
+
 static bool has_seconds(const array *array)
 {
     return array->layout == LAYOUT_INT128 || array->layout == LAYOUT_UINT64 || array->layout >= LAYOUT_TEXT32;

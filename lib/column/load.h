@@ -19,6 +19,9 @@ unsigned array_magnitude(const array *array);
 /* Brings rows into the cache. */
 void array_touch(const array *array, size_t first_row, size_t count);
 
+/* Lists rows for a later loop to bring in. */
+void array_read_ahead(const array *array, size_t first_row, size_t count, read_ahead *ahead);
+
 /* Flags the NULLs of an array with no dictionary, or gives NULL if there are none. */
 cube_status array_load_nulls(const array *array, size_t first_row, size_t count, arena *arena,
                              const uint8_t **nulls);

@@ -74,7 +74,7 @@ static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, co
         for (uint32_t copy = 0; copy < COPIES; copy++)
             offsets[i + copy] += copy * copy_size;
     TRY(tally_take(&grouping->tally, grouping->lanes, &worker->tally, words + 1, count, &cursor->scratch));
-    lanes_update(grouping->lanes, worker->dense, 1, words + 1, offsets, count);
+    lanes_update(grouping->lanes, worker->dense, 1, words + 1, offsets, count, &cursor->ahead);
     if (tally_is_full(&grouping->tally, &worker->tally))
         empty_tally(grouping, worker);
     return CUBE_OK;
@@ -135,7 +135,7 @@ static cube_status merge_slots(const grouping *grouping, size_t morsel, arena *s
             arena_reset(scratch);
             TRY(list_present(grouping, states, slot, scratch, &present));
             lanes_update(grouping->lanes, grouping->dense, 1, present.words + 1, present.offsets,
-                         present.count);
+                         present.count, NULL);
         }
     }
     return CUBE_OK;

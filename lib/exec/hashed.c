@@ -113,6 +113,8 @@ static cube_status review(const grouping *grouping, group_worker *worker)
         new_share > 0.5 && (MIN(in_all, own_rows) > most || (is_merged && in_all > own_rows / 3));
     if (worker->passes_through || groups > most)
         TRY(spill_table(grouping, worker));
+    else if (in_all > groups && in_all < MIN(most, own_rows))
+        TRY(key_table_reserve(&worker->table, (size_t)(in_all - groups)));
     worker->rows_at_review = worker->rows;
     worker->groups_at_review = worker->table.count;
     return CUBE_OK;
@@ -138,7 +140,7 @@ static cube_status insert_rows(const grouping *grouping, key_table *table, const
     _Alignas(64) uint32_t offsets[BATCH_ROWS];
     size_t key_words = grouping->layout.words;
     TRY(key_table_insert(table, words, count, texts, offsets));
-    lanes_update(grouping->lanes, table->entries + key_words, 1, words + key_words, offsets, count);
+    lanes_update(grouping->lanes, table->entries + key_words, 1, words + key_words, offsets, count, NULL);
     return CUBE_OK;
 }
 
@@ -302,7 +304,7 @@ static cube_status rank_partition(const grouping *grouping, size_t partition, pa
     for (page_reader reader = {grouping, .partition = partition}; next_page(&reader); row += reader.rows) {
         read_lanes(&reader, work->lanes, work->words);
         lanes_update(grouping->lanes, groups.words + key_words * groups.step, groups.step, work->words,
-                     groups.ranks + row, reader.rows);
+                     groups.ranks + row, reader.rows, NULL);
     }
     return grouping_push(grouping, groups.words, groups.step, 1, groups.count, cursor);
 }

@@ -310,7 +310,7 @@ static void update_pair(uint8_t operation, int64_t *firsts, int64_t *seconds, co
 }
 
 void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const int64_t *const *inputs,
-                  const uint32_t *offsets, size_t count)
+                  const uint32_t *offsets, size_t count, const read_ahead *ahead)
 {
     lane_update updates[UPDATED_AT_ONCE];
     size_t update_count = 0;
@@ -333,12 +333,12 @@ void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const i
             updates[place] = updates[place - 1];
         updates[place] = update;
         if (update_count == UPDATED_AT_ONCE) {
-            kernels()->update_lanes(updates, update_count, offsets, count);
+            kernels()->update_lanes(updates, update_count, offsets, count, NULL);
             update_count = 0;
         }
     }
     if (update_count)
-        kernels()->update_lanes(updates, update_count, offsets, count);
+        kernels()->update_lanes(updates, update_count, offsets, count, ahead);
 }
 
 column_facts lanes_result_facts(const lanes *lanes, size_t call, data_type type)

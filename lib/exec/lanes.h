@@ -56,9 +56,10 @@ cube_status lanes_evaluate(lanes *lanes, size_t input, cursor *cursor, size_t ro
 cube_status lanes_keep_texts(const lanes *lanes, const int64_t **inputs, size_t count, arena *scratch,
                              arena *texts);
 
-/* Lane l of row i's group is states[offsets[i] + l * lane_step]. With no `offsets`, they are all 0. */
+/* Lane l of row i's group is states[offsets[i] + l * lane_step]. With no `offsets`, they are all 0. `ahead`
+ * may be NULL. */
 void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const int64_t *const *inputs,
-                  const uint32_t *offsets, size_t count);
+                  const uint32_t *offsets, size_t count, const read_ahead *ahead);
 
 column_facts lanes_result_facts(const lanes *lanes, size_t call, data_type type);
 

@@ -143,6 +143,7 @@ cube_status cursor_push(cursor *cursor, const void *block, size_t rows, uint64_t
     cursor->block = block;
     cursor->block_rows = rows;
     cursor->rows = NULL;
+    cursor->ahead.count = 0;
     cursor->blocks_left--;
     evaluator_advance(evaluator, rows);
     ALLOCATE_ZEROED(cursor->wholes, &cursor->scratch, pipeline->scan->column_count);

@@ -38,7 +38,8 @@ typedef struct pipeline {
     const expr **outputs;        /* one may be NULL where the consumer allows it */
     column_facts *facts;         /* of the outputs */
     size_t output_count;
-    size_t rows; /* a guess of how many pass */
+    size_t rows;      /* a guess of how many pass */
+    bool reads_ahead; /* its consumer fetches what cursor->ahead lists */
 } pipeline;
 
 typedef cube_status (*consumer)(void *context, cursor *cursor);
@@ -59,6 +60,7 @@ struct cursor {
     const uint32_t *rows;  /* those selected; NULL if all are */
     const uint8_t *truths; /* the same as a truth for each row of the block, or NULL */
     const vector **wholes;
+    read_ahead ahead;
 };
 
 /* A scan serves one pipeline. `conditions` may be NULL. */

@@ -50,7 +50,7 @@ static cube_status update_groups(void *context, cursor *cursor)
     bool fits;
     TRY(lanes_evaluate(grouping->lanes, 0, cursor, 0, work->words, &fits));
     lanes_update(grouping->lanes, groups->words + grouping->layout.words * groups->step, groups->step,
-                 work->words, groups->ranks + work->rows, cursor->evaluator.count);
+                 work->words, groups->ranks + work->rows, cursor->evaluator.count, NULL);
     work->rows += cursor->evaluator.count;
     return CUBE_OK;
 }

@@ -66,6 +66,16 @@ static void touch_ahead(const table *table, const table_block *block, size_t blo
     }
 }
 
+static void list_next_block(const table *table, table_position at, size_t column, read_ahead *ahead)
+{
+    at.row += BATCH_ROWS;
+    if (at.row >= table->chunks[at.chunk].rows)
+        at = (table_position){at.chunk + 1, 0};
+    if (at.chunk < table->chunk_count)
+        array_read_ahead(&table->chunks[at.chunk].columns[column], at.row,
+                         MIN(table->chunks[at.chunk].rows - at.row, BATCH_ROWS), ahead);
+}
+
 static cube_status fetch_column(const scan *base, cursor *cursor, size_t column, const uint32_t *rows,
                                 size_t count, vector *values)
 {
@@ -77,11 +87,14 @@ static cube_status fetch_column(const scan *base, cursor *cursor, size_t column,
     data_type type = is_coded || array->dictionary ? type_of(CUBE_INT) : field->type;
     arena *scratch = &cursor->scratch;
     cube_error *error = cursor->evaluator.error;
-    if (!rows)
+    if (!rows && !cursor->pipeline->reads_ahead)
         touch_ahead(scan->table, cursor->block, MIN(cursor->blocks_left, TOUCHED_BLOCKS - 1) + 1, column);
     cube_status status = rows ? array_load_rows(array, type, at->row, rows, count, scratch, values, error)
                               : array_load(array, type, at->row, count, scratch, values, error);
-    TRY(error_locate(error, status, "column \"%s\"", field->name));
+    if (status != CUBE_OK)
+        return error_locate(error, status, "column \"%s\"", field->name);
+    if (cursor->pipeline->reads_ahead)
+        list_next_block(scan->table, *at, column, &cursor->ahead);
     if (!is_coded && !array->dictionary)
         return CUBE_OK;
     TRY(translate_indices(&scan->merged[column], at->chunk, count, scratch, values));

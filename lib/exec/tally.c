@@ -2,6 +2,7 @@
 
 enum {
     FEWEST_COUNT_BITS = 14,
+    LONE_COUNT_BITS = 18, /* one sum leaves room for more */
     MOST_COUNT_BITS = 22,
     ROWS_PER_SLOT_BITS = 6, /* between emptyings, so that those cost little */
     FEWEST_VALUE_BITS = 8,
@@ -24,7 +25,9 @@ cube_status tally_plan(workspace *work, lanes *lanes, size_t slots, size_t rows,
     }
     if (tally->sum_count == 0)
         return CUBE_OK;
-    tally->sum_bits = (64 - count_bits) / (unsigned)tally->sum_count;
+    if (tally->sum_count == 1)
+        tally->count_bits = MAX(count_bits, LONE_COUNT_BITS);
+    tally->sum_bits = (64 - tally->count_bits) / (unsigned)tally->sum_count;
     return lanes_add_spare(work, lanes, &tally->own);
 }
 
@@ -62,15 +65,19 @@ bool tally_is_full(const tally *tally, const tally_state *state)
 
 void tally_empty(const tally *tally, const lanes *lanes, tally_state *state, int64_t *states, size_t slots)
 {
-    for (int64_t *slot = states; state->rows && slot < states + slots * lanes->count; slot += lanes->count) {
-        uint64_t fields = (uint64_t)slot[lane_of(lanes, tally->own)];
-        if (!fields)
-            continue;
-        slot[lane_of(lanes, tally->own)] = 0;
-        slot[lane_of(lanes, lanes->presence)] += (int64_t)(fields & low_bits(tally->count_bits));
-        fields >>= tally->count_bits;
-        for (size_t i = 0; i < tally->sum_count; i++, fields >>= tally->sum_bits)
-            slot[lane_of(lanes, tally->sums[i])] += (int64_t)(fields & low_bits(tally->sum_bits));
+    if (state->rows == 0)
+        return;
+    const struct tally fields = *tally;
+    int64_t *tallies = states + lane_of(lanes, fields.own);
+    int64_t *counts = states + lane_of(lanes, lanes->presence);
+    int64_t *firsts = states + lane_of(lanes, fields.sums[0]);
+    int64_t *lasts = states + lane_of(lanes, fields.sums[fields.sum_count - 1]);
+    for (size_t at = 0, stride = lanes->count; at < slots * stride; at += stride) {
+        uint64_t sums = (uint64_t)tallies[at] >> fields.count_bits;
+        counts[at] += tallies[at] & (int64_t)low_bits(fields.count_bits);
+        firsts[at] += (int64_t)(sums & low_bits(fields.sum_bits));
+        lasts[at] += (int64_t)(sums >> fields.sum_bits);
+        tallies[at] = 0;
     }
     state->rows = 0;
 }

@@ -87,6 +87,29 @@ typedef struct lane_update {
     const int64_t *inputs;
 } lane_update;
 
+enum {
+    READ_AHEAD_LINES = 16,
+    READ_AHEAD_ROWS = 16
+};
+
+/* What the next batch will read: for each READ_AHEAD_ROWS rows, a line from each of these, which then moves
+ * on by its step. Fetched in turn while states are updated, the columns arrive in no time of their own. */
+typedef struct read_ahead {
+    size_t count;
+    uintptr_t lines[READ_AHEAD_LINES];
+    size_t steps[READ_AHEAD_LINES];
+} read_ahead;
+
+/* The bytes need not exist. */
+static inline void read_ahead_add(read_ahead *ahead, const void *bytes, size_t offset, size_t size)
+{
+    size_t step = divide_up(size, BATCH_ROWS / READ_AHEAD_ROWS);
+    for (size_t line = 0; line < step && ahead->count < READ_AHEAD_LINES; line += 64) {
+        ahead->lines[ahead->count] = (uintptr_t)bytes + offset + line;
+        ahead->steps[ahead->count++] = step;
+    }
+}
+
 /* The page that a partition is filling. */
 typedef struct partition_cursor {
     int64_t *next;
@@ -204,8 +227,10 @@ typedef struct kernel_table {
     size_t (*rank_dense)(const int64_t *keys, size_t count, uint64_t *scratch, size_t scratch_words,
                          uint32_t *ranks);
 
-    /* update.c: states[offsets[i]] takes in inputs[i], for each lane; lanes are sorted by operation */
-    void (*update_lanes)(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count);
+    /* update.c: states[offsets[i]] takes in inputs[i], for each lane; lanes are sorted by operation. `ahead`
+     * may be NULL. */
+    void (*update_lanes)(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count,
+                         const read_ahead *ahead);
     /* tallies[i] = 1 + (a[i] << a_shift) + (b[i] << b_shift); `b` may be NULL. Returns the OR of a and b. */
     uint64_t (*pack_tallies)(const int64_t *a, unsigned a_shift, const int64_t *b, unsigned b_shift,
                              size_t count, int64_t *tallies);

@@ -490,7 +490,7 @@ static void lanes_update(void)
     for (size_t lane = 0; reduces && lane < lane_count; lane++)
         kernel->reduce_lane(&lanes[lane], count);
     if (!reduces)
-        kernel->update_lanes(lanes, lane_count, offsets, count);
+        kernel->update_lanes(lanes, lane_count, offsets, count, NULL);
     assert_memory_equal(states, expected, groups * lane_count * sizeof *states);
 
     bool has_b = draw() % 2;

@@ -147,7 +147,9 @@ bool KERNEL(pack_pattern)(const int64_t *first, const int64_t *second, const uin
     bool any = false;
     size_t i = 0;
     for (; i + PATTERN_VECTORS * VECTOR_WORDS <= count; i += PATTERN_VECTORS * VECTOR_WORDS) {
-        any |= pack_pattern_at(first, second, nulls, pattern, null_codes, i, PATTERN_VECTORS, count, &to);
+        any |=
+            nulls ? pack_pattern_at(first, second, nulls, pattern, null_codes, i, PATTERN_VECTORS, count, &to)
+                  : pack_pattern_at(first, second, NULL, pattern, null_codes, i, PATTERN_VECTORS, count, &to);
     }
     for (; i < count; i += VECTOR_WORDS)
         any |= pack_pattern_at(first, second, nulls, pattern, null_codes, i, 1, count, &to);

@@ -72,11 +72,33 @@ bool KERNEL(flag_clear_bits)(const uint8_t *bits, size_t first, size_t count, ui
     return any != 0;
 }
 
+/* The length that all the texts have, if they are short; else 0. Only offsets' low halves need comparing. */
+SPECIALISED uint32_t even_length(const char *offsets, unsigned size, size_t count)
+{
+    int64_t length = count ? offset_at(offsets, size, 1) - offset_at(offsets, size, 0) : 0;
+    if (length > TEXT_INLINE ||
+        offset_at(offsets, size, count) - offset_at(offsets, size, 0) != length * (int64_t)count)
+        return 0;
+    uint32_t differences = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t ends[2];
+        memcpy(&ends[0], offsets + i * size, sizeof *ends);
+        memcpy(&ends[1], offsets + (i + 1) * size, sizeof *ends);
+        differences |= (ends[1] - ends[0]) ^ (uint32_t)length;
+    }
+    return differences ? 0 : (uint32_t)length;
+}
+
 SPECIALISED uint64_t load_texts(const char *offsets, unsigned size, const char *bytes, size_t count,
                                 int64_t *first, int64_t *second)
 {
     size_t i = 0;
     int64_t end = offset_at(offsets, size, count);
+    uint32_t even = even_length(offsets, size, count);
+    if (even && count * even > TEXTS_OVERREAD) {
+        i = (count - TEXTS_OVERREAD / even) / TEXTS_AT_ONCE * TEXTS_AT_ONCE;
+        load_even_texts(bytes + offset_at(offsets, size, 0), even, i, first, second);
+    }
     for (; i + TEXTS_AT_ONCE <= count && offset_at(offsets, size, i + TEXTS_AT_ONCE) + TEXTS_OVERREAD <= end;
          i += TEXTS_AT_ONCE) {
         load_padded_texts(offsets + i * size, size, bytes, first + i, second + i);

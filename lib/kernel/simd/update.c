@@ -25,67 +25,81 @@ SPECIALISED void update_state(lane_operation operation, int64_t *state, const in
 }
 
 /* One pass serves several lanes, so that each group's cache line is fetched once. */
-SPECIALISED void update_row(int64_t *const *states, const int64_t *const *inputs, size_t adds, size_t floats,
-                            size_t maxima, size_t offset, size_t row)
+typedef struct fused_lanes {
+    size_t adds;
+    size_t floats;
+    size_t count;
+    int64_t *states[FUSED_LANES];
+    const int64_t *inputs[FUSED_LANES];
+    const int64_t *lowest; /* of the states */
+    const int64_t *highest;
+} fused_lanes;
+
+SPECIALISED void update_row(const fused_lanes *fused, const uint32_t *offsets, size_t row)
 {
+    size_t offset = offsets[row];
 #pragma GCC unroll 4
-    for (size_t lane = 0; lane < adds + floats + maxima; lane++) {
-        lane_operation operation = lane < adds            ? LANE_ADD
-                                   : lane < adds + floats ? LANE_ADD_FLOAT
-                                                          : LANE_MAX_UNSIGNED;
-        update_state(operation, states[lane] + offset, inputs[lane] + row);
+    for (size_t lane = 0; lane < fused->count; lane++) {
+        lane_operation operation = lane < fused->adds                   ? LANE_ADD
+                                   : lane < fused->adds + fused->floats ? LANE_ADD_FLOAT
+                                                                        : LANE_MAX_UNSIGNED;
+        update_state(operation, fused->states[lane] + offset, fused->inputs[lane] + row);
     }
 }
 
-/* One pass serves several lanes, so that each group's cache line is fetched once. */
-SPECIALISED void update_fused(const lane_update *lanes, size_t adds, size_t floats, size_t maxima,
-                              const uint32_t *offsets, size_t count, offset_spread spread)
+/* Updates most of the rows, from the first on, and returns how many. */
+SPECIALISED size_t update_stretches(const fused_lanes *fused, const uint32_t *offsets, size_t count,
+                                    offset_spread spread, const read_ahead *ahead)
 {
-    int64_t *states[FUSED_LANES];
-    const int64_t *inputs[FUSED_LANES];
-    for (size_t lane = 0; lane < adds + floats + maxima; lane++) {
-        states[lane] = lanes[lane].states;
-        inputs[lane] = lanes[lane].inputs;
-    }
-    size_t row = 0;
-    if (spread == SPREAD_CLUSTERED) {
-        /* The batch's quarters take turns, so that a row does not wait for the last one's stores. */
-        size_t quarter = count / 4;
-        row = 4 * quarter;
+    size_t stretches =
+        (spread == SPREAD_FAR ? MAX(count, STATES_AHEAD) - STATES_AHEAD : count) / READ_AHEAD_ROWS;
+    size_t quarter = stretches * READ_AHEAD_ROWS / 4;
+    size_t line_count = ahead ? ahead->count : 0;
+    for (size_t stretch = 0; stretch < stretches; stretch++) {
+        for (size_t i = 0; i < line_count; i++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+            __builtin_prefetch((const void *)(ahead->lines[i] + stretch * ahead->steps[i]));
 #pragma GCC unroll 4
-        for (size_t i = 0; i < row; i++) {
-            size_t turn = i / 4 + i % 4 * quarter;
-            update_row(states, inputs, adds, floats, maxima, offsets[turn], turn);
-        }
-    } else if (spread == SPREAD_FAR && count > STATES_AHEAD) {
-        const int64_t *lowest = states[0];
-        const int64_t *highest = states[0];
-        for (size_t lane = 1; lane < adds + floats + maxima; lane++) {
-            lowest = MIN(lowest, states[lane]);
-            highest = MAX(highest, states[lane]);
-        }
-        row = count - STATES_AHEAD;
-#pragma GCC unroll 4
-        for (size_t i = 0; i < row; i++) {
-            __builtin_prefetch(lowest + offsets[i + STATES_AHEAD], 1);
-            if (adds + floats + maxima > 2)
-                __builtin_prefetch(highest + offsets[i + STATES_AHEAD], 1);
-            update_row(states, inputs, adds, floats, maxima, offsets[i], i);
+        for (size_t step = 0; step < READ_AHEAD_ROWS; step++) {
+            size_t row = stretch * READ_AHEAD_ROWS + step;
+            if (spread == SPREAD_FAR)
+                __builtin_prefetch(fused->lowest + offsets[row + STATES_AHEAD], 1);
+            if (spread == SPREAD_FAR && fused->count > 2)
+                __builtin_prefetch(fused->highest + offsets[row + STATES_AHEAD], 1);
+            /* The batch's quarters take turns, so that a row does not wait for the last one's stores. */
+            update_row(fused, offsets, spread == SPREAD_CLUSTERED ? row / 4 + step % 4 * quarter : row);
         }
     }
+    return stretches * READ_AHEAD_ROWS;
+}
+
+SPECIALISED void update_fused(const lane_update *lanes, size_t adds, size_t floats, size_t maxima,
+                              const uint32_t *offsets, size_t count, offset_spread spread,
+                              const read_ahead *ahead)
+{
+    fused_lanes fused = {adds, floats, adds + floats + maxima, .lowest = lanes->states,
+                         .highest = lanes->states};
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count - row; i++)
-        update_row(states, inputs, adds, floats, maxima, offsets[row + i], row + i);
+    for (size_t lane = 0; lane < fused.count; lane++) {
+        fused.states[lane] = lanes[lane].states;
+        fused.inputs[lane] = lanes[lane].inputs;
+        fused.lowest = MIN(fused.lowest, lanes[lane].states);
+        fused.highest = MAX(fused.highest, lanes[lane].states);
+    }
+    size_t row = spread == SPREAD_NEAR  ? update_stretches(&fused, offsets, count, SPREAD_NEAR, ahead)
+                 : spread == SPREAD_FAR ? update_stretches(&fused, offsets, count, SPREAD_FAR, ahead)
+                                        : update_stretches(&fused, offsets, count, SPREAD_CLUSTERED, ahead);
+    for (; row < count; row++)
+        update_row(&fused, offsets, row);
 }
 
 #define MIX(adds, floats, maxima) ((adds)*25 + (floats)*5 + (maxima))
-#define FUSE(adds, floats, maxima)                                         \
-    case MIX(adds, floats, maxima):                                        \
-        update_fused(lanes, adds, floats, maxima, offsets, count, spread); \
+#define FUSE(adds, floats, maxima)                                                \
+    case MIX(adds, floats, maxima):                                               \
+        update_fused(lanes, adds, floats, maxima, offsets, count, spread, ahead); \
         break;
 
 static void update_few(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count,
-                       offset_spread spread)
+                       offset_spread spread, const read_ahead *ahead)
 {
     size_t of[3] = {0};
     for (size_t lane = 0; lane < lane_count; lane++)
@@ -99,9 +113,10 @@ static void update_few(const lane_update *lanes, size_t lane_count, const uint32
         FUSE(4, 0, 0) FUSE(3, 1, 0) FUSE(3, 0, 1) FUSE(2, 2, 0) FUSE(2, 1, 1) FUSE(2, 0, 2)
         FUSE(1, 3, 0) FUSE(1, 2, 1) FUSE(1, 1, 2) FUSE(1, 0, 3)
         FUSE(0, 4, 0) FUSE(0, 3, 1) FUSE(0, 2, 2) FUSE(0, 1, 3) FUSE(0, 0, 4)
-            /* clang-format on */
-            default : break;
+    default:
+        break;
     }
+    /* clang-format on */
 }
 
 static offset_spread sample_spread(const uint32_t *offsets, size_t count)
@@ -118,11 +133,13 @@ static offset_spread sample_spread(const uint32_t *offsets, size_t count)
     return repeats > SAMPLED / 2 ? SPREAD_CLUSTERED : differences >= FAR_WORDS ? SPREAD_FAR : SPREAD_NEAR;
 }
 
-void KERNEL(update_lanes)(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count)
+void KERNEL(update_lanes)(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count,
+                          const read_ahead *ahead)
 {
     offset_spread spread = sample_spread(offsets, count);
     for (size_t first = 0; first < lane_count; first += FUSED_LANES)
-        update_few(lanes + first, MIN(lane_count - first, FUSED_LANES), offsets, count, spread);
+        update_few(lanes + first, MIN(lane_count - first, FUSED_LANES), offsets, count, spread,
+                   first ? NULL : ahead);
 }
 
 uint64_t KERNEL(pack_tallies)(const int64_t *restrict a, unsigned a_shift, const int64_t *restrict b,

@@ -298,6 +298,35 @@ enum {
     TEXTS_OVERREAD = 128 /* bytes that may be read from the start of the last text */
 };
 
+/* Texts that all have this length, up to TEXT_INLINE. `count` is a multiple of TEXTS_AT_ONCE. */
+static inline void load_even_texts(const char *bytes, uint64_t length, size_t count, int64_t *first,
+                                   int64_t *second)
+{
+#if defined(KERNEL_AVX512)
+    words_vector from =
+        (words_vector){0, 1, 2, 3, 4, 5, 6, 7} * (length * 0x0101010101010101) + 0x0706050403020100;
+    __mmask64 early = low_bits((unsigned)MIN(length, 8)) * 0x0101010101010101;
+    __mmask64 late = low_bits((unsigned)MAX(length, 8) - 8) * 0x0101010101010101;
+    words_vector lengths = (words_vector){0} + (length << TEXT_LENGTH_SHIFT);
+    for (size_t i = 0; i < count; i += TEXTS_AT_ONCE, bytes += TEXTS_AT_ONCE * length) {
+        __m512i low = _mm512_loadu_si512(bytes);
+        __m512i high = late ? _mm512_loadu_si512(bytes + 64) : low;
+        _mm512_storeu_si512(first + i, _mm512_maskz_permutex2var_epi8(early, low, (__m512i)from, high));
+        *(words_vector *)(second + i) =
+            late ? lengths | (words_vector)_mm512_maskz_permutex2var_epi8(
+                                 late, low, (__m512i)(from + 0x0808080808080808), high)
+                 : lengths;
+    }
+#else
+    uint64_t early = low_bits(8 * (unsigned)length);
+    uint64_t late = low_bits(8 * ((unsigned)MAX(length, 8) - 8));
+    for (size_t i = 0; i < count; i++, bytes += length) {
+        first[i] = (int64_t)(load_word(bytes) & early);
+        second[i] = (int64_t)((load_word(bytes + 8) & late) | length << TEXT_LENGTH_SHIFT);
+    }
+#endif
+}
+
 /* Of 4 or 8 bytes, and not negative. */
 SPECIALISED int64_t offset_at(const void *offsets, unsigned size, size_t index)
 {
