@@ -20,7 +20,6 @@ LAYERS = [
     "build",
     "advisor",
     "job",
-    "schedule",
     "api",
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^/">]+)/')

@@ -32,6 +32,7 @@ CUBE_API cube_status cube_store_list_cubes(cube_store *store, cube_result **resu
 
 /* start, end, rows, bytes; by start. The range is half-open. It is a date for a partition on dates, on
  * timestamps or with a format, an int for one on integers, and NULL where the rows have no partition value.
+ * An end past the year 9999 is NULL too.
  */
 CUBE_API cube_status cube_store_list_segments(cube_store *store, const char *cube, cube_result **result,
                                               cube_error *error);

@@ -53,7 +53,7 @@ cube_status cube_job_step(cube_job *job, cube_progress *progress, cube_error *er
 
 cube_status cube_job_run(cube_job *job, cube_progress_callback callback, void *context, cube_error *error)
 {
-    cube_progress progress;
+    cube_progress progress = {0};
     do {
         TRY(cube_job_step(job, &progress, error));
         if (callback && !callback(context, &progress))

@@ -1,5 +1,6 @@
 #include "api/handles.h"
 
+#include "column/calendar.h"
 #include "column/writer.h"
 
 #include <stdlib.h>
@@ -92,10 +93,11 @@ static cube_status list_segments(listing *listing)
     add_field(listing, "bytes", CUBE_INT);
     for (const catalog_file *file = cube->files; file < cube->files + cube->file_count; file++) {
         cube_type own = file->has_range ? type : CUBE_NULL;
+        bool is_open = type == CUBE_DATE && file->end > calendar_days((civil_date){9999, 12, 31});
         if (!file->table)
-            TRY(add_row(listing,
-                        (cube_value[MOST_FIELDS]){number_cell(own, file->start), number_cell(own, file->end),
-                                                  count_cell(file->rows), count_cell(file->bytes)}));
+            TRY(add_row(listing, (cube_value[MOST_FIELDS]){number_cell(own, file->start),
+                                                           number_cell(is_open ? CUBE_NULL : own, file->end),
+                                                           count_cell(file->rows), count_cell(file->bytes)}));
     }
     return CUBE_OK;
 }

@@ -7,13 +7,6 @@ const char *cube_library_version(void)
     return CUBE_VERSION;
 }
 
-cube_status require_arguments(bool present, const char *function, cube_error *error)
-{
-    return present
-               ? CUBE_OK
-               : FAIL(error, CUBE_ERROR_USAGE, "%s was given NULL for an argument that it needs", function);
-}
-
 cube_status options_read(const cube_options *given, cube_options *options, cube_error *error)
 {
     *options = (cube_options)CUBE_OPTIONS_INIT;

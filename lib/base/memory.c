@@ -61,7 +61,7 @@ static block_header *take_from_system(unsigned size_class)
     size_t whole = class_size(size_class) + alignment;
     char *start = mapped ? mmap(NULL, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                          : malloc(whole);
-    if (!start || start == MAP_FAILED)
+    if (mapped ? start == MAP_FAILED : !start)
         return NULL;
     block_header *header = (block_header *)align_pointer(start, alignment);
 #ifdef MADV_HUGEPAGE

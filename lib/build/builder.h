@@ -58,6 +58,9 @@ cube_status builder_code_dimensions(segment_builder *builder, runtime *runtime, 
 /* Each of these also gets a table of members for each value that is counted distinctly. */
 cube_status builder_plan(segment_builder *builder, const dimension_set *cuboids, size_t count);
 
+/* Stores the dictionaries and derivations that the planned cuboids use. */
+cube_status builder_store_codings(segment_builder *builder, cube_error *error);
+
 /* Call it until cuboids_done is cuboid_count. */
 cube_status builder_add_cuboids(segment_builder *builder, runtime *runtime, cube_error *error);
 

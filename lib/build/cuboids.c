@@ -167,7 +167,11 @@ static cube_status make_cuboid(workspace *work, const cuboid_task *task)
                          input.call_count, true, task->run_columns > 0};
     scan *groups;
     pipeline sorted;
-    TRY(aggregate(work, &cells, &groups));
+    cube_status status = aggregate(work, &cells, &groups);
+    for (size_t i = task->key_count; status == CUBE_ERROR_QUERY && i < input.rows.output_count; i++)
+        TRY(error_locate(work->error, pipeline_try(work, &input.rows, i, 1), "measure %s",
+                         star->parts[input.ids[i] - FIRST_PART_ID].sql));
+    TRY(status);
     TRY(pipeline_open_whole(work, groups, &sorted));
     table_entry entry = {{(uint64_t)cuboid->dimensions, (uint64_t)(cuboid->dimensions >> 64)},
                          .kind = cuboid->kind};
@@ -212,7 +216,8 @@ static cube_status run_step(segment_builder *builder, cuboid_step *step, arena *
         APPEND(step->tasks, step->count, scratch, task);
         cells += task.parent ? task.cost : CELLS_PER_STEP;
     }
-    qsort(step->tasks, step->count, sizeof *step->tasks, compare_costs);
+    if (step->tasks)
+        qsort(step->tasks, step->count, sizeof *step->tasks, compare_costs);
     TRY(parallel_for(step->runtime, step->count, run_task, step, error));
     builder->cuboids_done += step->count;
     return segment_writer_map(&builder->writer, error);

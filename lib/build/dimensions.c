@@ -6,7 +6,7 @@
 #include "query/schema.h"
 
 enum {
-    SMALL_LOOKUP_ROWS = 4096
+    SMALL_LOOKUP_ROWS = 256
 };
 
 static size_t role_of(const segment_builder *builder, const expr *meaning)
@@ -63,24 +63,13 @@ static cube_status find_derivation(const coded_value *from, const coded_value *t
     return code_map_make(codes, from->dictionary->count, arena, map);
 }
 
-static cube_status store_derivation(segment_builder *builder, size_t from, size_t to, cube_error *error)
-{
-    const code_map *map = builder->dimensions[to].derivations[from];
-    int64_t *words;
-    ALLOCATE(words, &builder->arena, map->count);
-    kernels()->widen(map->codes, sizeof *map->codes, false, map->count, words);
-    builder->dimensions[to].follows_from |= dimension_bit(from);
-    return segment_writer_add_list(&builder->writer, LIST_OF_DERIVED + (uint32_t)from, (uint32_t)to,
-                                   &(vector){.words = words}, false, map->count, error);
-}
-
 static size_t cardinality(const segment_builder *builder, size_t dimension)
 {
     return builder->dimensions[dimension].coded.dictionary->count;
 }
 
 /* Of two that follow from each other, only the later is taken to. */
-static cube_status find_derivations(segment_builder *builder, cube_error *error)
+static cube_status find_derivations(segment_builder *builder)
 {
     const star *star = builder->lookups->star;
     for (size_t to = 0; to < star->dimension_count; to++) {
@@ -95,7 +84,7 @@ static cube_status find_derivations(segment_builder *builder, cube_error *error)
                                 lookups_rows(builder->lookups, role), &builder->arena,
                                 &target->derivations[from]));
             if (target->derivations[from])
-                TRY(store_derivation(builder, from, to, error));
+                target->follows_from |= dimension_bit(from);
         }
     }
     return CUBE_OK;
@@ -129,11 +118,8 @@ static cube_status describe_part(segment_builder *builder, workspace *work, size
 {
     const expr *call = builder->lookups->star->parts[part].meaning;
     builder->stores_part[part] = true;
-    if (call->type.kind == CUBE_TEXT) {
-        TRY(code_value(builder, work, call->arguments[0], &builder->part_codings[part]));
-        return store_dictionary(&builder->writer, LIST_OF_PART, part, builder->part_codings[part].dictionary,
-                                call->type, work->error);
-    }
+    if (call->type.kind == CUBE_TEXT)
+        return code_value(builder, work, call->arguments[0], &builder->part_codings[part]);
     if (call->function->aggregate != AGGREGATE_COUNT || call->argument_count == 0)
         return CUBE_OK;
     row_reader reader;
@@ -156,13 +142,43 @@ cube_status builder_code_dimensions(segment_builder *builder, runtime *runtime, 
         coded_value *coded = &builder->dimensions[i].coded;
         TRY(error_locate(error, code_value(builder, &work, meaning, coded), "dimension %s",
                          star->dimensions[i].sql));
-        TRY(store_dictionary(&builder->writer, LIST_OF_DIMENSION, i, coded->dictionary, meaning->type,
-                             error));
     }
     for (size_t i = 0; i < star->part_count; i++)
-        TRY(describe_part(builder, &work, i));
-    TRY(find_derivations(builder, error));
+        TRY(error_locate(error, describe_part(builder, &work, i), "measure %s", star->parts[i].sql));
+    TRY(find_derivations(builder));
     order_dimensions(builder);
+    return CUBE_OK;
+}
+
+static cube_status store_derivation(segment_builder *builder, size_t from, size_t to, cube_error *error)
+{
+    const code_map *map = builder->dimensions[to].derivations[from];
+    int64_t *words;
+    ALLOCATE(words, &builder->arena, map->count);
+    kernels()->widen(map->codes, sizeof *map->codes, false, map->count, words);
+    return segment_writer_add_list(&builder->writer, LIST_OF_DERIVED + (uint32_t)from, (uint32_t)to,
+                                   &(vector){.words = words}, false, map->count, error);
+}
+
+cube_status builder_store_codings(segment_builder *builder, cube_error *error)
+{
+    const star *star = builder->lookups->star;
+    dimension_set used = 0;
+    for (size_t i = 0; i < builder->cuboid_count; i++)
+        used |= builder->cuboids[i].dimensions;
+    for (size_t i = 0; i < star->dimension_count; i++) {
+        if (!dimension_set_has(used, i))
+            continue;
+        TRY(store_dictionary(&builder->writer, LIST_OF_DIMENSION, i, builder->dimensions[i].coded.dictionary,
+                             star->dimensions[i].meaning->type, error));
+        for (size_t from = 0; from < star->dimension_count; from++)
+            if (dimension_set_has(builder->dimensions[i].follows_from & used, from))
+                TRY(store_derivation(builder, from, i, error));
+    }
+    for (size_t i = 0; used && i < star->part_count; i++)
+        if (builder->part_codings[i].dictionary)
+            TRY(store_dictionary(&builder->writer, LIST_OF_PART, i, builder->part_codings[i].dictionary,
+                                 type_of(CUBE_TEXT), error));
     return CUBE_OK;
 }
 

@@ -17,7 +17,7 @@ typedef struct key_index {
 
 /* All of the index lives in `arena`. It borrows `types` and the keys' long texts. */
 cube_status key_index_build(const vector *keys, const data_type *types, size_t key_count, size_t count,
-                            arena *arena, const key_index **index);
+                            arena *arena, const key_index **built);
 
 /* Gives the first row of each key in a batch, or 0. Many threads may do this at once. */
 cube_status key_index_find(const key_index *index, const vector *keys, size_t count, arena *scratch,

@@ -91,8 +91,11 @@ static cube_status keep_leaders(const collection *all, collector *own, const col
     TRY(order_frame(all->ordering, &rows, &cursor->scratch, &listed));
     frame kept = {.rows = rows.rows};
     ALLOCATE(kept.columns, &own->arena, all->pipeline->output_count);
-    for (size_t i = 0; i < all->pipeline->output_count; i++)
+    for (size_t i = 0; i < all->pipeline->output_count; i++) {
         TRY(vector_gather(&rows.columns[i], listed, kept.rows, &own->arena, &kept.columns[i]));
+        if (all->pipeline->facts[i].fleeting)
+            TRY(vector_keep_texts(&kept.columns[i], kept.rows, &own->arena, &own->texts));
+    }
     APPEND(own->pieces, own->piece_count, &own->arena, (piece){.morsel = cursor->morsel, .rows = kept});
     own->rows = kept.rows;
     return set_threshold(all, own, &kept, cursor->evaluator.error);
@@ -101,9 +104,10 @@ static cube_status keep_leaders(const collection *all, collector *own, const col
 static cube_status prune(const collection *all, collector *own, cursor *cursor)
 {
     collector old = *own;
-    *own = (collector){.arena.budget = old.arena.budget, .texts = old.texts};
+    *own = (collector){.arena.budget = old.arena.budget, .texts.budget = old.texts.budget};
     cube_status status = keep_leaders(all, own, &old, cursor);
     arena_free(&old.arena);
+    arena_free(&old.texts);
     return status;
 }
 

@@ -186,7 +186,7 @@ static cube_status pack_part(const key_part *part, const vector *key, size_t cou
         *misfit |= kernels()->pack_dictionary(own[0], own[1], key->nulls, part->codes, count, target);
         return CUBE_OK;
     }
-    for (size_t w = 0; w < part->word_count; w++)
+    for (size_t w = 0; w < MIN(part->word_count, COUNT_OF(own)); w++)
         words[part->first_word + w] = own[w];
     if (part->bits) {
         int64_t *zeros;

@@ -222,6 +222,22 @@ cube_status pipeline_run(workspace *work, const pipeline *pipeline, consumer con
     return run_morsels(work, &run, pipeline->scan->morsel_count, pipeline_workers(work, pipeline));
 }
 
+static cube_status discard_outputs(void *context, cursor *cursor)
+{
+    (void)context;
+    vector *outputs;
+    return cursor_outputs(cursor, false, &outputs);
+}
+
+cube_status pipeline_try(workspace *work, const pipeline *pipeline, size_t first, size_t count)
+{
+    struct pipeline some = *pipeline;
+    some.outputs += first;
+    some.facts += first;
+    some.output_count = count;
+    return pipeline_run(work, &some, discard_outputs, NULL);
+}
+
 cube_status pipeline_run_sample(workspace *work, const pipeline *pipeline, size_t count, consumer consume,
                                 void *context)
 {

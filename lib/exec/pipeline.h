@@ -76,6 +76,9 @@ unsigned pipeline_workers(const workspace *work, const pipeline *pipeline);
 
 cube_status pipeline_run(workspace *work, const pipeline *pipeline, consumer consume, void *context);
 
+/* Evaluates `count` outputs from `first` on, only to see whether that fails. */
+cube_status pipeline_try(workspace *work, const pipeline *pipeline, size_t first, size_t count);
+
 /* Runs the first block of `count` morsels, spread from the first to the last, on this thread. */
 cube_status pipeline_run_sample(workspace *work, const pipeline *pipeline, size_t count, consumer consume,
                                 void *context);

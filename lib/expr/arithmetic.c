@@ -76,8 +76,8 @@ static cube_status overflow(const expr *call, const cube_value *arguments, cube_
         span written = value_format(&arguments[i], room);
         error_append(error, "%s %.*s", i ? " and" : "", SPAN_ARGUMENTS(written));
     }
-    error_append(error, " does not fit %s; CAST an argument to a wider type, such as %s", type_format(call->type, name),
-                 type_may_be_wide(call->type) ? "float" : "hugeint");
+    error_append(error, " does not fit %s; CAST an argument to a wider type, such as %s",
+                 type_format(call->type, name), type_may_be_wide(call->type) ? "float" : "hugeint");
     return CUBE_ERROR_QUERY;
 }
 

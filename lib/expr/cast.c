@@ -147,7 +147,7 @@ static const function cast_function = {"cast", .compute = compute_cast};
 
 static bool can_cast(data_type from, data_type to)
 {
-    if (from.kind == CUBE_TEXT || to.kind == CUBE_TEXT)
+    if (from.kind == CUBE_NULL || from.kind == CUBE_TEXT || to.kind == CUBE_TEXT)
         return to.kind != CUBE_NULL;
     return to.kind != CUBE_NULL && type_is_temporal(from) == type_is_temporal(to);
 }
@@ -158,7 +158,7 @@ static cube_status make_cast(workspace *work, const expr *value, data_type type,
     *made = value;
     if (type_equal(value->type, type))
         return CUBE_OK;
-    if (value->type.kind == CUBE_NULL)
+    if (value->type.kind == CUBE_NULL && value->kind == EXPR_CONSTANT)
         return expr_constant(work, &(cube_value){.type = CUBE_NULL}, type, made);
     char names[2][TYPE_NAME_SIZE];
     if (!can_cast(value->type, type))

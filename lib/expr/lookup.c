@@ -5,7 +5,8 @@
 
 enum {
     ROWS_PER_TABULATED_NUMBER = 8,
-    ALWAYS_TABULATED_CODES = 64
+    ALWAYS_TABULATED_CODES = 64,
+    LIMIT_BYTES_PER_WORD = 512 /* so that tables take a small part of memory_limit */
 };
 
 static cube_status make_call(workspace *work, const function *function, data_type type, const void *subject,
@@ -131,6 +132,9 @@ cube_status expr_tabulate(workspace *work, const expr *node, const column_facts 
         return CUBE_OK;
     table->first = column->dictionary ? 1 : column->range.min;
     size_t count = column->dictionary ? column->dictionary->count : bounds_spread(column->range) + 2;
+    size_t limit = work->arena->budget ? work->arena->budget->limit : 0;
+    if (limit && count > limit / LIMIT_BYTES_PER_WORD)
+        return CUBE_OK;
     vector words;
     TRY(list_words(column, table->first, count, work->arena, &words));
     TRY(expr_rewrite(work, node, rename_column, work, &node));

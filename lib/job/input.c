@@ -50,7 +50,14 @@ cube_status table_input_open(workspace *work, const model_table *model, cube_tab
                              table_fields kept, table_input *input)
 {
     *input = (table_input){model, .piece.arena.budget = work->runtime->budget};
-    source_request request = {model->columns, model->column_count, kept.fields, .kept_count = kept.count};
+    /* A column that was text stays text, so that codes do not turn into numbers. Other types may not fit now.
+     */
+    source_request request = {model->columns, .declared_count = model->column_count};
+    field *texts = NULL;
+    for (size_t i = 0; i < kept.count; i++)
+        if (kept.fields[i].type.kind == CUBE_TEXT)
+            APPEND(texts, request.kept_count, work->arena, kept.fields[i]);
+    request.kept = texts;
     if (tables)
         TRY(source_open_table(tables, model->name, &request, work->runtime, &input->source, work->error));
     if (!input->source && !model->source)

@@ -35,7 +35,7 @@ struct segment_task {
 
 static cube_status open_tables(load *load, workspace *work);
 static cube_status store_lookup(load *load, workspace *work);
-static cube_status read_piece(load *load, workspace *work);
+static cube_status read_piece(load *load, workspace *outer);
 static cube_status write_segments(load *load, workspace *work);
 
 static const load_stage opening = {"opening the sources", open_tables};
@@ -176,7 +176,10 @@ static cube_status open_piece(load *load, workspace *work, size_t max_rows, pipe
         TRY(i + 1 < COUNT_OF(rules) ? expr_list_conjuncts(work, &conditions, lowered)
                                     : expr_list_append(work, &outputs, lowered));
     }
-    return pipeline_open(work, scan, &conditions, outputs.items, outputs.count, rows);
+    TRY(pipeline_open(work, scan, &conditions, outputs.items, outputs.count, rows));
+    /* A pass of its own, so that a failure names it. */
+    return load->star.filter ? error_locate(work->error, pipeline_try(work, rows, 0, 0), "the filter")
+                             : CUBE_OK;
 }
 
 static cube_status read_piece(load *load, workspace *outer)
@@ -204,8 +207,11 @@ static cube_status read_piece(load *load, workspace *outer)
     TRY(partitioning_cut(&work, &load->partitioning, &rows, &slices, &count));
     if (load->segment_count + count > MOST_SEGMENTS)
         return FAIL(work.error, CUBE_ERROR_MODEL,
-                    "the load would pass the limit of %d segments; partition it by longer periods",
-                    MOST_SEGMENTS);
+                    "the load would pass the limit of %d segments; partition it by longer periods%s",
+                    MOST_SEGMENTS,
+                    load->segment_count ? ", sort the source by the partition column, or raise memory_limit, "
+                                          "since each piece that is read gets its own segments"
+                                        : "");
     ALLOCATE_ZEROED(load->tasks, work.arena, count);
     for (size_t i = 0; i < count; i++) {
         load->tasks[i].slice = slices[i];
@@ -234,7 +240,8 @@ static cube_status plan_cuboids(const load *load, const segment_task *task, runt
         TRY(advisor_pick_cuboids(builder, budget, &builder->arena, &cuboids, &count));
     for (size_t i = 0; i < load->cuboid_count; i++)
         APPEND(cuboids, count, &builder->arena, load->cuboids[i]);
-    return builder_plan(builder, cuboids, count);
+    TRY(builder_plan(builder, cuboids, count));
+    return builder_store_codings(builder, error);
 }
 
 static void close_task(segment_task *task)

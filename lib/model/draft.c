@@ -2,8 +2,8 @@
  *
  * The helpers here return NULL once the draft has failed, and do nothing when they are given that NULL. */
 #include "base/name.h"
+#include "base/utf8.h"
 #include "model/document.h"
-#include "source/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>

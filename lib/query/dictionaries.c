@@ -20,34 +20,55 @@ cube_status dictionary_read(workspace *work, const segment *segment, uint32_t ki
     return CUBE_OK;
 }
 
+/* The segments' own dictionaries are read into `scratch`. */
+static cube_status unite(workspace *work, arena *scratch, const segment *segments, size_t count,
+                         const uint32_t id[2], data_type type, shared_dictionary *shared)
+{
+    vector *parts;
+    size_t *counts;
+    ALLOCATE(parts, scratch, count);
+    ALLOCATE(counts, scratch, count);
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        const dictionary *own;
+        TRY(dictionary_read(&(workspace){scratch, .error = work->error}, &segments[i], id[0], id[1], type,
+                            &own));
+        parts[i] = own->values;
+        total += counts[i] = own->count;
+    }
+    vector all;
+    uint32_t *codes;
+    const dictionary *united;
+    dictionary *kept;
+    ALLOCATE(codes, work->arena, total);
+    ALLOCATE(kept, work->arena, 1);
+    TRY(vector_concatenate(type, parts, counts, count, false, scratch, &all));
+    TRY(dictionary_build(&all, type, total, true, scratch, &united, codes));
+    *kept = *united;
+    if (type.kind == CUBE_TEXT)
+        TRY(vector_keep_texts(&kept->values, kept->count, scratch, work->arena));
+    TRY(vector_copy(&kept->values, kept->count, work->arena, &kept->values));
+    shared->dictionary = kept;
+    for (size_t i = 0; i < count; codes += counts[i++])
+        if (counts[i] < kept->count)
+            TRY(code_map_make(codes, counts[i], work->arena, &shared->maps[i]));
+    return CUBE_OK;
+}
+
 cube_status dictionary_share(workspace *work, const segment *segments, size_t count, uint32_t kind,
                              size_t number, data_type type, const shared_dictionary **made)
 {
     shared_dictionary *shared;
-    vector *parts;
-    size_t *counts;
     ALLOCATE(shared, work->arena, 1);
     ALLOCATE_ZEROED(shared->maps, work->arena, count);
-    ALLOCATE(parts, work->arena, count);
-    ALLOCATE(counts, work->arena, count);
     *made = shared;
-    size_t total = 0;
-    for (size_t i = 0; i < count; i++) {
-        TRY(dictionary_read(work, &segments[i], kind, number, type, &shared->dictionary));
-        parts[i] = shared->dictionary->values;
-        total += counts[i] = shared->dictionary->count;
-    }
     if (count == 1)
-        return CUBE_OK;
-    vector all;
-    uint32_t *codes;
-    ALLOCATE(codes, work->arena, total);
-    TRY(vector_concatenate(type, parts, counts, count, false, work->arena, &all));
-    TRY(dictionary_build(&all, type, total, true, work->arena, &shared->dictionary, codes));
-    for (size_t i = 0; i < count; codes += counts[i++])
-        if (counts[i] < shared->dictionary->count)
-            TRY(code_map_make(codes, counts[i], work->arena, &shared->maps[i]));
-    return CUBE_OK;
+        return dictionary_read(work, segments, kind, number, type, &shared->dictionary);
+    arena scratch = {0};
+    cube_status status =
+        unite(work, &scratch, segments, count, (uint32_t[]){kind, (uint32_t)number}, type, shared);
+    arena_free(&scratch);
+    return status;
 }
 
 cube_status derivation_read(workspace *work, const segment *segment, const list_entry *list,

@@ -9,13 +9,12 @@ typedef struct shared_dictionary {
     const code_map **maps; /* for each segment; NULL where the codes are the same */
 } shared_dictionary;
 
-/* By the ids of its list. A segment with no cuboids lacks those of dimensions and parts, and gives an empty
- * one. */
+/* By the ids of its list. A segment lacks those that none of its cuboids uses, and gives an empty one. */
 cube_status dictionary_read(workspace *work, const segment *segment, uint32_t kind, size_t number,
                             data_type type, const dictionary **read);
 
 cube_status dictionary_share(workspace *work, const segment *segments, size_t count, uint32_t kind,
-                             size_t number, data_type type, const shared_dictionary **shared);
+                             size_t number, data_type type, const shared_dictionary **made);
 
 /* From the codes of one dimension to those of another that follows from it, and on through `then`, if set. */
 cube_status derivation_read(workspace *work, const segment *segment, const list_entry *list,

@@ -167,22 +167,32 @@ static cube_status find_existing(binder *binder, const ast *name, const expr **f
     return *found ? CUBE_OK : from_refuse_column(binder->context, name);
 }
 
+/* The other side is looked for first among the tables since the last comma. */
 static cube_status bind_using(from *from, binder *binder, relation *own, const ast *name,
-                              const expr **equality)
+                              expr_list *conditions)
 {
     workspace *work = binder->work;
-    const expr *left;
-    const expr *right;
-    ast qualified = *name;
-    qualified.table = own->name;
-    TRY(find_existing(binder, &qualified, &right));
-    from->visible--;
-    TRY(find_existing(binder, name, &left));
-    from->visible++;
+    const expr *sides[2];
+    struct from scopes[2] = {*from, *from};
+    for (scopes[0].relations = own - 1; scopes[0].relations->written->join != AST_JOIN_CROSS;)
+        scopes[0].relations--;
+    scopes[0].visible = (size_t)(own - scopes[0].relations);
+    scopes[1].relations = own;
+    scopes[1].visible = 1;
+    for (size_t i = 0; i < 2; i++) {
+        TRY(from_find_column(&scopes[i], name, &sides[i]));
+        if (!sides[i] && i == 0)
+            TRY(from_find_column(
+                &(struct from){from->query, from->relations, from->count, .visible = from->visible - 1}, name,
+                &sides[i]));
+        if (!sides[i])
+            return from_refuse_column(&scopes[i], name);
+    }
     if (!own->merged)
         ALLOCATE_ZEROED(own->merged, work->arena, own->column_count);
-    own->merged[right->column - own->first_column] = true;
-    return expr_binary(work, "=", left, right, equality);
+    own->merged[sides[1]->column - own->first_column] = true;
+    TRY(expr_binary(work, "=", sides[0], sides[1], &sides[0]));
+    return expr_list_conjuncts(work, conditions, sides[0]);
 }
 
 static cube_status bind_join(from *from, size_t index)
@@ -193,7 +203,7 @@ static cube_status bind_join(from *from, size_t index)
     binder binder = {&query->work, query->select->sql, query->options->parameters, find_existing,
                      .context = from};
     expr_list *conditions = written->join == AST_JOIN_LEFT ? &from->left_joins[index] : &from->conditions;
-    const expr *condition;
+    const expr *condition = NULL;
     from->visible = index + 1;
     if (written->on) {
         TRY(bind_scalar(&binder, written->on, "ON", &condition));
@@ -202,8 +212,7 @@ static cube_status bind_join(from *from, size_t index)
     }
     for (size_t i = 0; i < written->using_count; i++) {
         TRY(bind_point_at(&binder, written->using[i],
-                          bind_using(from, &binder, own, written->using[i], &condition)));
-        TRY(expr_list_conjuncts(&query->work, conditions, condition));
+                          bind_using(from, &binder, own, written->using[i], conditions)));
     }
     return CUBE_OK;
 }

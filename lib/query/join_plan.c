@@ -50,19 +50,44 @@ static uint64_t rows_in(const relation *relation)
     return rows;
 }
 
+static bool is_left_joined(const from *from, size_t index)
+{
+    return from->relations[index].written->join == AST_JOIN_LEFT;
+}
+
+static bool has_key(const from *from, size_t index, uint64_t earlier)
+{
+    for (size_t i = 0; i < from->conditions.count; i++)
+        if (key_side(from, from->conditions.items[i], earlier, UINT64_C(1) << index) < 2)
+            return true;
+    return false;
+}
+
+/* A LEFT JOIN needs only the tables that its ON reads. */
+static bool can_be_left_joined(const from *from, size_t index, uint64_t earlier)
+{
+    uint64_t read = 0;
+    for (size_t i = 0; i < from->left_joins[index].count; i++)
+        read |= relations_read(from, from->left_joins[index].items[i]);
+    return earlier && (read & ~earlier & ~(UINT64_C(1) << index)) == 0;
+}
+
+/* An inner join by a key, or else a LEFT JOIN, or else the largest table. */
 static size_t choose_next(const from *from, uint64_t earlier)
 {
-    size_t chosen = SIZE_MAX;
+    size_t left = SIZE_MAX;
+    size_t largest = SIZE_MAX;
     for (size_t i = 0; i < from->count; i++) {
         if (earlier >> i & 1)
             continue;
-        for (size_t c = 0; c < from->conditions.count; c++)
-            if (key_side(from, from->conditions.items[c], earlier, UINT64_C(1) << i) < 2)
-                return i;
-        if (chosen == SIZE_MAX || rows_in(&from->relations[i]) > rows_in(&from->relations[chosen]))
-            chosen = i;
+        if (is_left_joined(from, i))
+            left = left == SIZE_MAX && can_be_left_joined(from, i, earlier) ? i : left;
+        else if (has_key(from, i, earlier))
+            return i;
+        else if (largest == SIZE_MAX || rows_in(&from->relations[i]) > rows_in(&from->relations[largest]))
+            largest = i;
     }
-    return chosen;
+    return left != SIZE_MAX ? left : largest;
 }
 
 static cube_status place_condition(const from *from, join_step *step, const expr *condition,
@@ -80,13 +105,10 @@ static cube_status place_condition(const from *from, join_step *step, const expr
 
 static cube_status plan_steps(const from *from, join_step *steps)
 {
-    bool keeps_order = false;
-    for (size_t i = 0; i < from->count; i++)
-        keeps_order |= from->relations[i].written->join == AST_JOIN_LEFT;
     uint64_t earlier = 0;
     for (join_step *step = steps; step < steps + from->count; step++) {
-        size_t index = keeps_order ? (size_t)(step - steps) : choose_next(from, earlier);
-        uint64_t joined = UINT64_C(1) << index;
+        size_t index = choose_next(from, earlier);
+        uint64_t joined = UINT64_C(1) << index % MAX_RELATIONS;
         *step = (join_step){&from->relations[index], .earlier = earlier};
         for (size_t i = 0; i < from->left_joins[index].count; i++)
             TRY(place_condition(from, step, from->left_joins[index].items[i], &step->matches));

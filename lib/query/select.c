@@ -13,7 +13,7 @@ typedef struct select_binder {
 static size_t find_alias(const select_binder *own, const ast *name)
 {
     for (size_t i = own->select->item_count; name->kind == AST_COLUMN && !name->table && i-- > 0;)
-        if (own->aliases[i] && name_equal(own->aliases[i], name->name))
+        if (own->aliases && own->aliases[i] && name_equal(own->aliases[i], name->name))
             return i;
     return SIZE_MAX;
 }
@@ -103,14 +103,23 @@ static cube_status find_position(select_binder *own, const ast *tree, size_t *it
                               own->select->item_count));
 }
 
+/* The tree tells, since an expression of a column may have been folded to a constant. */
+static bool names_column(const ast *tree)
+{
+    bool named = tree->kind == AST_COLUMN || tree->kind == AST_STAR;
+    for (size_t i = 0; i < tree->argument_count; i++)
+        named = named || names_column(tree->arguments[i]);
+    return named;
+}
+
 static cube_status bind_keys(select_binder *own)
 {
     bound_select *select = own->select;
     workspace *work = own->binder.work;
     size_t position;
     TRY(check_length(own, own->tree->group_count, "keys in GROUP BY"));
-    for (size_t i = 0; own->tree->group_by_all && i < select->item_count; i++)
-        if (!select->outputs.items[i]->aggregates && select->outputs.items[i]->column != NO_COLUMN)
+    for (size_t i = 0; own->tree->group_by_all && own->trees && i < select->item_count; i++)
+        if (!select->outputs.items[i]->aggregates && names_column(own->trees[i]))
             TRY(expr_list_intern(work, &select->keys, select->outputs.items[i], &position));
     for (size_t i = 0; i < own->tree->group_count; i++) {
         const ast *tree = own->tree->groups[i];

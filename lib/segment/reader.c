@@ -7,7 +7,8 @@
 
 cube_status segment_damaged(const mapped_file *file, const char *what, cube_error *error)
 {
-    return FAIL(error, CUBE_ERROR_STORE, "%s is damaged: %s; build the cube again, or restore the file",
+    return FAIL(error, CUBE_ERROR_STORE,
+                "%s is damaged: %s; build the cube again, or restore the file and open the store again",
                 file->path, what);
 }
 

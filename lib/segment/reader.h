@@ -50,7 +50,7 @@ const stored_column *stored_table_find(const stored_table *table, uint32_t id);
 cube_status stored_column_blocks(const stored_column *column, const block_entry **blocks, cube_error *error);
 
 /* Reads a block or, if `rows` is not NULL, `count` of its rows. Call stored_column_blocks first. */
-cube_status stored_column_read(const stored_column *column, size_t block, const uint32_t *rows, size_t count,
+cube_status stored_column_read(const stored_column *column, size_t index, const uint32_t *rows, size_t count,
                                arena *arena, vector *values, cube_error *error);
 
 /* For a column that holds values, not codes. */

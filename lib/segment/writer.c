@@ -86,7 +86,8 @@ static cube_status record_list(segment_writer *writer, const list_entry *list)
 cube_status segment_writer_add_list(segment_writer *writer, uint32_t first_id, uint32_t second_id,
                                     const vector *values, bool is_text, size_t count, cube_error *error)
 {
-    list_entry list = {{first_id, second_id}, values->seconds != NULL, is_text, .count = count};
+    list_entry list = {
+        {first_id, second_id}, values->seconds != NULL, is_text && values->seconds, .count = count};
     arena scratch = {.budget = writer->arena.budget};
     cube_status status = write_list(writer, values, &list, &scratch, error);
     arena_free(&scratch);

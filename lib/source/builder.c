@@ -1,6 +1,6 @@
 #include "source/builder.h"
 
-#include "source/utf8.h"
+#include "base/utf8.h"
 
 #include <string.h>
 

@@ -3,12 +3,12 @@
  * widen, so that happens a bounded number of times, and mostly within the first rows. */
 #include "source/csv_column.h"
 
+#include "base/utf8.h"
 #include "column/calendar.h"
 #include "column/numeral.h"
 #include "column/scanner.h"
 #include "column/value.h"
 #include "source/builder.h"
-#include "source/utf8.h"
 
 enum {
     WORD = 8,

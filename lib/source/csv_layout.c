@@ -1,9 +1,9 @@
 #include "source/csv_layout.h"
 
+#include "base/utf8.h"
 #include "column/scanner.h"
 #include "source/csv_split.h"
 #include "source/profile.h"
-#include "source/utf8.h"
 
 enum {
     SAMPLE_ROWS = 32,

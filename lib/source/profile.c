@@ -1,10 +1,10 @@
 #include "source/profile.h"
 
+#include "base/utf8.h"
 #include "column/calendar.h"
 #include "column/numeral.h"
 #include "column/scanner.h"
 #include "column/value.h"
-#include "source/utf8.h"
 
 #include <stdio.h>
 

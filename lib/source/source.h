@@ -13,8 +13,8 @@ typedef struct source_spec source_spec;
 
 /* Checks a path or an object, and fails with CUBE_ERROR_MODEL. It reads no file. Relative paths start at
  * `directory`, or at the working directory if that is NULL. */
-cube_status source_spec_parse(const json_t *json, const char *directory, arena *arena, const source_spec **spec,
-                              cube_error *error);
+cube_status source_spec_parse(const json_t *json, const char *directory, arena *arena,
+                              const source_spec **spec, cube_error *error);
 
 /* A new JSON value that parses to the same spec from any directory, or NULL if memory ran out. */
 json_t *source_spec_to_json(const source_spec *spec);
@@ -26,7 +26,8 @@ typedef struct source_request {
      * that the source lacks is a CUBE_ERROR_MODEL that suggests the nearest. */
     const field *declared;
     size_t declared_count;
-    /* Types kept from an earlier load. Like `declared`, but a name may be missing, and order means nothing. */
+    /* Types kept from an earlier load. Like `declared`, but a name may be missing, and order means nothing.
+     */
     const field *kept;
     size_t kept_count;
     /* Columns for which this gives false are not read: their arrays have LAYOUT_NULL, and their type may be
@@ -49,8 +50,8 @@ cube_status source_open_spec(const source_spec *spec, const source_request *requ
  * which every value is NULL, and whose type nothing tells, is CUBE_NULL. */
 const field *source_fields(const source *source, size_t *count);
 
-/* Fills an empty table, which then does not depend on the source, with the next rows: about `max_rows`, or all
- * that are left. It has fields but no rows at the end. Rows keep the source's order. */
+/* Fills an empty table, which then does not depend on the source, with the next rows: about `max_rows`, or
+ * all that are left. It has fields but no rows at the end. Rows keep the source's order. */
 cube_status source_read(source *source, size_t max_rows, runtime *runtime, table *rows, cube_error *error);
 
 /* How much has been read, from 0 to 1, or a negative number if the source cannot tell. */

@@ -1,9 +1,9 @@
 #include "source/spec.h"
 
 #include "base/file.h"
+#include "base/utf8.h"
 #include "column/calendar.h"
 #include "column/scanner.h"
-#include "source/utf8.h"
 
 #include <limits.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* Showing where in the SQL an error is. */
-#include "source/utf8.h"
+#include "base/utf8.h"
 #include "sql/syntax.h"
 
 #include <string.h>

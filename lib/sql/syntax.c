@@ -1,7 +1,7 @@
 #include "sql/syntax.h"
 
 #include "base/name.h"
-#include "source/utf8.h"
+#include "base/utf8.h"
 
 #include <string.h>
 

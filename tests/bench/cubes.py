@@ -11,11 +11,12 @@ import tempfile
 from pathlib import Path
 
 import duckdb
-import libcube
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 from timing import Outcome, against_fastest, check, milliseconds, race
+
+import libcube
 
 ROWS = 8_000_000
 LEVELS = {"time": ["year", "month"], "place": ["region", "town"], "goods": ["family", "brand"]}
@@ -39,7 +40,8 @@ COVERED = [
 ]
 UNCOVERED = {
     "a fact column": "SELECT units, region, sum(cents) AS s FROM @ GROUP BY units, region",
-    "a fact filter": "SELECT year, family, sum(cents) AS s FROM @ WHERE units < 4 AND region = 'region 2' GROUP BY year, family",
+    "a fact filter": "SELECT year, family, sum(cents) AS s FROM @ "
+    "WHERE units < 4 AND region = 'region 2' GROUP BY year, family",
     "a new measure": "SELECT brand, sum(cents * units) AS s FROM @ WHERE year = 2024 GROUP BY brand",
 }
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import chart
 import cubes
-import libcube
 import shapes
+
+import libcube
 
 
 def figure(value):

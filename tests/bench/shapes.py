@@ -7,12 +7,13 @@ from datetime import date
 import chdb.session
 import datafusion
 import duckdb
-import libcube
 import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 from timing import against_fastest, check
+
+import libcube
 
 ROWS = 8_000_000
 draws = np.random.default_rng(7)
@@ -93,7 +94,8 @@ def pricing_summary():
         }
     )
     sql = """SELECT flag, status, sum(quantity) AS a, sum(price) AS b, sum(price * (1 - discount)) AS c,
-        sum(price * (1 - discount) * (1 + tax)) AS d, avg(quantity) AS e, avg(price) AS f, avg(discount) AS g, count(*) AS n
+        sum(price * (1 - discount) * (1 + tax)) AS d, avg(quantity) AS e, avg(price) AS f,
+        avg(discount) AS g, count(*) AS n
         FROM t WHERE shipped <= DATE '1998-09-02' GROUP BY flag, status ORDER BY flag, status"""
     return table, sql
 

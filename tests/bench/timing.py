@@ -30,7 +30,7 @@ def milliseconds(work):
 def race(contenders, seconds=1.0):
     """The median time of each. They take turns, so that a noisy moment costs them alike."""
     times = {name: [] for name in contenders}
-    for name, work in contenders.items():
+    for work in contenders.values():
         work()
     start = time.perf_counter()
     for turn in range(200):

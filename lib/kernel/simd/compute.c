@@ -29,19 +29,23 @@ void KERNEL(fill)(int64_t *words, int64_t value, size_t count)
         *(signed_vector *)(words + i) = (signed_vector){0} + value;
 }
 
-#define COMPUTE_EACH(vector, operator)               \
-    for (size_t i = 0; i < count; i += VECTOR_WORDS) \
-    *(vector *)(results + i) = *(const vector *)(a + i) operator*(const vector *)(b + i)
+#define COMPUTE_EACH(vector, ...)                      \
+    for (size_t i = 0; i < count; i += VECTOR_WORDS) { \
+        vector left = *(const vector *)(a + i);        \
+        vector right = *(const vector *)(b + i);       \
+        vector result = __VA_ARGS__;                   \
+        memcpy(results + i, &result, sizeof result);   \
+    }
 
 void KERNEL(compute_integers)(arithmetic operation, const int64_t *a, const int64_t *b, size_t count,
                               int64_t *results)
 {
     if (operation == ARITHMETIC_ADD)
-        COMPUTE_EACH(words_vector, +);
+        COMPUTE_EACH(words_vector, left + right)
     else if (operation == ARITHMETIC_SUBTRACT)
-        COMPUTE_EACH(words_vector, -);
+        COMPUTE_EACH(words_vector, left - right)
     else
-        COMPUTE_EACH(words_vector, *);
+        COMPUTE_EACH(words_vector, left * right)
 }
 
 /* Below 2^52 a float quotient cannot round up to the next integer, and floats divide side by side. */
@@ -62,13 +66,13 @@ void KERNEL(compute_floats)(arithmetic operation, const double *a, const double 
                             double *results)
 {
     if (operation == ARITHMETIC_ADD)
-        COMPUTE_EACH(floats_vector, +);
+        COMPUTE_EACH(floats_vector, left + right)
     else if (operation == ARITHMETIC_SUBTRACT)
-        COMPUTE_EACH(floats_vector, -);
+        COMPUTE_EACH(floats_vector, left - right)
     else if (operation == ARITHMETIC_MULTIPLY)
-        COMPUTE_EACH(floats_vector, *);
+        COMPUTE_EACH(floats_vector, left * right)
     else
-        COMPUTE_EACH(floats_vector, /);
+        COMPUTE_EACH(floats_vector, left / right)
 }
 
 void KERNEL(integers_to_floats)(const int64_t *restrict words, double divisor, size_t count,

@@ -236,11 +236,12 @@ void KERNEL(hash_keys)(const int64_t *const *words, size_t word_count, size_t te
 {
     for (size_t w = 0; w < word_count; w++) {
         const int64_t *column = words[w];
-        const int64_t *seal = w < 2 * text_count && w % 2 == 0 ? words[w + 1] : NULL;
+        bool starts_text = w < 2 * text_count && w % 2 == 0;
+        const int64_t *seal = words[w + starts_text];
         bool last = w + 1 == word_count;
         for (size_t i = 0; i < count; i += VECTOR_WORDS) {
             words_vector word = *(const words_vector *)(column + i);
-            if (seal) /* where a long text lies is no part of its value */
+            if (starts_text) /* where a long text lies is no part of its value */
                 word &= (words_vector)((*(const words_vector *)(seal + i) & TEXT_LONG) == 0);
             words_vector hash = stir(w ? *(const words_vector *)(hashes + i) + word : word);
             *(words_vector *)(hashes + i) = last ? stir(hash) : hash;

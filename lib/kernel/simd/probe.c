@@ -123,8 +123,10 @@ static void check_long_texts(const int64_t *entries, const int64_t *const *words
                              const uint32_t *offsets, size_t count, uint8_t *wrong)
 {
     uint32_t rows[BATCH_ROWS + 16];
-    const char *kept[BATCH_ROWS + PREFETCH_AHEAD];
     size_t listed = list_long_texts(words[word + 1], count, rows);
+    if (listed == 0)
+        return;
+    const char *kept[BATCH_ROWS] = {0};
     size_t alike = 0;
     for (size_t i = 0; i < listed; i++) {
         rows[alike] = rows[i];
@@ -177,8 +179,8 @@ SPECIALISED void find_shaped(key_table *shared, const int64_t *const *columns, c
     /* Local copies stay in registers, where stores to the entries cannot touch them. */
     key_table table = *shared;
     const int64_t *copied[COPIED_WORDS];
-    for (size_t w = 0; w < MIN(shape.words, COPIED_WORDS); w++)
-        copied[w] = columns[w];
+    for (size_t w = 0; w < COPIED_WORDS; w++)
+        copied[w] = columns[w < shape.words ? w : 0];
     const int64_t *const *words = shape.words <= COPIED_WORDS ? copied : columns;
 
     if (table.mostly_new || table.count == 0) {

@@ -1,6 +1,6 @@
 /* Checking that text is UTF-8, as every reader of a result may assume. */
-#ifndef SOURCE_UTF8_H
-#define SOURCE_UTF8_H
+#ifndef BASE_UTF8_H
+#define BASE_UTF8_H
 
 #include "base/common.h"
 

@@ -1,4 +1,4 @@
-#include "source/utf8.h"
+#include "base/utf8.h"
 
 #include <string.h>
 
