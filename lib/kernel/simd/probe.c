@@ -124,23 +124,21 @@ static void check_long_texts(const int64_t *entries, const int64_t *const *words
 {
     uint32_t rows[BATCH_ROWS + 16];
     size_t listed = list_long_texts(words[word + 1], count, rows);
-    if (listed == 0)
-        return;
-    const char *kept[BATCH_ROWS] = {0};
     size_t alike = 0;
     for (size_t i = 0; i < listed; i++) {
         rows[alike] = rows[i];
-        kept[alike] = text_pointer(entries[offsets[rows[i]] + word]);
         alike += !wrong[rows[i]];
     }
     for (size_t i = 0; i < alike; i++) {
-        size_t later = MIN(i + PREFETCH_AHEAD, alike - 1);
-        __builtin_prefetch(text_pointer(words[word][rows[later]]));
-        __builtin_prefetch(kept[later]);
-        __builtin_prefetch(kept[later] + text_length(words[word + 1][rows[later]]) - 1);
-        bool equal = long_bytes_equal(kept[i], text_pointer(words[word][rows[i]]),
-                                      text_length(words[word + 1][rows[i]]));
-        wrong[rows[i]] = equal ? TRUTH_FALSE : TRUTH_TRUE;
+        size_t later = rows[MIN(i + PREFETCH_AHEAD, alike - 1)];
+        const char *kept = text_pointer(entries[offsets[later] + word]);
+        __builtin_prefetch(text_pointer(words[word][later]));
+        __builtin_prefetch(kept);
+        __builtin_prefetch(kept + text_length(words[word + 1][later]) - 1);
+        size_t row = rows[i];
+        bool equal = long_bytes_equal(text_pointer(entries[offsets[row] + word]),
+                                      text_pointer(words[word][row]), text_length(words[word + 1][row]));
+        wrong[row] = equal ? TRUTH_FALSE : TRUTH_TRUE;
     }
 }
 
