@@ -1,15 +1,15 @@
 #include "base/memory.h"
 
+#include "base/pages.h"
+
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     CACHE_LINE = 64,
-    HUGE_PAGE = 2 << 20,
     MAPPED_FROM = 1 << 20, /* one huge page costs less than faulting in this much by small ones */
     BLOCK_OVERHEAD = CACHE_LINE + MEMORY_PADDING,
     FIRST_ARENA_BLOCK = 32 << 10,
@@ -26,6 +26,7 @@ struct block_header {
     void *start;
     unsigned size_class; /* the header and the block have 2^size_class bytes */
     size_t size;         /* that was asked for, and charged */
+    bool is_limited;
     memory_budget *budget;
     block_header *next; /* in an arena, or among the spares */
 };
@@ -54,28 +55,22 @@ static size_t class_size(unsigned size_class)
     return (size_t)1 << size_class;
 }
 
-static block_header *take_from_system(unsigned size_class)
+static block_header *take_from_system(unsigned size_class, bool *is_zero)
 {
-    bool mapped = class_size(size_class) > MAPPED_FROM;
-    size_t alignment = mapped ? HUGE_PAGE : CACHE_LINE;
-    size_t whole = class_size(size_class) + alignment;
-    char *start = mapped ? mmap(NULL, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                         : malloc(whole);
-    if (mapped ? start == MAP_FAILED : !start)
+    size_t size = class_size(size_class);
+    char *start = size > MAPPED_FROM ? pages_take(size_class, is_zero) : malloc(size + CACHE_LINE);
+    if (!start)
         return NULL;
-    block_header *header = (block_header *)align_pointer(start, alignment);
-#ifdef MADV_HUGEPAGE
-    if (mapped)
-        (void)madvise(header, class_size(size_class), MADV_HUGEPAGE);
-#endif
+    block_header *header = (block_header *)align_pointer(start, CACHE_LINE);
     *header = (block_header){.start = start, .size_class = size_class};
-    return header;
+    return header; /* NOLINT(clang-analyzer-unix.Malloc): the header keeps `start` */
 }
 
+/* A caller who sets a limit wants to see the memory go. */
 static void return_to_system(block_header *header)
 {
     if (class_size(header->size_class) > MAPPED_FROM)
-        (void)munmap(header->start, class_size(header->size_class) + HUGE_PAGE);
+        pages_give_back(header->start, header->size_class, !header->is_limited);
     else
         free(header->start);
 }
@@ -124,13 +119,14 @@ void *memory_acquire(memory_budget *budget, size_t size, bool zeroed)
     size_t needed = CACHE_LINE + size + MEMORY_PADDING;
     unsigned size_class = bit_width(needed - 1);
     block_header *header = budget ? take_spare(budget, size_class, 0) : NULL;
-    bool is_zero = !header && needed > MAPPED_FROM;
-    if (!header && !(header = take_from_system(size_class))) {
+    bool is_zero = false;
+    if (!header && !(header = take_from_system(size_class, &is_zero))) {
         refund(budget, size);
         return NULL;
     }
     header->size = size;
     header->budget = budget;
+    header->is_limited = budget && budget->limit;
     char *block = (char *)header + CACHE_LINE;
     return zeroed && !is_zero ? memset(block, 0, size) : block;
 }

@@ -74,27 +74,24 @@ static cube_status guess_dictionary(workspace *work, key_part *part, const vecto
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         in_half = values ? values->count : 0;
         TRY(dictionary_build(sample, type, lengths[i], false, work->arena, &values, NULL));
-        if (values->count > DICTIONARY_CODES)
+        /* A pattern is quicker, and takes values that the sample missed, so it may have a bit more. */
+        if (values->count > DICTIONARY_CODES ||
+            (part->form == KEY_PATTERN && part->bits <= bit_width(values->count - 1) + 1))
             return CUBE_OK;
     }
     bool is_whole = values->count > 1 && values->count - in_half <= values->count / NEW_VALUES_IN;
     return is_whole ? hash_perfectly(work, part, values) : CUBE_OK;
 }
 
-/* A pattern is quicker than a dictionary, and takes values that the sample missed, so it may have a bit more.
- */
 static cube_status guess_pattern(workspace *work, key_part *part, const vector *sample, size_t rows)
 {
     text_pattern *pattern;
     ALLOCATE(pattern, work->arena, 1);
     if (!text_pattern_find(sample->words, sample->seconds, sample->nulls, rows, pattern))
         return CUBE_OK;
-    unsigned bits = bit_width(pattern->code_count - 1 + null_codes(&part->facts));
-    if (part->form == KEY_WORDS || bits <= part->bits + 1) {
-        part->form = KEY_PATTERN;
-        part->bits = bits;
-        part->pattern = pattern;
-    }
+    part->form = KEY_PATTERN;
+    part->bits = bit_width(pattern->code_count - 1 + null_codes(&part->facts));
+    part->pattern = pattern;
     return CUBE_OK;
 }
 
@@ -105,10 +102,10 @@ static cube_status choose_form(workspace *work, key_part *part, const vector *sa
         guess_range(key, sample, rows);
     part->form = range_bits(key) < 64 ? KEY_RANGE : KEY_WORDS;
     part->bits = part->form == KEY_RANGE ? range_bits(key) : key->nullable && key->type.kind != CUBE_TEXT;
-    if (sample && key_needs_sample(key) && !key->wide)
-        TRY(guess_dictionary(work, part, sample, rows));
     if (sample && key->type.kind == CUBE_TEXT)
         TRY(guess_pattern(work, part, sample, rows));
+    if (sample && key_needs_sample(key) && !key->wide)
+        TRY(guess_dictionary(work, part, sample, rows));
     if (part->form == KEY_WORDS)
         part->word_count = key->type.kind == CUBE_TEXT || key->wide ? 2 : 1;
     return CUBE_OK;

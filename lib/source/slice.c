@@ -3,58 +3,49 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* Each slice holds a reference, and so does the slicer while it has rows left. */
-struct shared_array {
+/* An array that has been cut. Each slice of it holds a reference. */
+typedef struct shared_array {
     atomic_size_t references;
     struct ArrowArray array;
-};
+} shared_array;
 
-static void release_shared(shared_array *shared)
+static void release_slice(struct ArrowArray *slice)
 {
-    if (!shared || atomic_fetch_sub(&shared->references, 1) > 1)
+    shared_array *shared = slice->private_data;
+    slice->release = NULL;
+    if (atomic_fetch_sub(&shared->references, 1) > 1)
         return;
     shared->array.release(&shared->array);
     free(shared);
 }
 
-static void release_slice(struct ArrowArray *slice)
+cube_status slicer_next(slicer *slicer, size_t max_rows, struct ArrowArray *slice)
 {
-    release_shared(slice->private_data);
-    slice->release = NULL;
-}
-
-cube_status slicer_start(slicer *slicer, struct ArrowArray *array)
-{
-    slicer->shared = malloc(sizeof *slicer->shared);
-    if (!slicer->shared) {
-        array->release(array);
-        return CUBE_ERROR_MEMORY;
+    struct ArrowArray *rest = &slicer->rest;
+    if (rest->length <= 0 || (size_t)rest->length <= max_rows) {
+        *slice = *rest;
+        rest->release = NULL;
+        return CUBE_OK;
     }
-    atomic_init(&slicer->shared->references, 1);
-    slicer->shared->array = *array;
-    slicer->rows_left = array->length;
+    if (rest->release != release_slice) {
+        shared_array *shared = malloc(sizeof *shared);
+        if (!shared)
+            return CUBE_ERROR_MEMORY;
+        atomic_init(&shared->references, 1);
+        shared->array = *rest;
+        rest->release = release_slice;
+        rest->private_data = shared;
+    }
+    atomic_fetch_add(&((shared_array *)rest->private_data)->references, 1);
+    *slice = *rest;
+    slice->length = (int64_t)max_rows;
+    rest->offset += slice->length;
+    rest->length -= slice->length;
     return CUBE_OK;
-}
-
-struct ArrowArray slicer_next(slicer *slicer, size_t max_rows)
-{
-    shared_array *shared = slicer->shared;
-    struct ArrowArray slice = shared->array;
-    slice.offset += slice.length - slicer->rows_left;
-    slice.length = (int64_t)MIN((size_t)slicer->rows_left, max_rows);
-    slice.release = release_slice;
-    slice.private_data = shared;
-    slicer->rows_left -= slice.length;
-    /* The last slice takes over the slicer's reference. */
-    if (slicer->rows_left)
-        atomic_fetch_add(&shared->references, 1);
-    else
-        slicer->shared = NULL;
-    return slice;
 }
 
 void slicer_end(slicer *slicer)
 {
-    release_shared(slicer->shared);
-    *slicer = (struct slicer){0};
+    if (slicer->rest.release)
+        slicer->rest.release(&slicer->rest);
 }

@@ -7,19 +7,18 @@
 
 #include <cube/arrow.h>
 
-typedef struct shared_array shared_array;
-
-/* Zero is one with nothing left. */
+/* Zero is one with nothing left. To fill it, move an array to `rest`. */
 typedef struct slicer {
-    shared_array *shared;
-    int64_t rows_left;
+    struct ArrowArray rest;
 } slicer;
 
-/* Takes an array that has rows, on failure too. The slicer has nothing left. */
-cube_status slicer_start(slicer *slicer, struct ArrowArray *array);
+static inline int64_t slicer_rows_left(const slicer *slicer)
+{
+    return slicer->rest.release ? slicer->rest.length : 0;
+}
 
-/* The next rows, at most `max_rows`. Some must be left. */
-struct ArrowArray slicer_next(slicer *slicer, size_t max_rows);
+/* The next rows, at most `max_rows`. */
+cube_status slicer_next(slicer *slicer, size_t max_rows, struct ArrowArray *slice);
 
 void slicer_end(slicer *slicer);
 

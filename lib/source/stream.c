@@ -8,7 +8,7 @@
 
 typedef struct stream_reader {
     struct ArrowSchema schema;
-    slicer long_batch; /* one that is too long for one read */
+    slicer batch;
     bool started;
     bool ended;
 } stream_reader;
@@ -62,16 +62,14 @@ static cube_status next_batch(source *source, size_t max_rows, struct ArrowArray
 {
     stream_input *input = source->input;
     stream_reader *reader = source->state;
-    if (reader->long_batch.rows_left == 0) {
-        int code = input->stream.get_next(&input->stream, batch);
+    struct ArrowArray next;
+    if (!reader->batch.rest.release) {
+        int code = input->stream.get_next(&input->stream, &next);
         if (code != 0)
             return stream_failure(source, code, error);
-        if (!batch->release || batch->length <= 0 || (size_t)batch->length <= max_rows)
-            return CUBE_OK;
-        TRY(slicer_start(&reader->long_batch, batch));
+        reader->batch.rest = next.release ? next : (struct ArrowArray){0};
     }
-    *batch = slicer_next(&reader->long_batch, max_rows);
-    return CUBE_OK;
+    return slicer_next(&reader->batch, max_rows, batch);
 }
 
 static cube_status stream_read(source *source, size_t max_rows, runtime *runtime, table *rows,
@@ -102,7 +100,7 @@ static cube_status stream_read(source *source, size_t max_rows, runtime *runtime
 static void stream_close(source *source)
 {
     stream_reader *reader = source->state;
-    slicer_end(&reader->long_batch);
+    slicer_end(&reader->batch);
     if (reader->schema.release)
         reader->schema.release(&reader->schema);
 }

@@ -93,15 +93,13 @@ static void release_batch(struct ArrowArray *batch)
 /* Leaves the slicer with nothing only at the stream's end. */
 static int refill(zip *zip, zip_column *column)
 {
-    while (column->slicer.rows_left == 0) {
+    while (slicer_rows_left(&column->slicer) <= 0) {
         struct ArrowArray array;
+        slicer_end(&column->slicer);
         int code = note_failure(zip, column, column->stream.get_next(&column->stream, &array));
         if (code || !array.release)
             return code;
-        if (array.length <= 0)
-            array.release(&array);
-        else if (slicer_start(&column->slicer, &array) != CUBE_OK)
-            return ENOMEM;
+        column->slicer.rest = array;
     }
     return 0;
 }
@@ -116,8 +114,8 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *batch)
         int code = refill(zip, column);
         if (code)
             return code;
-        fewest = MIN(fewest, column->slicer.rows_left);
-        most = MAX(most, column->slicer.rows_left);
+        fewest = MIN(fewest, slicer_rows_left(&column->slicer));
+        most = MAX(most, slicer_rows_left(&column->slicer));
     }
     *batch = (struct ArrowArray){0};
     if (fewest == 0) {
@@ -129,14 +127,17 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *batch)
         return ENOMEM;
     *batch = (struct ArrowArray){.length = fewest,
                                  .n_buffers = 1,
-                                 .n_children = (int64_t)zip->count,
+
                                  .buffers = no_validity,
                                  .children = (struct ArrowArray **)(slices + zip->count),
                                  .release = release_batch,
                                  .private_data = slices};
-    for (size_t i = 0; i < zip->count; i++) {
-        slices[i] = slicer_next(&zip->columns[i].slicer, (size_t)fewest);
+    for (size_t i = 0; i < zip->count; i++, batch->n_children++) {
         batch->children[i] = &slices[i];
+        if (slicer_next(&zip->columns[i].slicer, (size_t)fewest, &slices[i]) != CUBE_OK) {
+            release_batch(batch);
+            return ENOMEM;
+        }
     }
     return 0;
 }
