@@ -1,6 +1,6 @@
 #include "column/writer.h"
 
-#include <stdlib.h>
+#include "base/turn.h"
 
 enum {
     LARGEST_BUFFER_ROWS = 1 << 17,
@@ -20,8 +20,7 @@ struct column_writer {
 };
 
 struct placed_chunk {
-    size_t place;
-    size_t number;
+    turn turn;
     table_chunk chunk;
 };
 
@@ -56,7 +55,7 @@ static cube_status close_chunk(table_writer *writer)
         };
     }
     APPEND(writer->chunks, writer->chunk_count, &writer->arena,
-           (placed_chunk){writer->place, writer->rows, {writer->open_rows, arrays}});
+           (placed_chunk){{writer->place, writer->rows}, {writer->open_rows, arrays}});
     writer->open_rows = 0;
     return CUBE_OK;
 }
@@ -168,15 +167,6 @@ cube_status table_writer_add(table_writer *writer, const vector *columns, size_t
     return CUBE_OK;
 }
 
-static int compare_places(const void *a, const void *b)
-{
-    const placed_chunk *left = a;
-    const placed_chunk *right = b;
-    if (left->place != right->place)
-        return left->place < right->place ? -1 : 1;
-    return (left->number > right->number) - (left->number < right->number);
-}
-
 /* An int column is 128 bits wide in every chunk if it is in one. */
 static cube_status widen_alike(table *table, size_t column)
 {
@@ -229,7 +219,7 @@ cube_status table_writers_finish(table_writer *writers, size_t writer_count, tab
     for (size_t i = 0, next = 0; i < writer_count; i++)
         for (size_t j = 0; j < writers[i].chunk_count; j++)
             chunks[next++] = writers[i].chunks[j];
-    qsort(chunks, count, sizeof *chunks, compare_places);
+    sort_by_turn(chunks, count, sizeof *chunks);
     for (size_t i = 0; i < count; i++)
         TRY(table_add_chunk(table, chunks[i].chunk.columns, chunks[i].chunk.rows));
     for (size_t i = 0; i < table->field_count; i++)

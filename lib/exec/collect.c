@@ -1,14 +1,13 @@
 #include "exec/collect.h"
 
-#include <stdlib.h>
+#include "base/turn.h"
 
 enum {
     PRUNED_FROM = 4 * BATCH_ROWS
 };
 
 typedef struct piece {
-    size_t morsel;
-    size_t number;
+    turn turn;
     frame rows;
 } piece;
 
@@ -96,7 +95,7 @@ static cube_status keep_leaders(const collection *all, collector *own, const col
         if (all->pipeline->facts[i].fleeting)
             TRY(vector_keep_texts(&kept.columns[i], kept.rows, &own->arena, &own->texts));
     }
-    APPEND(own->pieces, own->piece_count, &own->arena, (piece){.morsel = cursor->morsel, .rows = kept});
+    APPEND(own->pieces, own->piece_count, &own->arena, (piece){{cursor->morsel, 0}, kept});
     own->rows = kept.rows;
     return set_threshold(all, own, &kept, cursor->evaluator.error);
 }
@@ -132,19 +131,10 @@ static cube_status collect_batch(void *context, cursor *cursor)
             TRY(vector_keep_texts(&outputs[i], rows.rows, &cursor->scratch, &own->texts));
         TRY(vector_copy(&outputs[i], rows.rows, &own->arena, &rows.columns[i]));
     }
-    APPEND(own->pieces, own->piece_count, &own->arena, (piece){cursor->morsel, own->piece_count, rows});
+    APPEND(own->pieces, own->piece_count, &own->arena, (piece){{cursor->morsel, own->piece_count}, rows});
     own->rows += rows.rows;
     bool has_many = ordering && own->rows >= PRUNED_FROM && own->rows / 2 >= ordering->wanted;
     return has_many ? prune(all, own, cursor) : CUBE_OK;
-}
-
-static int compare_pieces(const void *a, const void *b)
-{
-    const piece *left = a;
-    const piece *right = b;
-    if (left->morsel != right->morsel)
-        return left->morsel < right->morsel ? -1 : 1;
-    return (left->number > right->number) - (left->number < right->number);
 }
 
 static cube_status join_collectors(workspace *work, const collection *all, unsigned workers, bool null_row,
@@ -155,8 +145,7 @@ static cube_status join_collectors(workspace *work, const collection *all, unsig
     for (size_t i = 0; i < workers; i++)
         for (size_t j = 0; j < all->collectors[i].piece_count; j++)
             APPEND(pieces, count, work->arena, all->collectors[i].pieces[j]);
-    if (count && workers > 1)
-        qsort(pieces, count, sizeof *pieces, compare_pieces);
+    sort_by_turn(pieces, count, sizeof *pieces);
     return join_pieces(all->pipeline, pieces, count, null_row, work->arena, rows);
 }
 

@@ -1,6 +1,6 @@
 #include "segment/blocks.h"
 
-#include <stdlib.h>
+#include "base/turn.h"
 
 enum {
     LARGEST_BLOCK = 2 * BATCH_ROWS * sizeof(int64_t) + VALIDITY_SIZE,
@@ -8,8 +8,7 @@ enum {
 };
 
 struct block_group {
-    size_t place;
-    size_t number;
+    turn turn;
     block_entry *blocks;
 };
 
@@ -75,7 +74,7 @@ static cube_status add_group(block_writer *writer, const vector *columns, size_t
         writer->buffered += block_size(&blocks[i]);
     }
     APPEND(writer->groups, writer->group_count, &writer->arena,
-           (block_group){writer->place, writer->group_count, blocks});
+           (block_group){{writer->place, writer->group_count}, blocks});
     return CUBE_OK;
 }
 
@@ -127,15 +126,6 @@ cube_status block_writer_flush(block_writer *writer, cube_error *error)
     return writer->groups_written < writer->group_count ? write_buffer(writer, error) : CUBE_OK;
 }
 
-static int compare_places(const void *a, const void *b)
-{
-    const block_group *left = a;
-    const block_group *right = b;
-    if (left->place != right->place)
-        return left->place < right->place ? -1 : 1;
-    return (left->number > right->number) - (left->number < right->number);
-}
-
 cube_status block_writers_finish(block_writer *writers, size_t writer_count, table_entry entry,
                                  const uint32_t *ids, const stored_table **table, cube_error *error)
 {
@@ -152,7 +142,7 @@ cube_status block_writers_finish(block_writer *writers, size_t writer_count, tab
     for (size_t i = 0, next = 0; i < writer_count; i++)
         for (size_t j = 0; j < writers[i].group_count; j++)
             groups[next++] = writers[i].groups[j];
-    qsort(groups, entry.block_count, sizeof *groups, compare_places);
+    sort_by_turn(groups, entry.block_count, sizeof *groups);
     size_t size = entry.block_count * sizeof *blocks;
     for (size_t c = 0; c < entry.column_count; c++) {
         block_entry *own = blocks + c * entry.block_count;
