@@ -147,12 +147,8 @@ static cube_status run_once(workspace *work, aggregate_scan *scan, const frame *
     if (sample)
         TRY(hashed_strategy.start(&scan->misfitting, work));
     for (scan->input = 0; fitting->strategy->add && scan->input < scan->aggregation.input_count;
-         scan->input++) {
-        pipeline input = scan->aggregation.inputs[scan->input];
-        input.reads_ahead =
-            fitting->strategy == &dense_strategy && fitting->layout.leading_bits && input.filter.share == 1;
-        TRY(pipeline_run(work, &input, add_batch, scan));
-    }
+         scan->input++)
+        TRY(pipeline_run(work, &scan->aggregation.inputs[scan->input], add_batch, scan));
     TRY(fitting->strategy->finish(fitting, work));
     return sample ? hashed_strategy.finish(&scan->misfitting, work) : CUBE_OK;
 }

@@ -63,6 +63,7 @@ static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, co
     group_worker *worker = &grouping->workers[cursor->worker];
     uint32_t stride = (uint32_t)grouping->lanes->count;
     uint32_t *offsets = NULL;
+    cursor->reads_ahead = slot_count(grouping) > 1 && count > BATCH_ROWS * 3 / 4;
     if (!worker->dense)
         TRY(allocate_states(grouping, worker));
     if (slot_count(grouping) > 1) {

@@ -135,12 +135,12 @@ static cube_status keep_key_texts(const grouping *grouping, const int64_t **word
 }
 
 static cube_status insert_rows(const grouping *grouping, key_table *table, const int64_t *const *words,
-                               size_t count, arena *texts)
+                               size_t count, arena *texts, const read_ahead *ahead)
 {
     _Alignas(64) uint32_t offsets[BATCH_ROWS];
     size_t key_words = grouping->layout.words;
     TRY(key_table_insert(table, words, count, texts, offsets));
-    lanes_update(grouping->lanes, table->entries + key_words, 1, words + key_words, offsets, count, NULL);
+    lanes_update(grouping->lanes, table->entries + key_words, 1, words + key_words, offsets, count, ahead);
     return CUBE_OK;
 }
 
@@ -148,6 +148,7 @@ static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, co
                             size_t count)
 {
     group_worker *worker = &grouping->workers[cursor->worker];
+    cursor->reads_ahead = !worker->passes_through && count > BATCH_ROWS * 3 / 4 && grouping->lanes->count;
     if (worker->passes_through) {
         TRY(keep_key_texts(grouping, words, count, &cursor->scratch, &worker->arena));
         return spill_rows(grouping, worker, input, grouping->expected_rows / grouping->worker_count, words,
@@ -155,7 +156,7 @@ static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, co
     }
     if (!worker->table.stride)
         worker->table = empty_table(grouping, worker->arena.budget);
-    TRY(insert_rows(grouping, &worker->table, words, count, &worker->arena));
+    TRY(insert_rows(grouping, &worker->table, words, count, &worker->arena, &cursor->ahead));
     return worker->table.count >= MAX(2 * worker->groups_at_review, FIRST_REVIEW) ? review(grouping, worker)
                                                                                   : CUBE_OK;
 }
@@ -282,7 +283,7 @@ static cube_status hash_partition(const grouping *grouping, size_t partition, pa
             work->words[w] = work->keys + w * step;
         }
         read_lanes(&reader, work->lanes, work->words + key_words);
-        TRY(insert_rows(grouping, &work->table, work->words, reader.rows, NULL));
+        TRY(insert_rows(grouping, &work->table, work->words, reader.rows, NULL, NULL));
     }
     return grouping_push(grouping, work->table.entries, 1, work->table.stride, work->table.count, cursor);
 }

@@ -13,6 +13,8 @@ enum {
     RANGE_MARGIN = 16, /* a range is taken to be wider than its sample by one part in this many */
 };
 
+static const int64_t zeros[BATCH_ROWS + PACK_LANES];
+
 /* A coded key's range covers NULL already. */
 static unsigned null_codes(const column_facts *key)
 {
@@ -185,11 +187,8 @@ static cube_status pack_part(const key_part *part, const vector *key, size_t cou
     }
     for (size_t w = 0; w < MIN(part->word_count, COUNT_OF(own)); w++)
         words[part->first_word + w] = own[w];
-    if (part->bits) {
-        int64_t *zeros;
-        ALLOCATE_ZEROED(zeros, scratch, count);
+    if (part->bits)
         (void)kernels()->pack_range(zeros, key->nulls, (bounds){0, 0}, 1, count, target);
-    }
     return CUBE_OK;
 }
 
@@ -214,10 +213,8 @@ cube_status key_layout_pack(const key_layout *layout, const vector *keys, size_t
             words[part->field_word] = target.key;
         TRY(pack_part(part, &keys[i], count, scratch, &target, words, &misfit));
     }
-    if (!words[layout->words - 1]) {
-        ALLOCATE_ZEROED(target.key, scratch, count);
-        words[layout->words - 1] = target.key;
-    }
+    if (!words[layout->words - 1])
+        words[layout->words - 1] = zeros;
     *misfits = misfit ? target.misfits : NULL;
     return CUBE_OK;
 }

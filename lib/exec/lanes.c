@@ -325,7 +325,10 @@ void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const i
         }
         lane_update update = {(lane_operation)operation, own, inputs[lane]};
         if (!offsets) {
-            kernels()->reduce_lane(&update, count);
+            if (inputs[lane] == lanes->ones)
+                *own += (int64_t)count;
+            else
+                kernels()->reduce_lane(&update, count);
             continue;
         }
         size_t place = update_count++;

@@ -169,13 +169,19 @@ cube_status cursor_outputs(cursor *cursor, bool decoded, vector **outputs)
     return CUBE_OK;
 }
 
+/* What a worker keeps from one morsel to the next. */
+typedef struct worker_state {
+    arena scratch;
+    bool reads_ahead;
+} worker_state;
+
 typedef struct run {
     const pipeline *pipeline;
     runtime *runtime;
     consumer consume;
     void *context;
     size_t sample_count; /* 0 to run all */
-    arena *scratches;    /* one for each worker, kept from one morsel to the next */
+    worker_state *workers;
 } run;
 
 static cube_status run_morsel(void *context, size_t item, unsigned worker, cube_error *error)
@@ -188,14 +194,15 @@ static cube_status run_morsel(void *context, size_t item, unsigned worker, cube_
     cursor.consume = run->consume;
     cursor.context = run->context;
     cursor.worker = worker;
+    cursor.reads_ahead = run->workers[worker].reads_ahead;
     cursor.morsel = run->sample_count > 1 ? item * (scan->morsel_count - 1) / (run->sample_count - 1) : item;
     cursor.blocks_left = run->sample_count ? 1 : SIZE_MAX;
-    cursor.scratch = run->scratches[worker];
+    cursor.scratch = run->workers[worker].scratch;
     cursor.scratch.budget = run->runtime->budget;
     evaluator_start(&cursor.evaluator, &cursor.scratch, error, read_column);
     cursor.evaluator.read_nulls = scan->kind->fetch_nulls ? read_nulls : NULL;
     cube_status status = scan->kind->read(scan, cursor.morsel, &cursor);
-    run->scratches[worker] = cursor.scratch;
+    run->workers[worker] = (worker_state){cursor.scratch, cursor.reads_ahead};
     return status;
 }
 
@@ -208,11 +215,11 @@ static cube_status run_morsels(workspace *work, run *run, size_t count, unsigned
 {
     if (work->dry || run->pipeline->filter.passes_nothing)
         return CUBE_OK;
-    ALLOCATE_ZEROED(run->scratches, work->arena, workers);
+    ALLOCATE_ZEROED(run->workers, work->arena, workers);
     cube_status status =
         (workers > 1 ? parallel_for : serial_for)(work->runtime, count, run_morsel, run, work->error);
     for (size_t i = 0; i < workers; i++)
-        arena_free(&run->scratches[i]);
+        arena_free(&run->workers[i].scratch);
     return status;
 }
 
@@ -251,9 +258,9 @@ cube_status pipeline_run_morsel(runtime *runtime, const pipeline *pipeline, size
 {
     if (pipeline->filter.passes_nothing)
         return CUBE_OK;
-    arena scratch = {0};
-    run run = {pipeline, runtime, consume, context, .scratches = &scratch};
+    worker_state own = {0};
+    run run = {pipeline, runtime, consume, context, .workers = &own};
     cube_status status = run_morsel(&run, morsel, 0, error);
-    arena_free(&scratch);
+    arena_free(&own.scratch);
     return status;
 }

@@ -38,8 +38,7 @@ typedef struct pipeline {
     const expr **outputs;        /* one may be NULL where the consumer allows it */
     column_facts *facts;         /* of the outputs */
     size_t output_count;
-    size_t rows;      /* a guess of how many pass */
-    bool reads_ahead; /* its consumer fetches what cursor->ahead lists */
+    size_t rows; /* a guess of how many pass */
 } pipeline;
 
 typedef cube_status (*consumer)(void *context, cursor *cursor);
@@ -60,6 +59,7 @@ struct cursor {
     const uint32_t *rows;  /* those selected; NULL if all are */
     const uint8_t *truths; /* the same as a truth for each row of the block, or NULL */
     const vector **wholes;
+    bool reads_ahead; /* set by a consumer that will fetch what the scan lists in `ahead` */
     read_ahead ahead;
 };
 

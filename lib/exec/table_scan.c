@@ -87,13 +87,13 @@ static cube_status fetch_column(const scan *base, cursor *cursor, size_t column,
     data_type type = is_coded || array->dictionary ? type_of(CUBE_INT) : field->type;
     arena *scratch = &cursor->scratch;
     cube_error *error = cursor->evaluator.error;
-    if (!rows && !cursor->pipeline->reads_ahead)
+    if (!rows && !cursor->reads_ahead)
         touch_ahead(scan->table, cursor->block, MIN(cursor->blocks_left, TOUCHED_BLOCKS - 1) + 1, column);
     cube_status status = rows ? array_load_rows(array, type, at->row, rows, count, scratch, values, error)
                               : array_load(array, type, at->row, count, scratch, values, error);
     if (status != CUBE_OK)
         return error_locate(error, status, "column \"%s\"", field->name);
-    if (cursor->pipeline->reads_ahead)
+    if (!rows && cursor->reads_ahead)
         list_next_block(scan->table, *at, column, &cursor->ahead);
     if (!is_coded && !array->dictionary)
         return CUBE_OK;
