@@ -200,8 +200,8 @@ static cube_status read_piece(load *load, workspace *outer)
         return CUBE_OK;
     }
     load->rows_read += rows.scan->rows;
-    load->is_last_piece = rows.scan->rows < max_rows / 2;
-    double fraction = load->is_last_piece ? 1 : source_fraction_read(load->inputs[0].source);
+    bool is_last_piece = rows.scan->rows < max_rows / 2;
+    double fraction = is_last_piece ? 1 : source_fraction_read(load->inputs[0].source);
     load->piece_start = load->piece_end;
     load->piece_end = fraction < 0 ? (1 + load->piece_start) / 2 : MAX(fraction, load->piece_start);
     TRY(partitioning_cut(&work, &load->partitioning, &rows, &slices, &count));

@@ -40,7 +40,6 @@ struct load {
 
     /* The piece of the fact that is being written. */
     arena piece_arena;
-    bool is_last_piece;
     segment_task *tasks;
     size_t task_count;
     size_t tasks_done;
