@@ -9,6 +9,19 @@
 
 typedef struct cube_statement cube_statement;
 
+/* Confines a query to the facts whose column equals one of the values, and to the lookup rows that they use.
+ * A cube that lacks the column cannot be seen at all. */
+typedef struct cube_scope {
+    const char *column;
+    const cube_value *values;
+    size_t value_count;
+} cube_scope;
+
+/* Sets `offset` to the seconds by which a zone, such as "Europe/Berlin", is ahead of UTC at `seconds` after
+ * 1970-01-01 00:00 UTC. Returns false if it does not know the zone. A query calls it from any of its threads,
+ * but from one at a time. */
+typedef bool (*cube_zone_offset)(void *context, const char *zone, int64_t seconds, int32_t *offset);
+
 /* Start from CUBE_QUERY_OPTIONS_INIT. NULL means all defaults. */
 typedef struct cube_query_options {
     uint32_t version;
@@ -19,11 +32,18 @@ typedef struct cube_query_options {
     size_t parameter_count;
     const volatile bool
         *cancelled; /* another thread or a signal handler sets it to stop the query; or NULL */
+
+    /* Since version 2. All are borrowed for the call. */
+    const cube_scope *scope; /* a fact must meet every one; plain tables take none */
+    size_t scope_count;
+    const char *user; /* who asks, as current_user gives it; it grants and denies nothing; or NULL */
+    cube_zone_offset zone_offset; /* without it, AT TIME ZONE knows only UTC and offsets such as +05:30 */
+    void *zone_context;
 } cube_query_options;
 
-#define CUBE_QUERY_OPTIONS_INIT           \
-    {                                     \
-        1, false, false, 0, NULL, 0, NULL \
+#define CUBE_QUERY_OPTIONS_INIT                                      \
+    {                                                                \
+        2, false, false, 0, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL \
     }
 
 /* Answers one SELECT from the latest commit, which it sees from start to end. */

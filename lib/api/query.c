@@ -26,15 +26,33 @@ typedef struct query_call {
     const cube_query_options *options;
 } query_call;
 
+/* A program built with an older header passes a shorter struct. */
+static cube_status read_options(const query_call *call, cube_query_options *options, cube_error *error)
+{
+    const cube_query_options *given = call->options;
+    *options = (cube_query_options)CUBE_QUERY_OPTIONS_INIT;
+    if (!given)
+        return CUBE_OK;
+    if (given->version == options->version)
+        *options = *given;
+    else if (given->version == 1)
+        memcpy(options, given, offsetof(cube_query_options, scope));
+    else
+        return FAIL(error, CUBE_ERROR_USAGE,
+                    "the options have version %u; start from CUBE_QUERY_OPTIONS_INIT", given->version);
+    if (options->scope_count && !call->store)
+        return FAIL(error, CUBE_ERROR_USAGE, "a scope confines a store's cubes, and plain tables take none");
+    bool complete =
+        (options->parameters || !options->parameter_count) && (options->scope || !options->scope_count);
+    for (size_t i = 0; complete && i < options->scope_count; i++)
+        complete = options->scope[i].column && (options->scope[i].values || !options->scope[i].value_count);
+    return require_arguments(complete, "a query", error);
+}
+
 static cube_status answer(const query_call *call, query *query, snapshot **current, table *rows)
 {
-    static const cube_query_options defaults = CUBE_QUERY_OPTIONS_INIT;
     workspace *work = &query->work;
-    const cube_query_options *options = query->options = call->options ? call->options : &defaults;
-    if (options->version != defaults.version)
-        return FAIL(work->error, CUBE_ERROR_USAGE,
-                    "the options have version %u; start from CUBE_QUERY_OPTIONS_INIT", options->version);
-    TRY(require_arguments(options->parameters || !options->parameter_count, "a query", work->error));
+    const cube_query_options *options = query->options;
     work->runtime->cancelled = options->cancelled;
     work->runtime->deadline = options->timeout > 0 ? clock_seconds() + options->timeout : 0;
     ast_select *parsed = NULL;
@@ -49,12 +67,17 @@ static cube_status answer(const query_call *call, query *query, snapshot **curre
 
 static cube_status run(const query_call *call, cube_result **result, cube_error *error)
 {
+    cube_query_options options;
+    TRY(read_options(call, &options, error));
+    surroundings surroundings = {&options, .lock = PTHREAD_MUTEX_INITIALIZER};
     runtime runtime;
     arena arena = {.budget = call->budget};
     table rows = {.arena.budget = call->budget};
     snapshot *current = NULL;
     runtime_start(&runtime, call->threads, call->budget);
-    query query = {{&arena, &runtime, .error = error}, .tables = call->tables};
+    query query = {{&arena, &runtime, error, .surroundings = &surroundings},
+                   .tables = call->tables,
+                   .options = &options};
     cube_status status = answer(call, &query, &current, &rows);
     runtime_stop(&runtime);
     if (status == CUBE_OK)
