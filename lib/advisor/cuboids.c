@@ -9,6 +9,7 @@ enum {
     MOST_PICKED = 64,
     TRIPLES_UP_TO = 32, /* dimensions */
     BITS_PER_PART = 64,
+    BITS_PER_COMPANION_PART = 8, /* a small count, or a rank */
     BYTES_PER_COLUMN = sizeof(column_entry) + sizeof(block_entry) + 2 * SEGMENT_ALIGNMENT + VALIDITY_SIZE
 };
 
@@ -19,12 +20,13 @@ typedef struct candidate {
 } candidate;
 
 /* As if the dimensions were independent and even, which gives the most cells. */
-static candidate estimate_table(const segment_builder *builder, dimension_set dimensions, size_t part_count)
+static candidate estimate_table(const segment_builder *builder, dimension_set dimensions, size_t part_count,
+                                size_t part_bits)
 {
     dimension_set stored = builder_stored_dimensions(builder, dimensions);
     double rows = (double)builder->rows->entry->rows;
     double keys = 1;
-    double bits = (double)part_count * BITS_PER_PART;
+    double bits = (double)(part_count * part_bits);
     for (size_t i = 0; i < builder->lookups->star->dimension_count; i++) {
         size_t codes = dimension_set_has(stored, i) ? builder->dimensions[i].coded.dictionary->count : 1;
         keys = MIN(keys * (double)codes, 1e30);
@@ -33,6 +35,21 @@ static candidate estimate_table(const segment_builder *builder, dimension_set di
     double cells = -keys * expm1(-rows / keys);
     double columns = (double)(dimension_set_size(stored) + part_count);
     return (candidate){dimensions, cells, cells * (bits + columns) / 8 + columns * BYTES_PER_COLUMN};
+}
+
+/* Of the tables that stand beside a cuboid, or for no dimensions on their own. */
+static double companion_bytes(const segment_builder *builder, dimension_set dimensions)
+{
+    const star *star = builder->lookups->star;
+    double bytes = 0;
+    for (size_t i = 0; i < star->companion_count; i++) {
+        const companion *each = &star->companions[i];
+        if (!dimension_set_covers(dimensions, each->values))
+            bytes += estimate_table(builder, dimensions | each->values, each->part != NO_PART,
+                                    BITS_PER_COMPANION_PART)
+                         .bytes;
+    }
+    return bytes;
 }
 
 static cube_status consider(const segment_builder *builder, dimension_set dimensions, arena *arena,
@@ -48,10 +65,8 @@ static cube_status consider(const segment_builder *builder, dimension_set dimens
     size_t part_count = 0;
     for (size_t i = 0; i < star->part_count; i++)
         part_count += builder->stores_part[i];
-    candidate own = estimate_table(builder, whole, part_count);
-    for (size_t i = 0; i < star->dimension_count; i++)
-        if (dimension_set_has(star->counted & ~whole, i))
-            own.bytes += estimate_table(builder, whole | dimension_bit(i), 0).bytes;
+    candidate own = estimate_table(builder, whole, part_count, BITS_PER_PART);
+    own.bytes += companion_bytes(builder, whole);
     if (own.cells <= (double)builder->rows->entry->rows / 2)
         APPEND(*candidates, *count, arena, own);
     return CUBE_OK;
@@ -85,11 +100,9 @@ cube_status advisor_pick_cuboids(const segment_builder *builder, uint64_t budget
     candidate *candidates = NULL;
     size_t candidate_count = 0;
     dimension_set all = 0;
-    double left = (double)budget;
-    for (size_t i = 0; i < star->dimension_count; i++) {
-        all |= i < star->named_count ? dimension_bit(i) : 0;
-        left -= dimension_set_has(star->counted, i) ? estimate_table(builder, dimension_bit(i), 0).bytes : 0;
-    }
+    double left = (double)budget - companion_bytes(builder, 0);
+    for (size_t i = 0; i < star->named_count; i++)
+        all |= dimension_bit(i);
     *cuboids = NULL;
     *count = 0;
     /* The cuboid of every dimension serves every query, so it goes first if it leaves room for others. */

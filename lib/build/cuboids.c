@@ -5,8 +5,8 @@
 #include "exec/aggregate.h"
 #include "exec/output.h"
 #include "exec/scans.h"
+#include "query/calls.h"
 #include "query/schema.h"
-#include "query/star_scan.h"
 
 #include <stdlib.h>
 
@@ -32,11 +32,11 @@ cube_status builder_plan(segment_builder *builder, const dimension_set *cuboids,
     size_t all_count = 0;
     for (size_t i = 0; i < count; i++)
         APPEND(all, all_count, &builder->arena, (built_cuboid){cuboids[i], .kind = TABLE_CUBOID});
-    for (size_t value = 0; count && value < star->dimension_count; value++)
-        for (size_t i = 0; dimension_set_has(star->counted, value) && i <= count; i++)
-            APPEND(
-                all, all_count, &builder->arena,
-                (built_cuboid){(i < count ? cuboids[i] : 0) | dimension_bit(value), .kind = TABLE_MEMBERS});
+    for (size_t c = 0; count && c < star->companion_count; c++)
+        for (size_t i = 0; i <= count; i++)
+            APPEND(all, all_count, &builder->arena,
+                   (built_cuboid){(i < count ? cuboids[i] : 0) | star->companions[c].values,
+                                  .kind = TABLE_MEMBERS});
     if (all_count)
         qsort(all, all_count, sizeof *all, compare_cuboids);
     builder->cuboids = all;
@@ -145,6 +145,18 @@ static cube_status open_parent(workspace *work, const cuboid_task *task, cuboid_
     return pipeline_open(work, scan, NULL, input->outputs, count, &input->rows);
 }
 
+static bool stores_part(const segment_builder *builder, const built_cuboid *cuboid, size_t part)
+{
+    const star *star = builder->lookups->star;
+    if (cuboid->kind == TABLE_CUBOID)
+        return builder->stores_part[part];
+    for (size_t i = 0; i < star->companion_count; i++)
+        if (star->companions[i].part == part &&
+            dimension_set_covers(cuboid->dimensions, star->companions[i].values))
+            return true;
+    return false;
+}
+
 static cube_status make_cuboid(workspace *work, const cuboid_task *task)
 {
     segment_builder *builder = task->builder;
@@ -155,8 +167,8 @@ static cube_status make_cuboid(workspace *work, const cuboid_task *task)
     ALLOCATE(input.calls, work->arena, star->part_count);
     ALLOCATE(input.outputs, work->arena, task->key_count + star->part_count);
     memcpy(input.ids, task->keys, task->key_count * sizeof *input.ids);
-    for (size_t i = 0; cuboid->kind == TABLE_CUBOID && i < star->part_count; i++) {
-        if (!builder->stores_part[i])
+    for (size_t i = 0; i < star->part_count; i++) {
+        if (!stores_part(builder, cuboid, i))
             continue;
         const expr *call = star->parts[i].meaning;
         input.ids[task->key_count + input.call_count] = FIRST_PART_ID + (uint32_t)i;

@@ -1,6 +1,7 @@
 /* The aggregate functions, as far as expressions know them: their types. lib/exec computes them. */
+#include "expr/aggregates.h"
+
 #include "expr/cast.h"
-#include "expr/function.h"
 
 static cube_status refuse_nesting(workspace *work, const expr *call)
 {
@@ -59,3 +60,22 @@ const function aggregate_functions[] = {
     {"avg", 1, 1, resolve_average, .aggregate = AGGREGATE_SUM},
     {0},
 };
+
+cube_status aggregate_first_step(workspace *work, const expr *call, first_step *step)
+{
+    (void)work;
+    *step = (first_step){0};
+    if (call->option == CALL_DISTINCT)
+        *step = (first_step){call->arguments, call->argument_count, .is_stored = true};
+    return CUBE_OK;
+}
+
+cube_status expr_list_aggregates(workspace *work, expr_list *list, const expr *root)
+{
+    size_t position;
+    if (root->aggregates && root->function->aggregate)
+        return expr_list_intern(work, list, root, &position);
+    for (size_t i = 0; root->aggregates && i < root->argument_count; i++)
+        TRY(expr_list_aggregates(work, list, root->arguments[i]));
+    return CUBE_OK;
+}

@@ -4,6 +4,7 @@
 
 #include "exec/aggregate.h"
 #include "exec/scans.h"
+#include "query/calls.h"
 #include "query/join_plan.h"
 #include "query/star_join.h"
 #include "query/star_scan.h"

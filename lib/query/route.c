@@ -1,5 +1,8 @@
 #include "query/route.h"
 
+#include "query/calls.h"
+#include "query/schema.h"
+
 static const choices ANY = {.count = 1};
 
 /* Dropping a choice for want of room can only lose speed. */
@@ -51,10 +54,11 @@ static void require_all(const held_cube *cube, const expr *const *nodes, size_t 
         require(cube, nodes[i], needed);
 }
 
-/* A value is at hand if it is a dimension, or can be computed from values that are, or looked up by them. */
+/* A value is at hand if it is a dimension, or can be computed from values that are, or looked up by them. An
+ * aggregate call is a stored part. */
 static void require(const held_cube *cube, const expr *node, choices *needed)
 {
-    if (node->column == NO_COLUMN)
+    if (node->column == NO_COLUMN || (node->kind == EXPR_CALL && node->function->aggregate))
         return;
     const star *star = &cube->star;
     choices own;
@@ -79,19 +83,37 @@ static void require(const held_cube *cube, const expr *node, choices *needed)
     require_both(needed, &own);
 }
 
-void route_plan(const star_request *request, route *route)
+static cube_status list_parts(workspace *work, const expr *node, route *route)
 {
-    const star *star = &request->cube->star;
+    size_t part = call_part(&route->request->cube->star, node);
+    if (part != NO_PART)
+        APPEND(route->parts, route->part_count, work->arena, part);
+    for (size_t i = 0; part == NO_PART && node->aggregates && i < node->argument_count; i++)
+        TRY(list_parts(work, node->arguments[i], route));
+    return CUBE_OK;
+}
+
+cube_status route_plan(workspace *work, const star_request *request, route *route)
+{
     *route = (struct route){request, .choices = ANY};
     require_all(request->cube, request->outputs, request->value_count, &route->choices);
     require_all(request->cube, request->conditions.items, request->conditions.count, &route->choices);
-    for (size_t i = 0; i < request->call_count; i++) {
-        const expr *call = request->outputs[request->value_count + i];
-        bool is_stored = star_item_find(star->parts, star->part_count, call) < star->part_count;
-        route->needs_parts |= is_stored || call->function->aggregate <= AGGREGATE_SUM;
-        if (!is_stored)
-            require_all(request->cube, call->arguments, call->argument_count, &route->choices);
+    for (size_t i = 0; i < request->call_count && route->choices.count; i++) {
+        const expr *argument;
+        TRY(call_cell_argument(work, request->cube, request->outputs[request->value_count + i], &argument));
+        require(request->cube, argument, &route->choices);
+        TRY(list_parts(work, argument, route));
     }
+    return CUBE_OK;
+}
+
+/* A cuboid has every part, and a companion few. */
+static bool has_parts(const route *route, const stored_table *table)
+{
+    for (size_t i = 0; table->entry->kind != TABLE_CUBOID && i < route->part_count; i++)
+        if (!stored_table_find(table, FIRST_PART_ID + (uint32_t)route->parts[i]))
+            return false;
+    return true;
 }
 
 uint64_t route_tested_roles(const star_request *request, const held_segment *segment)
@@ -107,8 +129,7 @@ const held_cuboid *route_choose(const route *route, const held_segment *segment)
         require(cube, cube->star.roles[__builtin_ctzll(roles)].unmatched, &needed);
     for (const held_cuboid *each = segment->cuboids; each < segment->cuboids + segment->cuboid_count; each++)
         for (size_t i = 0; i < needed.count; i++)
-            if (dimension_set_covers(each->dimensions, needed.sets[i]) &&
-                (!route->needs_parts || each->table->entry->kind == TABLE_CUBOID))
+            if (dimension_set_covers(each->dimensions, needed.sets[i]) && has_parts(route, each->table))
                 return each;
     return NULL;
 }

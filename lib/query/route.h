@@ -27,10 +27,11 @@ typedef struct choices {
 typedef struct route {
     const star_request *request;
     choices choices;
-    bool needs_parts;
+    size_t *parts; /* those that the calls read */
+    size_t part_count;
 } route;
 
-void route_plan(const star_request *request, route *route);
+cube_status route_plan(workspace *work, const star_request *request, route *route);
 
 /* The cuboid with the fewest cells that gives the right answer in this segment, or NULL. */
 const held_cuboid *route_choose(const route *route, const held_segment *segment);

@@ -2,26 +2,6 @@
 
 #include <stdlib.h>
 
-static cube_status add_item(workspace *work, star_item **items, size_t *count, star_item item,
-                            size_t *position)
-{
-    *position = star_item_find(*items, *count, item.meaning);
-    if (*position == *count)
-        APPEND(*items, *count, work->arena, item);
-    return CUBE_OK;
-}
-
-static cube_status add_dimension(workspace *work, star *star, star_item item, size_t *dimension)
-{
-    TRY(add_item(work, &star->dimensions, &star->dimension_count, item, dimension));
-    if (star->dimension_count > MAX_DIMENSIONS)
-        return FAIL(work->error, CUBE_ERROR_MODEL,
-                    "the dimensions and the values that measures count distinctly pass the limit of %d",
-                    MAX_DIMENSIONS);
-    star->named_count = item.name ? star->dimension_count : star->named_count;
-    return CUBE_OK;
-}
-
 static char *put_quoted(char *next, const char *name)
 {
     *next++ = '"';
@@ -44,53 +24,7 @@ cube_status schema_add_dimension(workspace *work, star *star, const char *name, 
     char *next = put_quoted(sql, role);
     *next++ = '.';
     *put_quoted(next, own->name) = '\0';
-    return add_dimension(work, star, (star_item){name, sql, own->meaning}, dimension);
-}
-
-static cube_status add_part(workspace *work, star *star, const char *function, span argument)
-{
-    star_item part = {
-        .sql = arena_format(work->arena, "%s(%.*s)", function, (int)argument.length, argument.data)};
-    size_t position;
-    TRY_MEMORY(part.sql);
-    TRY(star_bind_sql(work, star, part.sql, &part.meaning));
-    return add_item(work, &star->parts, &star->part_count, part, &position);
-}
-
-static cube_status add_counted(workspace *work, star *star, span argument)
-{
-    star_item counted = {.sql = arena_copy_text(work->arena, argument.data, argument.length)};
-    size_t dimension;
-    TRY_MEMORY(counted.sql);
-    TRY(star_bind_sql(work, star, counted.sql, &counted.meaning));
-    TRY(add_dimension(work, star, counted, &dimension));
-    star->counted |= dimension_bit(dimension);
-    return CUBE_OK;
-}
-
-static cube_status add_parts_of(workspace *work, star *star, const char *sql, const ast *tree)
-{
-    if (tree->kind != AST_CALL || !is_aggregate_name(tree->name) || tree->argument_count == 0) {
-        for (size_t i = 0; i < tree->argument_count; i++)
-            TRY(add_parts_of(work, star, sql, tree->arguments[i]));
-        return CUBE_OK;
-    }
-    span argument = {sql + tree->arguments[0]->start, tree->arguments[0]->end - tree->arguments[0]->start};
-    if (tree->distinct && strcmp(tree->name, "min") != 0 && strcmp(tree->name, "max") != 0)
-        return add_counted(work, star, argument);
-    if (strcmp(tree->name, "avg") != 0 && strcmp(tree->name, "sum") != 0)
-        return add_part(work, star, tree->name, argument);
-    /* The count takes no room unless the argument has NULLs, and lets a sum serve an average. */
-    TRY(add_part(work, star, "sum", argument));
-    return add_part(work, star, "count", argument);
-}
-
-cube_status schema_add_measures(workspace *work, star *star)
-{
-    TRY(add_part(work, star, "count", (span){"*", 1}));
-    for (size_t i = 0; i < star->model->measure_count; i++)
-        TRY(add_parts_of(work, star, star->model->measures[i].sql, star->model->measures[i].tree));
-    return CUBE_OK;
+    return star_add_dimension(work, star, (star_item){name, sql, .meaning = own->meaning}, dimension);
 }
 
 static json_t *tables_to_json(const star *star, int *failed)
@@ -112,9 +46,12 @@ static json_t *tables_to_json(const star *star, int *failed)
 static json_t *items_to_json(const star_item *items, size_t count, int *failed)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        *failed |=
-            json_array_append_new(list, json_pack("{ss*ss}", "name", items[i].name, "sql", items[i].sql));
+    for (size_t i = 0; i < count; i++) {
+        json_t *item = json_pack("{ss*ss}", "name", items[i].name, "sql", items[i].sql);
+        if (items[i].piece)
+            *failed |= json_object_set_new(item, "piece", json_integer((json_int_t)items[i].piece));
+        *failed |= json_array_append_new(list, item);
+    }
     return list;
 }
 
@@ -180,7 +117,8 @@ static cube_status items_from_json(workspace *work, const star *star, const json
         TRY(copy_string(work, json_object_get(json_array_get(list, *count), "sql"), &item->sql));
         if (!item->sql)
             return unreadable(star->model, work->error);
-        TRY(star_bind_sql(work, star, item->sql, &item->meaning));
+        item->piece = (size_t)json_integer_value(json_object_get(json_array_get(list, *count), "piece"));
+        TRY(measures_bind_item(work, star, item));
     }
     return CUBE_OK;
 }
@@ -194,7 +132,8 @@ static cube_status star_from_json(workspace *work, const cube_model *model, cons
                         &star->dimension_count));
     while (star->named_count < star->dimension_count && star->dimensions[star->named_count].name)
         star->named_count++;
-    return items_from_json(work, star, json_object_get(schema, "parts"), &star->parts, &star->part_count);
+    TRY(items_from_json(work, star, json_object_get(schema, "parts"), &star->parts, &star->part_count));
+    return measures_find_companions(work, star);
 }
 
 cube_status schema_read_tables(workspace *work, const cube_model *model, const char *json,

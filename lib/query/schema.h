@@ -3,7 +3,7 @@
 #ifndef QUERY_SCHEMA_H
 #define QUERY_SCHEMA_H
 
-#include "query/star.h"
+#include "query/measures.h"
 
 /* The ids of a segment's lists and columns. A column of the rows has its field's number. */
 enum {
@@ -22,9 +22,6 @@ enum {
 /* Adds a column as a dimension unless one means the same, and gives its number. `name` is borrowed. */
 cube_status schema_add_dimension(workspace *work, star *star, const char *name, size_t column,
                                  size_t *dimension);
-
-/* Adds what the measures need, once every dimension is added. */
-cube_status schema_add_measures(workspace *work, star *star);
 
 cube_status schema_write(const star *star, arena *arena, const char **json);
 

@@ -297,3 +297,16 @@ size_t star_item_find(const star_item *items, size_t count, const expr *meaning)
         position++;
     return position;
 }
+
+cube_status star_add_dimension(workspace *work, star *star, star_item item, size_t *dimension)
+{
+    *dimension = star_item_find(star->dimensions, star->dimension_count, item.meaning);
+    if (*dimension == star->dimension_count)
+        APPEND(star->dimensions, star->dimension_count, work->arena, item);
+    if (star->dimension_count > MAX_DIMENSIONS)
+        return FAIL(work->error, CUBE_ERROR_MODEL,
+                    "the dimensions and the values that measures count distinctly pass the limit of %d",
+                    MAX_DIMENSIONS);
+    star->named_count = item.name ? star->dimension_count : star->named_count;
+    return CUBE_OK;
+}

@@ -33,10 +33,20 @@ typedef struct star_role {
 
 /* A dimension or a part of a measure, with the SQL that the schema keeps of it. */
 typedef struct star_item {
-    const char *name; /* a dimension's as written, or NULL for one that only counts distinct values */
+    const char *name; /* a dimension's as written, or NULL for one that only a measure needs */
     const char *sql;
     const expr *meaning;
+    size_t piece; /* 0 if the SQL says it all; else which of that aggregate's pieces it is, from 1 */
 } star_item;
+
+#define NO_PART SIZE_MAX
+
+/* For a measure that takes two steps, each cuboid has a table beside it that is grouped by these values too.
+ */
+typedef struct companion {
+    dimension_set values;
+    size_t part; /* the only one that it needs, or NO_PART */
+} companion;
 
 typedef struct star {
     const cube_model *model;
@@ -50,9 +60,11 @@ typedef struct star {
     star_item *dimensions; /* the named ones come first */
     size_t dimension_count;
     size_t named_count;
-    dimension_set counted; /* those whose distinct values some measure takes */
-    star_item *parts;      /* aggregates that can be rolled up; the first is count(*) */
+
+    star_item *parts; /* aggregates that can be rolled up; the first is count(*) */
     size_t part_count;
+    companion *companions;
+    size_t companion_count;
 } star;
 
 /* It has no dimensions or parts yet. The model and the fields are borrowed. */
@@ -73,6 +85,9 @@ cube_status star_expand(workspace *work, const star *star, const expr *root, con
 
 /* Parses, binds and expands an expression over the star. */
 cube_status star_bind_sql(workspace *work, const star *star, const char *sql, const expr **meaning);
+
+/* Adds it unless one means the same, and gives its number. */
+cube_status star_add_dimension(workspace *work, star *star, star_item item, size_t *dimension);
 
 /* The position of the item with this meaning, or `count`. */
 size_t star_item_find(const star_item *items, size_t count, const expr *meaning);

@@ -1,7 +1,6 @@
 #include "query/star_scan.h"
 
-#include "exec/aggregate.h"
-#include "expr/cast.h"
+#include "query/calls.h"
 #include "query/dictionaries.h"
 #include "query/schema.h"
 
@@ -111,6 +110,9 @@ static cube_status provide(lowering *lowering, const expr *node, const expr **pr
         bool is_stored = node->kind == EXPR_COLUMN && star->columns[node->column].role == 0;
         return is_stored ? read_column(reader, node->column, node->type, provided) : CUBE_OK;
     }
+    size_t part = call_part(star, node);
+    if (part != NO_PART)
+        return read_column(reader, FIRST_PART_ID + part, node->type, provided);
     size_t dimension = star_item_find(star->dimensions, star->dimension_count, node);
     if (dimension < star->dimension_count && dimension_set_has(reader->cuboid->dimensions, dimension))
         return read_column(reader, dimension, node->type, provided);
@@ -124,28 +126,12 @@ static cube_status provide(lowering *lowering, const expr *node, const expr **pr
     return expr_unary(lowering->work, "is null", *provided, provided);
 }
 
-cube_status call_argument(workspace *work, const expr *call, const expr **argument)
-{
-    *argument = call->argument_count ? call->arguments[0] : NULL;
-    return call->function->aggregate == AGGREGATE_COUNT ? count_argument(work, *argument, argument) : CUBE_OK;
-}
-
-/* A call that is no stored part is over dimensions, and each cell stands for as many rows as it counts. */
 static cube_status lower_call(star_reader *reader, const expr *call, const expr **argument)
 {
     workspace *work = &reader->query->work;
-    const star *star = &reader->request->cube->star;
-    size_t part = reader->cuboid ? star_item_find(star->parts, star->part_count, call) : star->part_count;
-    if (part < star->part_count)
-        return read_column(reader, FIRST_PART_ID + part, call->type, argument);
-    TRY(call_argument(work, call, argument));
-    TRY(lower(&reader->lowering, *argument, argument));
-    if (!reader->cuboid || call->function->aggregate > AGGREGATE_SUM)
-        return CUBE_OK;
-    const expr *rows;
-    TRY(read_column(reader, FIRST_PART_ID, type_of(CUBE_INT), &rows));
-    TRY(expr_cast(work, *argument, call->type, CAST_ROUNDING, argument));
-    return expr_binary(work, "*", *argument, rows, argument);
+    TRY(reader->cuboid ? call_cell_argument(work, reader->request->cube, call, argument)
+                       : call_argument(work, call, argument));
+    return lower(&reader->lowering, *argument, argument);
 }
 
 static cube_status explain_reading(const star_reader *reader, const scan *scan, size_t segments)
@@ -248,7 +234,7 @@ cube_status star_scan_groups(query *query, const star_request *request, pipeline
 {
     const held_cube *cube = request->cube;
     route route;
-    route_plan(request, &route);
+    TRY(route_plan(&query->work, request, &route));
     star_reader **readers;
     ALLOCATE(readers, query->work.arena, cube->segment_count + 1);
     *count = 0;

@@ -12,7 +12,4 @@ cube_status star_scan_rows(query *query, const star_request *request, pipeline *
 /* The inputs of an aggregation: one for each group of segments that the same cuboid serves, or none does. */
 cube_status star_scan_groups(query *query, const star_request *request, pipeline **inputs, size_t *count);
 
-/* What an aggregation takes in for a call, from each of the rows that the call is written over. */
-cube_status call_argument(workspace *work, const expr *call, const expr **argument);
-
 #endif

@@ -1,0 +1,20 @@
+/* What an aggregation takes in for an aggregate call: from rows, or from a cuboid's cells. */
+#ifndef QUERY_CALLS_H
+#define QUERY_CALLS_H
+
+#include "query/snapshot.h"
+
+/* From each of the rows that the call is written over. */
+cube_status call_argument(workspace *work, const expr *call, const expr **argument);
+
+/* From each cell. The expression is over the star, and the aggregate calls in it are stored parts. */
+cube_status call_cell_argument(workspace *work, const held_cube *cube, const expr *call,
+                               const expr **argument);
+
+/* The number of the part that a node of such an expression stands for, or NO_PART if it is none. */
+size_t call_part(const star *star, const expr *node);
+
+/* Whether rows can be taken out of its result exactly, by adding their arguments negated. */
+bool call_subtracts(const expr *call);
+
+#endif
