@@ -54,7 +54,7 @@ static bool convert(const cube_value *value, data_type type, cast_mode mode, cub
             return true;
         bool is_finer = type.kind == CUBE_DATE ? value_parse(written, type_of(CUBE_TIMESTAMP), &finer)
                                                : type_is_exact(type) && value_parse_decimal(written, &finer);
-        return mode == CAST_ROUNDING && is_finer && convert(&finer, type, mode, result);
+        return mode != CAST_EXACT && is_finer && convert(&finer, type, mode, result);
     }
     if (type_is_exact(type))
         return to_exact(value, type, result);
@@ -92,6 +92,10 @@ static cube_status cast_row(const expr *call, const cube_value *value, evaluator
     if (call->type.kind == CUBE_TEXT) {
         TRY_MEMORY(result->text = arena_copy_text(evaluator->scratch, written.data, written.length));
         result->length = written.length;
+        return CUBE_OK;
+    }
+    if (call->option == CAST_OR_NULL) {
+        result->type = CUBE_NULL;
         return CUBE_OK;
     }
     char name[TYPE_NAME_SIZE];
@@ -144,6 +148,7 @@ static cube_status compute_cast(const expr *call, evaluator *evaluator, vector *
 }
 
 static const function cast_function = {"cast", .compute = compute_cast};
+static const function try_cast_function = {"try_cast", .compute = compute_cast, .nulls = NULL_SOMETIMES};
 
 static bool can_cast(data_type from, data_type to)
 {
@@ -158,14 +163,15 @@ static cube_status make_cast(workspace *work, const expr *value, data_type type,
     *made = value;
     if (type_equal(value->type, type))
         return CUBE_OK;
-    if (value->type.kind == CUBE_NULL && value->kind == EXPR_CONSTANT)
+    if ((value->type.kind == CUBE_NULL && value->kind == EXPR_CONSTANT) ||
+        (mode == CAST_OR_NULL && !can_cast(value->type, type)))
         return expr_constant(work, &(cube_value){.type = CUBE_NULL}, type, made);
     char names[2][TYPE_NAME_SIZE];
     if (!can_cast(value->type, type))
         return FAIL(work->error, CUBE_ERROR_QUERY, "cannot cast %s to %s", type_format(value->type, names[0]),
                     type_format(type, names[1]));
     expr call = {.type = type,
-                 .function = &cast_function,
+                 .function = mode == CAST_OR_NULL ? &try_cast_function : &cast_function,
                  .argument_count = 1,
                  .option = (int)mode,
                  .prepared = column};

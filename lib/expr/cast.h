@@ -6,7 +6,8 @@
 
 typedef enum cast_mode {
     CAST_ROUNDING, /* as SQL's CAST */
-    CAST_EXACT     /* a value that would change is an error */
+    CAST_EXACT,    /* a value that would change is an error */
+    CAST_OR_NULL   /* as TRY_CAST: a value that CAST would refuse gives NULL */
 } cast_mode;
 
 cube_status expr_cast(workspace *work, const expr *value, data_type type, cast_mode mode, const expr **made);

@@ -15,7 +15,13 @@ typedef enum aggregate_kind {
     AGGREGATE_COUNT,
     AGGREGATE_SUM,
     AGGREGATE_MIN,
-    AGGREGATE_MAX
+    AGGREGATE_MAX,
+    /* These need other calls beside them, or more than one step: see aggregates.h. */
+    AGGREGATE_MOMENT,
+    AGGREGATE_SUM_AT,
+    AGGREGATE_MIN_AT,
+    AGGREGATE_REGISTERS,
+    AGGREGATE_QUANTILE
 } aggregate_kind;
 
 /* The option of an aggregate call. */

@@ -95,6 +95,11 @@ cube_status window_bind(workspace *work, const window_request *request, window_r
 /* True for a function, such as rank, that makes no sense without OVER. */
 bool is_window_name(const char *name);
 
+/* For an edge of RANGE with an offset: the key, and the value of the key at which the edge lies, in one type.
+ */
+cube_status window_range_limit(workspace *work, const window_key *key, const window_edge *edge,
+                               const expr *pair[2]);
+
 /* Equal calls over the same partitions and order give equal values. */
 bool window_call_equal(const window_call *a, const window_call *b);
 

@@ -1,0 +1,210 @@
+/* Aggregates over frames, each in time that does not depend on the frames' sizes. */
+#include "column/dictionary.h"
+#include "column/value.h"
+#include "exec/window_rows.h"
+#include "expr/cast.h"
+
+typedef struct framed_values {
+    workspace *work;
+    data_type type;
+    size_t count;
+    vector values;
+    row_frames frames;
+} framed_values;
+
+/* How many values that are not NULL each frame has. */
+static cube_status count_values(const framed_values *input, int64_t *counts)
+{
+    const uint32_t *starts = input->frames.starts;
+    const uint32_t *ends = input->frames.ends;
+    size_t count = input->count;
+    for (size_t i = 0; i < count; i++)
+        counts[i] = ends[i] - starts[i];
+    if (!input->values.nulls)
+        return CUBE_OK;
+    uint32_t *missing;
+    ALLOCATE(missing, input->work->arena, count + 1);
+    missing[0] = 0;
+    for (size_t i = 0; i < count; i++)
+        missing[i + 1] = missing[i] + input->values.nulls[i];
+    for (size_t i = 0; i < count; i++)
+        counts[i] -= missing[ends[i]] - missing[starts[i]];
+    return CUBE_OK;
+}
+
+/* Keeps a tally of each value in the frame, and moves its edges from one row's to the next's. */
+static cube_status count_distinct(const framed_values *input, int64_t *counts)
+{
+    arena *arena = input->work->arena;
+    const dictionary *distinct;
+    uint32_t *codes;
+    uint32_t *tallies;
+    ALLOCATE(codes, arena, input->count);
+    TRY(dictionary_build(&input->values, input->type, input->count, false, arena, &distinct, codes));
+    ALLOCATE_ZEROED(tallies, arena, distinct->count);
+    tallies[0] = 1; /* so that NULL never comes or goes */
+    int64_t present = 0;
+    for (size_t i = 0, start = 0, end = 0; i < input->count; i++) {
+        while (end < input->frames.ends[i])
+            present += tallies[codes[end++]]++ == 0;
+        while (start > input->frames.starts[i])
+            present += tallies[codes[--start]]++ == 0;
+        while (end > input->frames.ends[i])
+            present -= --tallies[codes[--end]] == 0;
+        while (start < input->frames.starts[i])
+            present -= --tallies[codes[start++]] == 0;
+        counts[i] = present;
+    }
+    return CUBE_OK;
+}
+
+/* A frame's sum is the difference of two running totals. */
+static cube_status sum_narrow(const framed_values *input, int64_t *sums)
+{
+    int64_t *totals;
+    ALLOCATE(totals, input->work->arena, input->count + 1);
+    int64_t total = totals[0] = 0;
+    for (size_t i = 0, count = input->count; i < count; i++)
+        totals[i + 1] = total += input->values.words[i];
+    for (size_t i = 0, count = input->count; i < count; i++)
+        sums[i] = totals[input->frames.ends[i]] - totals[input->frames.starts[i]];
+    return CUBE_OK;
+}
+
+/* The low words and the carries have running totals of their own, which cannot overflow. */
+static cube_status sum_wide(const framed_values *input, data_type type, vector_buffer *sums)
+{
+    const vector *values = &input->values;
+    struct {
+        int128 low;
+        int128 carry;
+    } * totals;
+    ALLOCATE(totals, input->work->arena, input->count + 1);
+    ALLOCATE(sums->seconds, input->work->arena, input->count);
+    totals[0].low = totals[0].carry = 0;
+    for (size_t i = 0; i < input->count; i++) {
+        totals[i + 1].low = totals[i].low + values->words[i];
+        totals[i + 1].carry = totals[i].carry + (values->seconds ? values->seconds[i] : 0);
+    }
+    for (size_t i = 0; i < input->count; i++) {
+        uint32_t start = input->frames.starts[i];
+        uint32_t end = input->frames.ends[i];
+        int128 low = totals[end].low - totals[start].low;
+        int128 carry = totals[end].carry - totals[start].carry + wide_carry(low);
+        int128 number = wide_join((int64_t)low, (int64_t)carry);
+        cube_value sum;
+        if (carry != (int64_t)carry || (carry && (carry < 0) != (number < 0)) ||
+            !value_set_exact(&sum, number, type))
+            return FAIL(input->work->error, CUBE_ERROR_QUERY,
+                        "overflow: a sum over a window passes %d digits; CAST its argument to float",
+                        WIDE_DIGITS);
+        sums->words[i] = sum.integer;
+        sums->seconds[i] = sum.carry;
+    }
+    return CUBE_OK;
+}
+
+typedef union number {
+    int64_t integer;
+    double real;
+} number;
+
+SPECIALISED number combine(bool adds, number a, number b)
+{
+    return adds ? (number){.real = a.real + b.real} : (number){.integer = MAX(a.integer, b.integer)};
+}
+
+/* The sum of floats, or else the greatest word, of each frame. Neither can be undone, so a frame is cut at a
+ * pivot: `partial` holds the result from each row before the pivot up to it, and from it to each later row. A
+ * frame that does not span the pivot sets a new one at its end. */
+SPECIALISED void slide(bool adds, const number *values, const row_frames *frames, size_t count,
+                       number *partial, number *results)
+{
+    size_t lowest = 0;
+    size_t pivot = 0;
+    size_t reached = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t start = frames->starts[i];
+        size_t end = frames->ends[i];
+        if (start == end)
+            continue;
+        if (start < lowest || start >= pivot || end < pivot) {
+            number rest = partial[end - 1] = values[end - 1];
+            for (size_t row = end - 1; row-- > start;)
+                partial[row] = rest = combine(adds, values[row], rest);
+            lowest = start;
+            pivot = reached = end;
+        }
+        for (; reached < end; reached++)
+            partial[reached] =
+                reached == pivot ? values[reached] : combine(adds, partial[reached - 1], values[reached]);
+        results[i] = end == pivot ? partial[start] : combine(adds, partial[start], partial[end - 1]);
+    }
+}
+
+static cube_status compute_sums(const framed_values *input, data_type type, vector_buffer *sums)
+{
+    size_t count = input->count;
+    if (type.kind == CUBE_FLOAT) {
+        number *partial;
+        ALLOCATE(partial, input->work->arena, count);
+        slide(true, (const number *)input->values.words, &input->frames, count, partial,
+              (number *)sums->words);
+        return CUBE_OK;
+    }
+    unsigned most_bits = 62 - bit_width(count);
+    bool fits = !input->values.seconds && vector_magnitude(&input->values, count, most_bits) <= most_bits;
+    return fits ? sum_narrow(input, sums->words) : sum_wide(input, type, sums);
+}
+
+/* Values of two words are ranked, and then the extremes are codes of `coding`. The least word is the
+ * complement of the greatest complement. */
+static cube_status compute_extremes(const framed_values *input, bool least, int64_t *extremes,
+                                    const dictionary **coding)
+{
+    arena *arena = input->work->arena;
+    size_t count = input->count;
+    bool is_float = input->type.kind == CUBE_FLOAT;
+    int64_t mask = least ? -1 : 0;
+    vector values = input->values;
+    number *words;
+    ALLOCATE(words, arena, 2 * count);
+    if (values.seconds)
+        TRY(vector_encode(&values, input->type, count, arena));
+    *coding = values.dictionary;
+    for (size_t i = 0; i < count; i++) {
+        int64_t word = is_float ? order_float(values.words[i]) : values.words[i];
+        words[i].integer = vector_is_null(&input->values, i) ? INT64_MIN : word ^ mask;
+    }
+    slide(false, words, &input->frames, count, words + count, (number *)extremes);
+    for (size_t i = 0; i < count; i++)
+        extremes[i] = is_float ? unorder_float(extremes[i] ^ mask) : extremes[i] ^ mask;
+    return CUBE_OK;
+}
+
+cube_status window_aggregate(window_rows *rows, const window_call *call, vector *values)
+{
+    arena *arena = rows->work->arena;
+    size_t count = rows->count;
+    framed_values input = {rows->work, .count = count};
+    vector_buffer buffer;
+    TRY(buffer_allocate(&buffer, count, false, call->kind >= WINDOW_SUM, arena));
+    TRY(window_rows_frame(rows, &call->frame, &input.frames));
+    if (call->argument_count) {
+        input.type = call->arguments[0]->type;
+        TRY(window_rows_read(rows, call->arguments[0], &input.values));
+    }
+    TRY((call->kind == WINDOW_COUNT_DISTINCT ? count_distinct : count_values)(&input, buffer.words));
+    *values = (vector){.words = buffer.words};
+    if (call->kind < WINDOW_SUM)
+        return CUBE_OK;
+    const dictionary *coding = NULL;
+    bool some_are_empty = kernels()->flag_zeros(buffer.words, count, buffer.nulls);
+    TRY(call->kind == WINDOW_SUM ? compute_sums(&input, call->type, &buffer)
+                                 : compute_extremes(&input, call->kind == WINDOW_MIN, buffer.words, &coding));
+    if (some_are_empty)
+        kernels()->zero_flagged(buffer.words, buffer.nulls, count);
+    *values = coding ? (vector){.words = buffer.words, .dictionary = coding}
+                     : buffer_finish(&buffer, call->type, count);
+    return vector_decode(values, count, arena);
+}
