@@ -56,6 +56,9 @@ static cube_status bind_leaf(binder *binder, const ast *tree, const expr **bound
     if (tree->kind == AST_INTERVAL)
         return FAIL(work->error, CUBE_ERROR_QUERY,
                     "an interval can only be added to, or taken from, a date or timestamp");
+    if (tree->kind == AST_ROW)
+        return FAIL(work->error, CUBE_ERROR_QUERY,
+                    "a row of values, such as (a, b), can stand only beside =, <> or IN");
     if (tree->kind == AST_STAR)
         return FAIL(work->error, CUBE_ERROR_QUERY, "* cannot stand here");
     cube_value value;
@@ -68,7 +71,7 @@ static cube_status bind_leaf(binder *binder, const ast *tree, const expr **bound
 
 static cube_status bind_measure(binder *binder, const ast *call, const expr **bound)
 {
-    if (call->argument_count != 1 || call->arguments[0]->kind != AST_COLUMN || call->distinct)
+    if (call->argument_count != 1 || call->arguments[0]->kind != AST_COLUMN || call->distinct || call->filter)
         return FAIL(binder->work->error, CUBE_ERROR_QUERY,
                     "measure takes the name of one of the cube's measures");
     if (!binder->find_measure)
@@ -76,49 +79,183 @@ static cube_status bind_measure(binder *binder, const ast *call, const expr **bo
     return binder->find_measure(binder, call->arguments[0]->name, bound);
 }
 
-/* Which argument of a sum or difference is an interval that it can take; 2 if none. */
-static size_t interval_side(const ast *call)
+static bool is_operator(const ast *tree, char sign)
 {
-    bool adds = strcmp(call->name, "+") == 0;
-    if ((adds || strcmp(call->name, "-") == 0) && call->arguments[1]->kind == AST_INTERVAL)
-        return 1;
-    return adds && call->arguments[0]->kind == AST_INTERVAL ? 0 : 2;
+    return tree->kind == AST_CALL && tree->name[0] == sign && !tree->name[1];
 }
 
-static cube_status make_call(binder *binder, const ast *call, const expr **arguments, const expr **bound)
+/* Whether it is an interval, or a sum, multiple or negation of such. */
+static bool is_interval(const ast *tree)
+{
+    if (is_operator(tree, '*'))
+        return is_interval(tree->arguments[0]) || is_interval(tree->arguments[1]);
+    if (is_operator(tree, '+') || is_operator(tree, '-'))
+        return is_interval(tree->arguments[1]) && is_interval(tree->arguments[0]);
+    return ast_is_call(tree, "negate") ? is_interval(tree->arguments[0]) : tree->kind == AST_INTERVAL;
+}
+
+/* The months of an interval's parts are added at once, and first, since a short month cuts the day. */
+typedef struct interval_sum {
+    const expr *months; /* may be NULL */
+    expr_list counts;
+    const char **units;
+} interval_sum;
+
+static cube_status add_interval_part(workspace *work, const expr *count, const char *unit, interval_sum *sum)
+{
+    int64_t months = strcmp(unit, "year") == 0      ? 12
+                     : strcmp(unit, "quarter") == 0 ? 3
+                                                    : strcmp(unit, "month") == 0;
+    if (!months) {
+        size_t unit_count = sum->counts.count;
+        APPEND(sum->units, unit_count, work->arena, unit);
+        return expr_list_append(work, &sum->counts, count);
+    }
+    const expr *factor;
+    TRY(expr_integer(work, months, &factor));
+    TRY(expr_binary(work, "*", count, factor, &count));
+    if (sum->months)
+        return expr_binary(work, "+", sum->months, count, &sum->months);
+    sum->months = count;
+    return CUBE_OK;
+}
+
+static cube_status sum_interval(binder *binder, const ast *tree, const expr *factor, interval_sum *sum)
 {
     workspace *work = binder->work;
-    if (call->kind == AST_CAST)
-        return expr_cast(work, arguments[0], call->type, CAST_ROUNDING, bound);
-    size_t side = interval_side(call);
-    if (side < 2)
-        return expr_add_interval(work, arguments[!side], call->name[0] == '-', arguments[side],
-                                 call->arguments[side]->name, bound);
-    if (call->distinct && !is_aggregate_name(call->name))
-        return FAIL(work->error, CUBE_ERROR_QUERY, "\"%s\" is no aggregate, and takes no DISTINCT",
-                    call->name);
-    return expr_call(work, call->name, call->distinct ? CALL_DISTINCT : 0, arguments, call->argument_count,
-                     bound);
+    if (tree->kind == AST_INTERVAL || is_operator(tree, '*')) {
+        bool scales_first = tree->kind != AST_INTERVAL && is_interval(tree->arguments[0]);
+        const expr *count;
+        TRY(bind_expression(binder, tree->arguments[scales_first], &count));
+        TRY(expr_cast(work, count, type_of(CUBE_INT), CAST_EXACT, &count));
+        TRY(expr_binary(work, "*", count, factor, &count));
+        return tree->kind == AST_INTERVAL ? add_interval_part(work, count, tree->name, sum)
+                                          : sum_interval(binder, tree->arguments[!scales_first], count, sum);
+    }
+    if (tree->argument_count == 2)
+        TRY(sum_interval(binder, tree->arguments[0], factor, sum));
+    if (!is_operator(tree, '+'))
+        TRY(expr_unary(work, "negate", factor, &factor));
+    return sum_interval(binder, tree->arguments[tree->argument_count - 1], factor, sum);
+}
+
+/* `side` is the argument of a sum or difference that is an interval. */
+static cube_status bind_shift(binder *binder, const ast *call, size_t side, const expr **bound)
+{
+    workspace *work = binder->work;
+    const ast *interval = call->arguments[side];
+    bool subtracts = is_operator(call, '-');
+    const expr *count;
+    TRY(bind_expression(binder, call->arguments[!side], bound));
+    if (interval->kind == AST_INTERVAL) {
+        TRY(bind_expression(binder, interval->arguments[0], &count));
+        return bind_point_at(binder, call,
+                             expr_add_interval(work, *bound, subtracts, count, interval->name, bound));
+    }
+    interval_sum sum = {0};
+    TRY(expr_integer(work, 1, &count));
+    TRY(sum_interval(binder, interval, count, &sum));
+    cube_status status =
+        sum.months ? expr_add_interval(work, *bound, subtracts, sum.months, "month", bound) : CUBE_OK;
+    for (size_t i = 0; status == CUBE_OK && i < sum.counts.count; i++)
+        status = expr_add_interval(work, *bound, subtracts, sum.counts.items[i], sum.units[i], bound);
+    return bind_point_at(binder, call, status);
+}
+
+cube_status bind_arguments(binder *binder, const ast *tree, const expr ***arguments)
+{
+    ALLOCATE(*arguments, binder->work->arena, tree->argument_count + 1);
+    for (size_t i = 0; i < tree->argument_count; i++)
+        TRY(bind_expression(binder, tree->arguments[i], &(*arguments)[i]));
+    return CUBE_OK;
+}
+
+/* (a, b) = (c, d), <>, and (a, b) IN ((c, d), ...). */
+static cube_status bind_row_comparison(binder *binder, const ast *call, const expr **bound)
+{
+    workspace *work = binder->work;
+    size_t width = call->arguments[0]->argument_count;
+    const expr **values;
+    const expr **matches;
+    TRY(bind_arguments(binder, call->arguments[0], &values));
+    ALLOCATE(matches, work->arena, call->argument_count);
+    for (size_t i = 1; i < call->argument_count; i++) {
+        const ast *row = call->arguments[i];
+        const expr **others;
+        if (row->kind != AST_ROW || row->argument_count != width)
+            return bind_point_at(
+                binder, row,
+                FAIL(work->error, CUBE_ERROR_QUERY, "a row of %zu values is needed here", width));
+        TRY(bind_arguments(binder, row, &others));
+        for (size_t j = 0; j < width; j++)
+            TRY(bind_point_at(binder, row, expr_binary(work, "=", values[j], others[j], &others[j])));
+        TRY(expr_call(work, "and", 0, others, width, &matches[i - 1]));
+    }
+    TRY(expr_call(work, "or", 0, matches, call->argument_count - 1, bound));
+    return ast_is_call(call, "<>") ? expr_unary(work, "not", *bound, bound) : CUBE_OK;
+}
+
+/* Makes the arguments NULL in the rows that FILTER leaves out. Constants after the first are options. */
+static cube_status apply_filter(binder *binder, const ast *filter, const expr **arguments, size_t *count)
+{
+    workspace *work = binder->work;
+    const expr *parts[3];
+    TRY(bind_scalar(binder, filter, "FILTER", &parts[0]));
+    TRY(bind_as_condition(binder, filter, &parts[0]));
+    if (*count == 0)
+        TRY(expr_integer(work, 1, &arguments[(*count)++]));
+    TRY(expr_constant(work, &(cube_value){.type = CUBE_NULL}, type_of(CUBE_NULL), &parts[2]));
+    for (size_t i = 0; i < *count; i++) {
+        parts[1] = arguments[i];
+        if (i == 0 || arguments[i]->kind != EXPR_CONSTANT)
+            TRY(expr_call(work, "case", 0, parts, COUNT_OF(parts), &arguments[i]));
+    }
+    return CUBE_OK;
+}
+
+static cube_status bind_call(binder *binder, const ast *call, const expr **bound)
+{
+    workspace *work = binder->work;
+    bool is_aggregate = is_aggregate_name(call->name);
+    if (!is_aggregate && (call->distinct || call->filter))
+        return bind_point_at(binder, call,
+                             FAIL(work->error, CUBE_ERROR_QUERY, "\"%s\" is no aggregate, and takes no %s",
+                                  call->name, call->distinct ? "DISTINCT" : "FILTER"));
+    const expr **arguments;
+    size_t count = call->argument_count;
+    bool was_within = binder->within_aggregate;
+    binder->within_aggregate |= is_aggregate;
+    TRY(bind_arguments(binder, call, &arguments));
+    if (call->filter && (count || ast_is_call(call, "count")))
+        TRY(apply_filter(binder, call->filter, arguments, &count));
+    binder->within_aggregate = was_within;
+    return bind_point_at(
+        binder, call,
+        expr_call(work, call->name, call->distinct ? CALL_DISTINCT : 0, arguments, count, bound));
 }
 
 cube_status bind_expression(binder *binder, const ast *tree, const expr **bound)
 {
-    if (tree->kind != AST_CALL && tree->kind != AST_CAST)
-        return bind_point_at(binder, tree, bind_leaf(binder, tree, bound));
-    if (tree->kind == AST_CALL && strcmp(tree->name, "measure") == 0)
-        return bind_point_at(binder, tree, bind_measure(binder, tree, bound));
-    size_t side = tree->kind == AST_CALL ? interval_side(tree) : 2;
-    const expr **arguments;
-    ALLOCATE(arguments, binder->work->arena, tree->argument_count);
-    bool was_within = binder->within_aggregate;
-    binder->within_aggregate |= tree->kind == AST_CALL && is_aggregate_name(tree->name);
-    for (size_t i = 0; i < tree->argument_count; i++) {
-        const ast *argument = tree->arguments[i];
-        TRY(bind_expression(binder, side < 2 && i == side ? argument->arguments[0] : argument,
-                            &arguments[i]));
+    if (tree->kind == AST_CAST) {
+        TRY(bind_expression(binder, tree->arguments[0], bound));
+        if (tree->name)
+            return bind_point_at(
+                binder, tree, FAIL(binder->work->error, CUBE_ERROR_QUERY, "TRY_CAST is not supported yet"));
+        cast_mode mode = CAST_ROUNDING;
+        return bind_point_at(binder, tree, expr_cast(binder->work, *bound, tree->type, mode, bound));
     }
-    binder->within_aggregate = was_within;
-    return bind_point_at(binder, tree, make_call(binder, tree, arguments, bound));
+    if (tree->kind != AST_CALL)
+        return bind_point_at(binder, tree, bind_leaf(binder, tree, bound));
+    if (ast_is_call(tree, "measure"))
+        return bind_point_at(binder, tree, bind_measure(binder, tree, bound));
+    if ((is_operator(tree, '+') || is_operator(tree, '-')) && is_interval(tree->arguments[1]))
+        return bind_shift(binder, tree, 1, bound);
+    if (is_operator(tree, '+') && is_interval(tree->arguments[0]))
+        return bind_shift(binder, tree, 0, bound);
+    if (tree->argument_count && tree->arguments[0]->kind == AST_ROW &&
+        (is_operator(tree, '=') || ast_is_call(tree, "<>") || ast_is_call(tree, "in")))
+        return bind_row_comparison(binder, tree, bound);
+    return bind_call(binder, tree, bound);
 }
 
 cube_status bind_scalar(binder *binder, const ast *tree, const char *place, const expr **bound)

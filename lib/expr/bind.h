@@ -20,6 +20,9 @@ struct binder {
 
 cube_status bind_expression(binder *binder, const ast *tree, const expr **bound);
 
+/* The same for each argument of a call or a row. The array has room for one more. */
+cube_status bind_arguments(binder *binder, const ast *tree, const expr ***arguments);
+
 /* The same for a place, such as "WHERE", that cannot hold an aggregate. */
 cube_status bind_scalar(binder *binder, const ast *tree, const char *place, const expr **bound);
 

@@ -13,7 +13,7 @@ static bool tree_names(const ast *tree, const char *column)
     for (size_t i = 0; i < tree->argument_count; i++)
         if (tree_names(tree->arguments[i], column))
             return true;
-    return false;
+    return tree_names(tree->filter, column);
 }
 
 static bool select_names(const void *context, const char *column)

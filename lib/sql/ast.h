@@ -4,15 +4,17 @@
 
 #include "column/type.h"
 
+#include <string.h>
+
 typedef enum ast_kind {
     AST_LITERAL,   /* value, type */
     AST_PARAMETER, /* index, from 0 */
     AST_COLUMN,    /* [[cube.]table.]name */
     AST_STAR,      /* [table.]*, only as a whole select item */
     AST_CALL,      /* name(arguments); see below */
-    AST_CAST,      /* arguments[0], type */
-    AST_INTERVAL   /* arguments[0] times the unit in `name`: year, quarter, month, week, day, hour, minute,
-                      second */
+    AST_CAST,      /* arguments[0], type; it has a name if it is TRY_CAST */
+    AST_ROW,       /* (arguments), two or more */
+    AST_INTERVAL   /* arguments[0] times the unit in `name`, from "microsecond" to "year" */
 } ast_kind;
 
 /* Operators are calls too, under these names. Function names are in lower case.
@@ -26,6 +28,7 @@ typedef enum ast_kind {
  *   case                                                   condition, result, ..., and always an else result;
  *                                                          CASE x WHEN y has the condition x = y
  *   date_part                                              from EXTRACT: the part as a text literal, value
+ *   timezone                                               from AT TIME ZONE: zone, value
  *   count                                                  no arguments for count(*)
  *
  * NOT BETWEEN, NOT IN, NOT LIKE, IS NOT NULL and IS NOT DISTINCT FROM are `not` around the plain form.
@@ -44,7 +47,13 @@ typedef struct ast {
     const cube_value *value;
     struct ast **arguments;
     size_t argument_count;
+    struct ast *filter; /* f(...) FILTER (WHERE filter), or NULL */
 } ast;
+
+static inline bool ast_is_call(const ast *tree, const char *name)
+{
+    return tree->kind == AST_CALL && tree->name[0] == name[0] && strcmp(tree->name, name) == 0;
+}
 
 typedef struct ast_item {
     ast *expression;

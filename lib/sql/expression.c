@@ -16,6 +16,7 @@ typedef enum precedence {
     LEVEL_CONCATENATION,
     LEVEL_SUM,
     LEVEL_PRODUCT,
+    LEVEL_ZONE,
     LEVEL_SIGN,
     LEVEL_CAST
 } precedence;
@@ -32,7 +33,7 @@ struct infix_operator {
 };
 
 static infix_reader read_binary, read_comparison, read_chain, read_is, read_negated, read_between, read_in,
-    read_like, read_cast;
+    read_like, read_cast, read_zone;
 
 static const infix_operator infix_operators[TOKEN_KIND_COUNT] = {
     [TOKEN_OR] = {LEVEL_OR, "or", read_chain},
@@ -149,7 +150,30 @@ static cube_status read_in(sql_parser *parser, const infix_operator *infix, uint
 static cube_status read_like(sql_parser *parser, const infix_operator *infix, uint32_t start, ast **left)
 {
     TRY(read_binary(parser, infix, start, left));
-    return parser_accept_word(parser, "escape") ? read_operand(parser, infix->level, *left) : CUBE_OK;
+    bool in_braces = parser_accept(parser, TOKEN_OPEN_BRACE);
+    if (!parser_accept_word(parser, "escape"))
+        return in_braces ? FAIL_EXPECTING(parser, "ESCAPE") : CUBE_OK;
+    TRY(read_operand(parser, infix->level, *left));
+    return in_braces ? parser_close_node(parser, *left, TOKEN_CLOSE_BRACE, "\"}\"") : CUBE_OK;
+}
+
+static cube_status read_zone(sql_parser *parser, const infix_operator *infix, uint32_t start, ast **left)
+{
+    ast *moment = *left;
+    parser_advance(parser);
+    parser_advance(parser);
+    TRY(parser_expect_word(parser, "ZONE"));
+    TRY(parser_make_call(parser, infix->name, start, NULL, left));
+    TRY(read_operand(parser, infix->level, *left));
+    return parser_add_argument(parser, *left, moment);
+}
+
+static const infix_operator *next_infix(const sql_parser *parser)
+{
+    static const infix_operator at_time_zone = {LEVEL_ZONE, "timezone", read_zone};
+    if (parser_at_word(parser, "at") && parser_is_word(parser, parser_peek(parser), "time"))
+        return &at_time_zone;
+    return &infix_operators[parser->token.kind];
 }
 
 static cube_status read_cast(sql_parser *parser, const infix_operator *infix, uint32_t start, ast **left)
@@ -184,12 +208,8 @@ static cube_status read_above(sql_parser *parser, precedence level, ast **expres
         return FAIL_HERE(parser, "the expression is more than %d levels deep", MAX_SQL_DEPTH);
     uint32_t start = parser->token.start;
     TRY(read_prefixed(parser, expression));
-    while (infix_operators[parser->token.kind].level > level) {
-        const infix_operator *infix = &infix_operators[parser->token.kind];
+    for (const infix_operator *infix = next_infix(parser); infix->level > level; infix = next_infix(parser))
         TRY(infix->read(parser, infix, start, expression));
-    }
-    if (parser_at_word(parser, "at") && parser_is_word(parser, parser_peek(parser), "time"))
-        return REFUSE(parser, "AT TIME ZONE");
     parser->nesting--;
     return CUBE_OK;
 }
@@ -202,6 +222,11 @@ cube_status parser_read_expression(sql_parser *parser, ast **expression)
 cube_status parser_read_argument(sql_parser *parser, ast *call)
 {
     return read_operand(parser, LEVEL_NONE, call);
+}
+
+cube_status parser_read_argument_before_in(sql_parser *parser, ast *call)
+{
+    return read_operand(parser, LEVEL_MEMBERSHIP, call);
 }
 
 cube_status sql_parse_expression(const char *sql, arena *arena, ast **expression, cube_error *error)

@@ -30,7 +30,7 @@ static const keyword keywords['z' - 'a' + 1][MOST_KEYWORDS_A_LETTER] = {
     UNDER('d') = {{"desc", TOKEN_DESC, NULL}, {"distinct", TOKEN_DISTINCT, NULL}},
     UNDER('e') = {{"else", TOKEN_ELSE, NULL}, {"end", TOKEN_END, NULL}, {"except", TOKEN_UNSUPPORTED, "EXCEPT"}},
     UNDER('f') = {{"from", TOKEN_FROM, NULL}, {"false", TOKEN_FALSE, NULL}, {"fetch", TOKEN_FETCH, NULL},
-                  {"full", TOKEN_UNSUPPORTED, "FULL JOIN"}, {"for", TOKEN_UNSUPPORTED, "FOR"}},
+                  {"full", TOKEN_UNSUPPORTED, "FULL JOIN"}, {"for", TOKEN_FOR, NULL}},
     UNDER('g') = {{"group", TOKEN_GROUP, NULL}, {"glob", TOKEN_UNSUPPORTED, "GLOB"}},
     UNDER('h') = {{"having", TOKEN_HAVING, NULL}},
     UNDER('i') = {{"in", TOKEN_IN, NULL}, {"is", TOKEN_IS, NULL}, {"inner", TOKEN_INNER, NULL},
@@ -50,7 +50,7 @@ static const keyword keywords['z' - 'a' + 1][MOST_KEYWORDS_A_LETTER] = {
     UNDER('s') = {{"select", TOKEN_SELECT, NULL}, {"semi", TOKEN_UNSUPPORTED, "SEMI JOIN"},
                   {"similar", TOKEN_UNSUPPORTED, "SIMILAR TO"}, {"some", TOKEN_UNSUPPORTED, "SOME"}},
     UNDER('t') = {{"then", TOKEN_THEN, NULL}, {"true", TOKEN_TRUE, NULL},
-                  {"tablesample", TOKEN_UNSUPPORTED, "TABLESAMPLE"}, {"try_cast", TOKEN_UNSUPPORTED, "TRY_CAST"}},
+                  {"tablesample", TOKEN_UNSUPPORTED, "TABLESAMPLE"}},
     UNDER('u') = {{"using", TOKEN_USING, NULL}, {"union", TOKEN_UNSUPPORTED, "UNION"},
                   {"unpivot", TOKEN_UNSUPPORTED, "UNPIVOT"}},
     UNDER('w') = {{"where", TOKEN_WHERE, NULL}, {"when", TOKEN_WHEN, NULL}, {"with", TOKEN_UNSUPPORTED, "WITH"},
@@ -164,8 +164,6 @@ static const char *read_unknown_symbol(const char *at, sql_token *token)
         return reject(at, "named and numbered parameters are not supported yet; use ?", token);
     case '[':
         return reject(at, "lists and [names] are not supported yet; put names in double quotes", token);
-    case '{':
-        return reject(at, "escapes such as {fn ...} are not supported yet", token);
     default:
         return reject(at,
                       strchr("!&*<>^|~", *at) ? "this operator is not supported yet" : "unexpected character",
@@ -189,8 +187,9 @@ static const char *read_comparison(const char *at, sql_token *token)
 static const char *read_symbol(const char *at, sql_token *token)
 {
     static const uint8_t single[128] = {
-        ['('] = TOKEN_OPEN, [')'] = TOKEN_CLOSE, [','] = TOKEN_COMMA,   ['.'] = TOKEN_DOT,
-        ['+'] = TOKEN_PLUS, ['-'] = TOKEN_MINUS, ['%'] = TOKEN_PERCENT, [';'] = TOKEN_SEMICOLON,
+        ['('] = TOKEN_OPEN,       [')'] = TOKEN_CLOSE,       [','] = TOKEN_COMMA,   ['.'] = TOKEN_DOT,
+        ['+'] = TOKEN_PLUS,       ['-'] = TOKEN_MINUS,       ['%'] = TOKEN_PERCENT, [';'] = TOKEN_SEMICOLON,
+        ['{'] = TOKEN_OPEN_BRACE, ['}'] = TOKEN_CLOSE_BRACE,
     };
     switch (*at) {
     case '\0':

@@ -14,7 +14,9 @@ typedef enum token_kind {
     TOKEN_QUOTED_NAME,
     TOKEN_PARAMETER,
 
+    TOKEN_OPEN_BRACE,
     TOKEN_OPEN,
+    TOKEN_CLOSE_BRACE,
     TOKEN_CLOSE,
     TOKEN_COMMA,
     TOKEN_DOT,
@@ -51,6 +53,7 @@ typedef enum token_kind {
     TOKEN_END,
     TOKEN_FALSE,
     TOKEN_FETCH,
+    TOKEN_FOR,
     TOKEN_FROM,
     TOKEN_GROUP,
     TOKEN_HAVING,
@@ -78,6 +81,12 @@ typedef enum token_kind {
     TOKEN_WHERE,
     TOKEN_KIND_COUNT
 } token_kind;
+
+/* Whether it is a sign that can follow an operand. */
+static inline bool token_is_operator(token_kind kind)
+{
+    return kind > TOKEN_OPEN && kind < TOKEN_WORD;
+}
 
 typedef struct sql_token {
     token_kind kind;

@@ -1,5 +1,4 @@
-/* The operands of an expression: columns, calls, CASE, CAST and parentheses. */
-#include "base/name.h"
+/* The operands of an expression: columns, CASE, CAST, escapes and parentheses. */
 #include "sql/syntax.h"
 
 #include <string.h>
@@ -20,16 +19,20 @@ static cube_status read_parenthesised(sql_parser *parser, ast **inner)
     uint32_t start = parser->token.start;
     parser_advance(parser);
     TRY(parser_read_expression(parser, inner));
-    if (parser_at(parser, TOKEN_COMMA))
-        return REFUSE(parser, "a row of values, such as (a, b),");
+    if (parser_at(parser, TOKEN_COMMA)) {
+        ast *first = *inner;
+        TRY(parser_make_node(parser, AST_ROW, start, inner));
+        TRY(parser_add_argument(parser, *inner, first));
+        while (parser_accept(parser, TOKEN_COMMA))
+            TRY(parser_read_argument(parser, *inner));
+    }
     TRY(parser_expect(parser, TOKEN_CLOSE, "\")\""));
     (*inner)->start = start;
     (*inner)->end = parser->taken_end;
     return CUBE_OK;
 }
 
-/* Reads a column, or a star where a select item starts. */
-static cube_status read_column(sql_parser *parser, ast **column)
+cube_status parser_read_column(sql_parser *parser, ast **column)
 {
     TRY(parser_make_node(parser, AST_COLUMN, parser->token.start, column));
     ast *node = *column;
@@ -72,22 +75,20 @@ static cube_status skip_type(sql_parser *parser)
     return parser_expect_word(parser, "ZONE");
 }
 
-cube_status parser_read_cast_type(sql_parser *parser, uint32_t start, ast *operand, ast **cast)
+cube_status parser_read_type(sql_parser *parser, data_type *type)
 {
-    uint32_t type_start = parser->token.start;
+    uint32_t start = parser->token.start;
     TRY(skip_type(parser));
-    TRY(parser_make_node(parser, AST_CAST, start, cast));
-    span name = {parser->sql + type_start, parser->taken_end - type_start};
-    cube_status status = type_parse(name, CUBE_ERROR_QUERY, &(*cast)->type, parser->error);
-    TRY(sql_point_at(status, parser->sql, type_start, parser->error));
-    return parser_add_argument(parser, *cast, operand);
+    span name = {parser->sql + start, parser->taken_end - start};
+    return sql_point_at(type_parse(name, CUBE_ERROR_QUERY, type, parser->error), parser->sql, start,
+                        parser->error);
 }
 
-static cube_status close_node(sql_parser *parser, ast *node, token_kind closer, const char *wanted)
+cube_status parser_read_cast_type(sql_parser *parser, uint32_t start, ast *operand, ast **cast)
 {
-    TRY(parser_expect(parser, closer, wanted));
-    node->end = parser->taken_end;
-    return CUBE_OK;
+    TRY(parser_make_node(parser, AST_CAST, start, cast));
+    TRY(parser_read_type(parser, &(*cast)->type));
+    return parser_add_argument(parser, *cast, operand);
 }
 
 static cube_status read_cast(sql_parser *parser, ast **cast)
@@ -99,7 +100,7 @@ static cube_status read_cast(sql_parser *parser, ast **cast)
     TRY(parser_read_expression(parser, &operand));
     TRY(parser_expect(parser, TOKEN_AS, "AS"));
     TRY(parser_read_cast_type(parser, start, operand, cast));
-    return close_node(parser, *cast, TOKEN_CLOSE, "\")\"");
+    return parser_close_node(parser, *cast, TOKEN_CLOSE, "\")\"");
 }
 
 /* Reads what follows one WHEN. `operand` is the x of CASE x, or NULL. */
@@ -143,83 +144,36 @@ static cube_status read_case(sql_parser *parser, ast **choice)
         TRY(read_branch(parser, operand, *choice));
     }
     TRY(read_else(parser, *choice));
-    return close_node(parser, *choice, TOKEN_END, "END");
+    return parser_close_node(parser, *choice, TOKEN_END, "END");
 }
 
-static cube_status take_in_lower_case(sql_parser *parser, span *lower)
-{
-    char *text;
-    TRY(parser_take_text(parser, &text, &lower->length));
-    for (char *letter = text; *letter; letter++)
-        *letter = ascii_lower(*letter);
-    lower->data = text;
-    return CUBE_OK;
-}
-
-static cube_status read_extract_arguments(sql_parser *parser, ast *call)
+/* ODBC's escapes: {fn f(x)}, {d '...'}, {ts '...'} and {interval ...}. */
+static cube_status read_escape(sql_parser *parser, ast **inner)
 {
     uint32_t start = parser->token.start;
-    if (!parser_at(parser, TOKEN_WORD) && !parser_at(parser, TOKEN_STRING))
-        return FAIL_EXPECTING(parser, "a part of a date, such as YEAR");
-    span name;
-    TRY(take_in_lower_case(parser, &name));
-    ast *part;
-    cube_value value = {.type = CUBE_TEXT, .text = name.data, .length = name.length};
-    TRY(parser_make_literal(parser, start, value, 0, &part));
-    call->name = "date_part";
-    TRY(parser_add_argument(parser, call, part));
-    TRY(parser_expect(parser, TOKEN_FROM, "FROM"));
-    return parser_read_argument(parser, call);
-}
-
-static cube_status read_arguments(sql_parser *parser, ast *call)
-{
-    if (parser_at(parser, TOKEN_CLOSE) ||
-        (strcmp(call->name, "count") == 0 && parser_accept(parser, TOKEN_STAR)))
-        return CUBE_OK;
-    call->distinct = parser_accept(parser, TOKEN_DISTINCT);
-    if (!call->distinct)
-        (void)parser_accept(parser, TOKEN_ALL);
-    do
-        TRY(parser_read_argument(parser, call));
-    while (parser_accept(parser, TOKEN_COMMA));
-    if (parser_at(parser, TOKEN_ORDER))
-        return REFUSE(parser, "ORDER BY inside a call");
-    if (parser_at(parser, TOKEN_FROM))
-        return REFUSE(parser, "FROM between a call's arguments");
-    return CUBE_OK;
-}
-
-/* These words are not reserved, and must not pass for the call's alias. */
-static cube_status refuse_call_suffix(sql_parser *parser)
-{
-    if (!parser_at(parser, TOKEN_WORD))
-        return CUBE_OK;
-    if (parser_at_word(parser, "over"))
-        return REFUSE(parser, "a window function (OVER)");
-    if (parser_at_word(parser, "filter") && parser_peek(parser).kind == TOKEN_OPEN)
-        return FAIL_HERE(parser, "FILTER is not supported yet; aggregate a CASE expression instead");
-    if (parser_at_word(parser, "within") && parser_peek(parser).kind == TOKEN_GROUP)
-        return REFUSE(parser, "WITHIN GROUP");
-    return CUBE_OK;
-}
-
-static cube_status read_call(sql_parser *parser, ast **call)
-{
-    uint32_t start = parser->token.start;
-    span name;
-    TRY(take_in_lower_case(parser, &name));
-    /* The only operator in ast.h whose name is an ordinary word. */
-    if (text_is_word(name, "negate"))
-        return FAIL_AT(parser, start, "there is no function \"negate\"; write a minus sign");
-    if (text_is_word(name, "exists"))
-        return FAIL_AT(parser, start, "a subquery (EXISTS) is not supported yet");
     parser_advance(parser);
-    TRY(parser_make_call(parser, name.data, start, NULL, call));
-    TRY(text_is_word(name, "extract") ? read_extract_arguments(parser, *call)
-                                      : read_arguments(parser, *call));
-    TRY(close_node(parser, *call, TOKEN_CLOSE, "\")\""));
-    return refuse_call_suffix(parser);
+    if (parser_accept_word(parser, "d"))
+        TRY(parser_read_moment(parser, start, CUBE_DATE, inner));
+    else if (parser_accept_word(parser, "ts"))
+        TRY(parser_read_moment(parser, start, CUBE_TIMESTAMP, inner));
+    else if (parser_accept_word(parser, "fn") || parser_at_interval(parser))
+        TRY(parser_read_expression(parser, inner));
+    else
+        return REFUSE(parser, "an escape other than {fn ...}, {d ...}, {ts ...} and {interval ...}");
+    (*inner)->start = start;
+    return parser_close_node(parser, *inner, TOKEN_CLOSE_BRACE, "\"}\"");
+}
+
+/* The name of the function that the next word calls without parentheses, or NULL. */
+static const char *bare_function(const sql_parser *parser)
+{
+    static const char *const names[] = {"current_date", "current_timestamp", "localtimestamp", "current_user",
+                                        "session_user"};
+    size_t length = parser->token.end - parser->token.start;
+    for (size_t i = 0; length >= strlen(names[0]) && i < COUNT_OF(names); i++)
+        if (parser_at_word(parser, names[i]))
+            return names[i];
+    return NULL;
 }
 
 static cube_status read_from_word(sql_parser *parser, ast **primary)
@@ -230,8 +184,15 @@ static cube_status read_from_word(sql_parser *parser, ast **primary)
     char follower = parser->sql[parser->token.end];
     token_kind next = follower == '.' || follower == ',' ? TOKEN_DOT : parser_peek(parser).kind;
     if (next == TOKEN_OPEN)
-        return read_call(parser, primary);
-    return next == TOKEN_STRING ? parser_read_typed_literal(parser, primary) : read_column(parser, primary);
+        return parser_read_call(parser, primary);
+    const char *function = follower == '.' ? NULL : bare_function(parser);
+    if (function) {
+        uint32_t start = parser->token.start;
+        parser_advance(parser);
+        return parser_make_call(parser, function, start, NULL, primary);
+    }
+    return next == TOKEN_STRING ? parser_read_typed_literal(parser, primary)
+                                : parser_read_column(parser, primary);
 }
 
 cube_status parser_read_primary(sql_parser *parser, ast **primary)
@@ -241,7 +202,7 @@ cube_status parser_read_primary(sql_parser *parser, ast **primary)
         return read_from_word(parser, primary);
     case TOKEN_QUOTED_NAME:
     case TOKEN_STAR:
-        return read_column(parser, primary);
+        return parser_read_column(parser, primary);
     case TOKEN_INTEGER:
     case TOKEN_DECIMAL:
     case TOKEN_FLOAT:
@@ -254,6 +215,8 @@ cube_status parser_read_primary(sql_parser *parser, ast **primary)
         return read_parameter(parser, primary);
     case TOKEN_OPEN:
         return read_parenthesised(parser, primary);
+    case TOKEN_OPEN_BRACE:
+        return read_escape(parser, primary);
     case TOKEN_CASE:
         return read_case(parser, primary);
     case TOKEN_CAST:
@@ -265,7 +228,7 @@ cube_status parser_read_primary(sql_parser *parser, ast **primary)
     default:
         if ((parser_at(parser, TOKEN_LEFT) || parser_at(parser, TOKEN_RIGHT)) &&
             parser_peek(parser).kind == TOKEN_OPEN)
-            return read_call(parser, primary);
+            return parser_read_call(parser, primary);
         return FAIL_EXPECTING(parser, "an expression");
     }
 }

@@ -207,8 +207,7 @@ static cube_status read_fetch(sql_parser *parser, ast_select *select)
         return FAIL_EXPECTING(parser, "FIRST or NEXT");
     uint32_t start = parser->token.start;
     if (accept_rows(parser)) {
-        TRY(parser_make_literal(parser, start, (cube_value){.type = CUBE_INT, .integer = 1}, 0,
-                                &select->limit));
+        TRY(parser_make_integer(parser, start, 1, &select->limit));
     } else {
         TRY(parser_read_expression(parser, &select->limit));
         if (!accept_rows(parser))

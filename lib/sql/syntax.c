@@ -49,9 +49,8 @@ static void describe_found(const sql_parser *parser, const char *wanted)
 bool parser_at_reserved_name(const sql_parser *parser)
 {
     token_kind next = parser_peek(parser).kind;
-    bool is_symbol = next > TOKEN_OPEN && next < TOKEN_WORD;
     return parser->token.kind > TOKEN_WORD &&
-           (is_symbol || next == TOKEN_FROM || next == TOKEN_AS || next == TOKEN_EOF);
+           (token_is_operator(next) || next == TOKEN_FROM || next == TOKEN_AS || next == TOKEN_EOF);
 }
 
 void parser_explain_token(const sql_parser *parser, const char *wanted)
@@ -126,17 +125,29 @@ cube_status parser_make_node(sql_parser *parser, ast_kind kind, uint32_t start, 
     return CUBE_OK;
 }
 
-cube_status parser_add_argument(sql_parser *parser, ast *node, ast *argument)
+cube_status parser_nest(sql_parser *parser, ast *node, const ast *part)
 {
-    if (argument->kind == AST_STAR)
-        return FAIL_AT(parser, argument->start,
-                       "* stands for all columns, and cannot be part of an expression");
-    if (argument->depth >= MAX_SQL_DEPTH)
+    if (part->kind == AST_STAR)
+        return FAIL_AT(parser, part->start, "* stands for all columns, and cannot be part of an expression");
+    if (part->depth >= MAX_SQL_DEPTH)
         return FAIL_HERE(parser,
                          "the expression is more than %d levels deep; group long chains in parentheses",
                          MAX_SQL_DEPTH);
+    node->depth = MAX(node->depth, part->depth + 1);
+    node->end = parser->taken_end;
+    return CUBE_OK;
+}
+
+cube_status parser_add_argument(sql_parser *parser, ast *node, ast *argument)
+{
+    TRY(parser_nest(parser, node, argument));
     APPEND(node->arguments, node->argument_count, parser->arena, argument);
-    node->depth = MAX(node->depth, argument->depth + 1);
+    return CUBE_OK;
+}
+
+cube_status parser_close_node(sql_parser *parser, ast *node, token_kind closer, const char *wanted)
+{
+    TRY(parser_expect(parser, closer, wanted));
     node->end = parser->taken_end;
     return CUBE_OK;
 }
@@ -162,4 +173,9 @@ cube_status parser_make_literal(sql_parser *parser, uint32_t start, cube_value v
     else if (value.carry)
         (*literal)->type.precision = WIDE_DIGITS;
     return CUBE_OK;
+}
+
+cube_status parser_make_integer(sql_parser *parser, uint32_t start, int64_t number, ast **literal)
+{
+    return parser_make_literal(parser, start, (cube_value){.type = CUBE_INT, .integer = number}, 0, literal);
 }

@@ -50,6 +50,13 @@ static inline span parser_text(const sql_parser *parser, sql_token token)
     return (span){parser->sql + token.start, token.end - token.start};
 }
 
+/* The text between the next token's quotes. A doubled quote stays doubled: no date or number has one. */
+static inline span parser_string_contents(const sql_parser *parser)
+{
+    span text = parser_text(parser, parser->token);
+    return (span){text.data + 1, text.length - 2};
+}
+
 static inline sql_token parser_token_after(const sql_parser *parser, sql_token token)
 {
     sql_token next = {0};
@@ -117,7 +124,13 @@ cube_status parser_count_nodes(sql_parser *parser, size_t count);
 /* A node that reaches from `start` to the last token taken. */
 cube_status parser_make_node(sql_parser *parser, ast_kind kind, uint32_t start, ast **node);
 
-/* Adds an argument, and extends the node to the last token taken. */
+/* Counts a part of the node toward its depth, and extends the node to the last token taken. */
+cube_status parser_nest(sql_parser *parser, ast *node, const ast *part);
+
+/* Takes the token that ends the node. */
+cube_status parser_close_node(sql_parser *parser, ast *node, token_kind closer, const char *wanted);
+
+/* Nests an argument, and adds it. */
 cube_status parser_add_argument(sql_parser *parser, ast *node, ast *argument);
 
 /* A call with its first argument, or with none if that is NULL. */
@@ -126,6 +139,7 @@ cube_status parser_make_call(sql_parser *parser, const char *name, uint32_t star
 /* A literal of `value`'s type, which for a decimal has `digits` digits. */
 cube_status parser_make_literal(sql_parser *parser, uint32_t start, cube_value value, unsigned digits,
                                 ast **literal);
+cube_status parser_make_integer(sql_parser *parser, uint32_t start, int64_t number, ast **literal);
 
 /* position.c: how many of the first bytes are whole UTF-8 characters. */
 size_t whole_characters_length(span text);
@@ -134,15 +148,24 @@ size_t whole_characters_length(span text);
 cube_status parser_read_literal(sql_parser *parser, ast **literal);
 cube_status parser_read_typed_literal(sql_parser *parser, ast **literal);
 cube_status parser_negate_number(sql_parser *parser, uint32_t start, const ast *number, ast **negated);
+cube_status parser_read_moment(sql_parser *parser, uint32_t start, cube_type type, ast **literal);
+
+/* interval.c */
 bool parser_at_interval(const sql_parser *parser);
 cube_status parser_read_interval(sql_parser *parser, ast **interval);
 
-/* primary.c */
+/* call.c */
+cube_status parser_read_call(sql_parser *parser, ast **call);
+
+/* primary.c. A column may be a star where a select item starts. */
+cube_status parser_read_column(sql_parser *parser, ast **column);
+cube_status parser_read_type(sql_parser *parser, data_type *type);
 cube_status parser_read_primary(sql_parser *parser, ast **primary);
 cube_status parser_read_cast_type(sql_parser *parser, uint32_t start, ast *operand, ast **cast);
 
 /* expression.c */
 cube_status parser_read_expression(sql_parser *parser, ast **expression);
 cube_status parser_read_argument(sql_parser *parser, ast *call);
+cube_status parser_read_argument_before_in(sql_parser *parser, ast *call);
 
 #endif

@@ -1,0 +1,301 @@
+/* Calls: their arguments, the functions that have words between those, and what may follow them. */
+#include "base/name.h"
+#include "sql/syntax.h"
+
+#include <string.h>
+
+static cube_status make_text(sql_parser *parser, uint32_t start, const char *text, ast **literal)
+{
+    cube_value value = {.type = CUBE_TEXT, .text = text, .length = strlen(text)};
+    return parser_make_literal(parser, start, value, 0, literal);
+}
+
+static cube_status take_in_lower_case(sql_parser *parser, const char **lower)
+{
+    char *text;
+    size_t length;
+    TRY(parser_take_text(parser, &text, &length));
+    for (char *letter = text; *letter; letter++)
+        *letter = ascii_lower(*letter);
+    *lower = text;
+    return CUBE_OK;
+}
+
+/* Makes the last argument the first, where there are two. */
+static void swap_arguments(ast *call)
+{
+    ast *first = call->arguments[0];
+    call->arguments[0] = call->arguments[1];
+    call->arguments[1] = first;
+}
+
+static cube_status read_more_arguments(sql_parser *parser, ast *call)
+{
+    while (parser_accept(parser, TOKEN_COMMA))
+        TRY(parser_read_argument(parser, call));
+    if (parser_at(parser, TOKEN_ORDER))
+        return REFUSE(parser, "ORDER BY inside a call");
+    if (parser_at(parser, TOKEN_FROM))
+        return REFUSE(parser, "FROM between a call's arguments");
+    return CUBE_OK;
+}
+
+static cube_status read_arguments(sql_parser *parser, ast *call)
+{
+    if (parser_at(parser, TOKEN_CLOSE))
+        return CUBE_OK;
+    call->distinct = parser_accept(parser, TOKEN_DISTINCT);
+    if (!call->distinct)
+        (void)parser_accept(parser, TOKEN_ALL);
+    TRY(parser_read_argument(parser, call));
+    return read_more_arguments(parser, call);
+}
+
+static cube_status read_count(sql_parser *parser, ast *call)
+{
+    if (parser_accept(parser, TOKEN_STAR))
+        return CUBE_OK;
+    TRY(read_arguments(parser, call));
+    if (call->distinct && call->argument_count == 1 && call->arguments[0]->kind == AST_ROW) {
+        call->argument_count = call->arguments[0]->argument_count;
+        call->arguments = call->arguments[0]->arguments;
+    }
+    return CUBE_OK;
+}
+
+static cube_status read_unit(sql_parser *parser, ast *call)
+{
+    static const char prefix[] = "sql_tsi_";
+    uint32_t start = parser->token.start;
+    if (!parser_at(parser, TOKEN_WORD) && !parser_at(parser, TOKEN_STRING))
+        return FAIL_EXPECTING(parser, "a part of a date, such as YEAR");
+    const char *name;
+    ast *unit;
+    TRY(take_in_lower_case(parser, &name));
+    if (strncmp(name, prefix, sizeof prefix - 1) == 0)
+        name += sizeof prefix - 1;
+    TRY(make_text(parser, start, name, &unit));
+    return parser_add_argument(parser, call, unit);
+}
+
+static cube_status read_extract(sql_parser *parser, ast *call)
+{
+    call->name = "date_part";
+    TRY(read_unit(parser, call));
+    TRY(parser_expect(parser, TOKEN_FROM, "FROM"));
+    return parser_read_argument(parser, call);
+}
+
+/* The first of three arguments is a unit, even if a column has its name. */
+static cube_status read_with_unit(sql_parser *parser, ast *call)
+{
+    sql_parser before = *parser;
+    TRY(read_arguments(parser, call));
+    if (call->argument_count != 3 || call->arguments[0]->kind != AST_COLUMN || call->arguments[0]->table ||
+        !parser_at(&before, TOKEN_WORD))
+        return CUBE_OK;
+    TRY(read_unit(&before, call));
+    call->arguments[0] = call->arguments[--call->argument_count];
+    return CUBE_OK;
+}
+
+static cube_status read_date_shift(sql_parser *parser, ast *call)
+{
+    TRY(read_with_unit(parser, call));
+    if (call->argument_count == 2 && call->arguments[1]->kind == AST_INTERVAL)
+        call->name = strcmp(call->name, "date_sub") == 0 ? "-" : "+";
+    return CUBE_OK;
+}
+
+static cube_status read_rounding(sql_parser *parser, ast *call)
+{
+    TRY(read_arguments(parser, call));
+    if (call->argument_count != 1 || !parser_accept_word(parser, "to"))
+        return CUBE_OK;
+    call->name = strcmp(call->name, "floor") == 0 ? "date_trunc" : "date_ceil";
+    TRY(read_unit(parser, call));
+    swap_arguments(call);
+    return CUBE_OK;
+}
+
+static cube_status read_position(sql_parser *parser, ast *call)
+{
+    call->name = "strpos";
+    TRY(parser_read_argument_before_in(parser, call));
+    if (!parser_accept(parser, TOKEN_COMMA))
+        TRY(parser_expect(parser, TOKEN_IN, "IN"));
+    TRY(parser_read_argument(parser, call));
+    swap_arguments(call);
+    return CUBE_OK;
+}
+
+/* [FROM start] [FOR count] */
+static cube_status read_stretch(sql_parser *parser, ast *call)
+{
+    if (parser_accept(parser, TOKEN_FROM)) {
+        TRY(parser_read_argument(parser, call));
+    } else if (parser_at(parser, TOKEN_FOR)) {
+        ast *one;
+        TRY(parser_make_integer(parser, parser->token.start, 1, &one));
+        TRY(parser_add_argument(parser, call, one));
+    } else {
+        return read_more_arguments(parser, call);
+    }
+    return parser_accept(parser, TOKEN_FOR) ? parser_read_argument(parser, call) : CUBE_OK;
+}
+
+static cube_status read_substring(sql_parser *parser, ast *call)
+{
+    TRY(parser_read_argument(parser, call));
+    return read_stretch(parser, call);
+}
+
+static cube_status read_overlay(sql_parser *parser, ast *call)
+{
+    TRY(parser_read_argument(parser, call));
+    if (parser_accept_word(parser, "placing"))
+        TRY(parser_read_argument(parser, call));
+    return read_stretch(parser, call);
+}
+
+static cube_status read_trim(sql_parser *parser, ast *call)
+{
+    static const char *const sides[][2] = {{"leading", "ltrim"}, {"trailing", "rtrim"}, {"both", "trim"}};
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        if (parser_at_word(parser, sides[i][0]) && !token_is_operator(parser_peek(parser).kind)) {
+            call->name = sides[i][1];
+            parser_advance(parser);
+            break;
+        }
+    }
+    (void)parser_accept(parser, TOKEN_FROM);
+    TRY(parser_read_argument(parser, call));
+    if (!parser_accept(parser, TOKEN_FROM))
+        return read_more_arguments(parser, call);
+    TRY(parser_read_argument(parser, call));
+    swap_arguments(call);
+    return CUBE_OK;
+}
+
+/* ODBC's convert(x, SQL_TYPE). */
+static cube_status read_convert(sql_parser *parser, ast *call)
+{
+    static const char *const others[][2] = {{"SQL_BIT", "bool"},
+                                            {"SQL_WCHAR", "text"},
+                                            {"SQL_WVARCHAR", "text"},
+                                            {"SQL_LONGVARCHAR", "text"},
+                                            {"SQL_WLONGVARCHAR", "text"},
+                                            {"SQL_TYPE_DATE", "date"},
+                                            {"SQL_TYPE_TIMESTAMP", "timestamp"}};
+    TRY(parser_read_argument(parser, call));
+    TRY(parser_expect(parser, TOKEN_COMMA, "\",\""));
+    call->kind = AST_CAST;
+    call->name = NULL;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (parser_accept_word(parser, others[i][0]))
+            return type_parse((span){others[i][1], strlen(others[i][1])}, CUBE_ERROR_QUERY, &call->type,
+                              parser->error);
+    span name = parser_text(parser, parser->token);
+    if (name.length > strlen("sql_") && text_is_word((span){name.data, strlen("sql_")}, "sql_"))
+        parser->token.start += (uint32_t)strlen("sql_");
+    return parser_read_type(parser, &call->type);
+}
+
+static cube_status read_try_cast(sql_parser *parser, ast *call)
+{
+    call->kind = AST_CAST;
+    TRY(parser_read_argument(parser, call));
+    TRY(parser_expect(parser, TOKEN_AS, "AS"));
+    return parser_read_type(parser, &call->type);
+}
+
+/* The only operator in ast.h whose name is an ordinary word. */
+static cube_status refuse_negate(sql_parser *parser, ast *call)
+{
+    return FAIL_AT(parser, call->start, "there is no function \"negate\"; write a minus sign");
+}
+
+static const struct {
+    const char *name;
+    cube_status (*read)(sql_parser *parser, ast *call);
+} special_forms[] = {
+    {"ceil", read_rounding},       {"ceiling", read_rounding},       {"convert", read_convert},
+    {"count", read_count},         {"date_add", read_date_shift},    {"date_diff", read_with_unit},
+    {"date_sub", read_date_shift}, {"dateadd", read_with_unit},      {"datediff", read_with_unit},
+    {"extract", read_extract},     {"floor", read_rounding},         {"negate", refuse_negate},
+    {"overlay", read_overlay},     {"position", read_position},      {"substr", read_substring},
+    {"substring", read_substring}, {"timestampadd", read_with_unit}, {"timestampdiff", read_with_unit},
+    {"trim", read_trim},           {"try_cast", read_try_cast},
+};
+
+static cube_status read_contents(sql_parser *parser, ast *call)
+{
+    for (size_t i = 0; i < COUNT_OF(special_forms); i++)
+        if (special_forms[i].name[0] == call->name[0] && strcmp(special_forms[i].name, call->name) == 0)
+            return special_forms[i].read(parser, call);
+    return read_arguments(parser, call);
+}
+
+/* percentile_cont(p) WITHIN GROUP (ORDER BY x) is quantile_cont(x, p). */
+static cube_status read_within_group(sql_parser *parser, ast *call)
+{
+    bool is_continuous = strcmp(call->name, "percentile_cont") == 0;
+    if ((!is_continuous && strcmp(call->name, "percentile_disc") != 0) || call->argument_count != 1)
+        return REFUSE(parser, "WITHIN GROUP, except after percentile_cont(p) and percentile_disc(p),");
+    call->name = is_continuous ? "quantile_cont" : "quantile_disc";
+    parser_advance(parser);
+    parser_advance(parser);
+    TRY(parser_expect(parser, TOKEN_OPEN, "\"(\""));
+    TRY(parser_expect(parser, TOKEN_ORDER, "ORDER BY"));
+    TRY(parser_expect_word(parser, "BY"));
+    TRY(parser_read_argument(parser, call));
+    swap_arguments(call);
+    if (parser_at(parser, TOKEN_DESC) && !is_continuous)
+        return REFUSE(parser, "percentile_disc in descending order");
+    if (parser_accept(parser, TOKEN_DESC)) {
+        ast *rest;
+        TRY(parser_make_integer(parser, call->start, 1, &rest));
+        TRY(parser_make_call(parser, "-", call->start, rest, &rest));
+        TRY(parser_add_argument(parser, rest, call->arguments[--call->argument_count]));
+        TRY(parser_add_argument(parser, call, rest));
+    } else {
+        (void)parser_accept(parser, TOKEN_ASC);
+    }
+    return parser_close_node(parser, call, TOKEN_CLOSE, "\")\"");
+}
+
+static cube_status read_filter(sql_parser *parser, ast *call)
+{
+    parser_advance(parser);
+    parser_advance(parser);
+    (void)parser_accept(parser, TOKEN_WHERE);
+    TRY(parser_read_expression(parser, &call->filter));
+    TRY(parser_nest(parser, call, call->filter));
+    return parser_close_node(parser, call, TOKEN_CLOSE, "\")\"");
+}
+
+/* These words are not reserved, and must not pass for the call's alias. */
+static cube_status read_suffixes(sql_parser *parser, ast *call)
+{
+    if (!parser_at(parser, TOKEN_WORD) || call->kind != AST_CALL)
+        return CUBE_OK;
+    if (parser_at_word(parser, "within") && parser_peek(parser).kind == TOKEN_GROUP)
+        TRY(read_within_group(parser, call));
+    if (parser_at_word(parser, "filter") && parser_peek(parser).kind == TOKEN_OPEN)
+        TRY(read_filter(parser, call));
+    return parser_at_word(parser, "over") ? REFUSE(parser, "a window function (OVER)") : CUBE_OK;
+}
+
+cube_status parser_read_call(sql_parser *parser, ast **call)
+{
+    uint32_t start = parser->token.start;
+    const char *name;
+    TRY(take_in_lower_case(parser, &name));
+    if (strcmp(name, "exists") == 0)
+        return FAIL_AT(parser, start, "a subquery (EXISTS) is not supported yet");
+    parser_advance(parser);
+    TRY(parser_make_call(parser, name, start, NULL, call));
+    TRY(read_contents(parser, *call));
+    TRY(parser_close_node(parser, *call, TOKEN_CLOSE, "\")\""));
+    return read_suffixes(parser, *call);
+}
