@@ -1,6 +1,7 @@
 #include "arguments.h"
 
 #include "terminal.h"
+#include "zones.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -49,6 +50,12 @@ static bool take_parameter(cli_arguments *arguments, const char *value)
 {
     arguments->parameters.items[arguments->parameters.count++] = value;
     return true;
+}
+
+static bool take_scope(cli_arguments *arguments, const char *value)
+{
+    arguments->scope.items[arguments->scope.count++] = value;
+    return value[0] != '=' && strchr(value, '=');
 }
 
 static bool take_format(cli_arguments *arguments, const char *value)
@@ -103,6 +110,8 @@ static const command_option options[] = {
      "a table from a CSV path or glob, or a source in JSON"},
     {"--param", "VALUE", CLI_TAKES_PARAMETERS, take_parameter, 0,
      "the next ? in the SQL; in single quotes it is text"},
+    {"--scope", "NAME=VALUE", CLI_TAKES_PARAMETERS, take_scope, 0,
+     "see only the facts whose column has this value"},
     {"--exist-ok", NULL, CLI_TAKES_EXIST_OK, FLAG(exist_ok), "accept a built cube that has the same model"},
     {"--csv", NULL, CLI_TAKES_FORMAT, take_format, 0, "write CSV, as in a pipe"},
     {"--json", NULL, CLI_TAKES_FORMAT, take_format, 0, "write a JSON array of objects"},
@@ -212,10 +221,13 @@ int cli_arguments_parse(cli_arguments *arguments, const char *command, unsigned 
                                  .operands.items = calloc(count + 1, sizeof(char *)),
                                  .tables.items = calloc(count + 1, sizeof(char *)),
                                  .parameters.items = calloc(count + 1, sizeof(char *)),
+                                 .scope.items = calloc(count + 1, sizeof(char *)),
                                  .resources = CUBE_OPTIONS_INIT,
                                  .query = CUBE_QUERY_OPTIONS_INIT,
                                  .style.max_rows = DEFAULT_MAX_ROWS};
-    if (!arguments->operands.items || !arguments->tables.items || !arguments->parameters.items) {
+    arguments->query.zone_offset = cli_zone_offset;
+    if (!arguments->operands.items || !arguments->tables.items || !arguments->parameters.items ||
+        !arguments->scope.items) {
         cli_report("out of memory");
         return CLI_EXIT_FAILURE;
     }
@@ -238,4 +250,5 @@ void cli_arguments_free(cli_arguments *arguments)
     free(arguments->operands.items);
     free(arguments->tables.items);
     free(arguments->parameters.items);
+    free(arguments->scope.items);
 }

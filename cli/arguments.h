@@ -32,6 +32,7 @@ typedef struct cli_arguments {
     cli_words operands;
     cli_words tables;     /* each NAME=SOURCE */
     cli_words parameters; /* as typed */
+    cli_words scope;      /* each NAME=VALUE */
     cube_options resources;
     cube_query_options query;
     cli_style style;

@@ -58,6 +58,29 @@ static bool answer_from_operands(const cli_arguments *arguments, const char *sql
     return answered;
 }
 
+static bool answer_in_scope(cli_arguments arguments, const char *sql)
+{
+    size_t count = arguments.scope.count;
+    cube_scope *scope = calloc(count + 1, sizeof *scope);
+    cube_value *values = calloc(count + 1, sizeof *values);
+    bool parsed = (scope && values) || CLI_FAIL("out of memory");
+    for (size_t i = 0; parsed && i < count; i++) {
+        const char *word = arguments.scope.items[i];
+        size_t length = strcspn(word, "=");
+        scope[i] = (cube_scope){strndup(word, length), &values[i], 1};
+        parsed =
+            scope[i].column ? cli_parameter_parse(word + length + 1, &values[i]) : CLI_FAIL("out of memory");
+    }
+    arguments.query.scope = scope;
+    arguments.query.scope_count = count;
+    bool answered = parsed && answer_from_operands(&arguments, sql);
+    for (size_t i = 0; scope && i < count; i++)
+        free((void *)scope[i].column);
+    free(scope);
+    free(values);
+    return answered;
+}
+
 static bool answer_with_parameters(cli_arguments arguments, const char *sql)
 {
     cube_value *values = calloc(arguments.parameters.count + 1, sizeof *values);
@@ -66,7 +89,7 @@ static bool answer_with_parameters(cli_arguments arguments, const char *sql)
         parsed = cli_parameter_parse(arguments.parameters.items[i], &values[i]);
     arguments.query.parameters = values;
     arguments.query.parameter_count = arguments.parameters.count;
-    bool answered = parsed && answer_from_operands(&arguments, sql);
+    bool answered = parsed && answer_in_scope(arguments, sql);
     free(values);
     return answered;
 }
@@ -89,6 +112,8 @@ int cli_query(const cli_arguments *arguments)
     if (arguments->operands.count == 2 && arguments->tables.count)
         return CLI_MISUSE(arguments->command,
                           "a query reads a store or plain tables; leave out STORE or --table");
+    if (arguments->operands.count == 1 && arguments->scope.count)
+        return CLI_MISUSE(arguments->command, "--scope confines a store's cubes; give STORE before the SQL");
     if (arguments->operands.count == 1 && access(sql, F_OK) == 0)
         return CLI_MISUSE(arguments->command,
                           "the SQL is missing after \"%s\"; give it, or - for standard input", sql);

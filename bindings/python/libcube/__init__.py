@@ -5,6 +5,7 @@ with libcube.open("shop.cube") as store:
     store.query("SELECT brand, sum(net) FROM sales GROUP BY brand").fetchall()
 """
 
+from . import dbapi
 from ._cube import Cube, Cuboid, Job, Segment
 from ._errors import Cancelled, Error, ModelError, OutOfMemory, QueryError, SourceError, StoreError, UsageError
 from ._native import native as _engine
@@ -32,6 +33,7 @@ __all__ = [
     "Store",
     "StoreError",
     "UsageError",
+    "dbapi",
     "kernels",
     "open",
     "query",

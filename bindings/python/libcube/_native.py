@@ -14,6 +14,7 @@ StoreHandle = NewType("StoreHandle", object)
 ResultHandle = NewType("ResultHandle", object)
 Row = tuple[Any, ...]
 Params = Sequence[Any] | None
+Scope = tuple[tuple[str, tuple[Any, ...]], ...]
 ExportedTables = list[tuple[str, object]]
 """Each name with an Arrow stream capsule, or with the bytes that cube_tables_add_source takes."""
 Report = Callable[[str, int, float, bool], object]
@@ -33,7 +34,16 @@ class Native(Protocol):
         self, store: StoreHandle, cube: str, tables: ExportedTables, report: Report, interruptible: bool, /
     ) -> tuple[int, ResultHandle]: ...
     def query_store(
-        self, store: StoreHandle, sql: str, params: Params, timeout: float | None, rows_only: bool, explain: bool, /
+        self,
+        store: StoreHandle,
+        sql: str,
+        params: Params,
+        timeout: float | None,
+        rows_only: bool,
+        explain: bool,
+        user: str | None = ...,
+        scope: Scope = ...,
+        /,
     ) -> ResultHandle: ...
     def query_tables(
         self,

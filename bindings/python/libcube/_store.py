@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._cube import Cube, find_cube, list_cubes
+from ._dbapi import Connection
 from ._errors import ModelError
 from ._native import Params, StoreHandle, native
 from ._result import Result
@@ -65,6 +66,14 @@ class Store:
         """The query's plan in words."""
         plan = Result(native.query_store(self._handle, sql, params, None, rows_only, True))
         return "\n".join(line for (line,) in plan)
+
+    def connect(self, user: str | None = None, scope: Mapping[str, Any] | None = None) -> Connection:
+        """A PEP 249 connection. Closing it leaves the store open.
+
+        With `scope={"tenant_id": 7}` it sees only those facts, the lookup rows that they use, and no cube that
+        lacks the column. A list or set stands for any of its values. `user` is what `current_user` gives.
+        """
+        return Connection(self._handle, user, scope)
 
     def check(self) -> None:
         """Reads every file, and raises `StoreError` at the first checksum that does not hold."""

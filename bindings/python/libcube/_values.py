@@ -1,11 +1,12 @@
 """Python's values in the forms that the C API takes."""
 
+import functools
 import json
 import numbers
 import operator
 import os
 from collections.abc import Callable, Mapping
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from typing import Any
 
@@ -18,6 +19,9 @@ Fields = tuple[int, int, int, int, float]
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_ORDINAL = _EPOCH.toordinal()
 _MICROSECOND = timedelta(microseconds=1)
+_EARLIEST_SECOND = int((datetime(2, 1, 1) - _EPOCH).total_seconds())
+_LATEST_SECOND = int((datetime(9999, 1, 1) - _EPOCH).total_seconds())
+_SECONDS_PER_400_YEARS = 146_097 * 86_400
 _MAX_DIGITS = 38
 _NULL, _BOOL, _INT, _FLOAT, _DECIMAL, _TEXT, _DATE, _TIMESTAMP = range(8)
 
@@ -66,6 +70,22 @@ def _encode_exact(cube_type: int, scale: int, number: int) -> Fields:
         raise QueryError(f"an int parameter has more than {_MAX_DIGITS} digits; pass it as a float")
     carry, shifted = divmod(number + 2**63, 2**64)
     return cube_type, scale, shifted - 2**63, carry, 0.0
+
+
+def zone_offset(name: str, seconds: int) -> int:
+    """The cube_zone_offset of every query. Any exception means that the zone is not known."""
+    # Outside the years that datetime has, a zone's rules repeat with the calendar, or had not yet begun.
+    if seconds > _LATEST_SECOND:
+        seconds = _LATEST_SECOND - (_LATEST_SECOND - seconds) % _SECONDS_PER_400_YEARS
+    moment = _EPOCH.replace(tzinfo=timezone.utc) + timedelta(seconds=max(seconds, _EARLIEST_SECOND))
+    return int((moment.astimezone(_find_zone(name)).utcoffset() or timedelta()).total_seconds())
+
+
+@functools.lru_cache
+def _find_zone(name: str) -> tzinfo:
+    import zoneinfo
+
+    return zoneinfo.ZoneInfo(name)
 
 
 def to_json(document: Mapping[str, Any], error: Callable[[str], Error]) -> bytes:

@@ -1,5 +1,5 @@
-/* Running a query, with Python's values as its parameters. */
-#include "native.h"
+/* Running a query, with Python's values as its parameters and Python's time zones. */
+#include "interrupt.h"
 
 enum {
     INLINE_PARAMETERS = 16
@@ -13,8 +13,11 @@ enum {
     ARGUMENT_TIMEOUT,
     ARGUMENT_ROWS_ONLY,
     ARGUMENT_EXPLAIN,
+    COMMON_ARGUMENT_COUNT,
+    ARGUMENT_USER = COMMON_ARGUMENT_COUNT, /* this and the scope may be left out */
+    ARGUMENT_SCOPE,
     STORE_ARGUMENT_COUNT,
-    ARGUMENT_THREADS = STORE_ARGUMENT_COUNT,
+    ARGUMENT_THREADS = COMMON_ARGUMENT_COUNT,
     ARGUMENT_MEMORY_LIMIT,
     TABLES_ARGUMENT_COUNT
 };
@@ -24,6 +27,8 @@ typedef struct request {
     cube_query_options options;
     PyObject *parameters; /* a tuple, which no other thread can change while the engine reads its text */
     cube_value *allocated_values;
+    cube_scope *scope;
+    volatile bool cancelled;
     cube_value inline_values[INLINE_PARAMETERS];
 } request;
 
@@ -67,6 +72,14 @@ static bool encode_parameter(const native_hooks *hooks, PyObject *object, cube_v
     return object == Py_None || encode_in_python(hooks, object, value);
 }
 
+static bool encode_tuple(PyObject *module, PyObject *tuple, cube_value *values)
+{
+    for (Py_ssize_t i = 0, count = PyTuple_Size(tuple); i < count; i++)
+        if (!encode_parameter(PyModule_GetState(module), PyTuple_GetItem(tuple, i), &values[i]))
+            return false;
+    return true;
+}
+
 static bool read_parameters(PyObject *module, PyObject *sequence, request *request)
 {
     if (!PySequence_Check(sequence) || PyUnicode_Check(sequence) || PyBytes_Check(sequence)) {
@@ -87,10 +100,50 @@ static bool read_parameters(PyObject *module, PyObject *sequence, request *reque
     }
     request->options.parameters = values;
     request->options.parameter_count = count;
+    return encode_tuple(module, request->parameters, values);
+}
+
+static bool read_scope_entry(PyObject *module, PyObject *pair, cube_scope *entry)
+{
+    PyObject *tuple;
+    if (!PyArg_ParseTuple(pair, "sO!", &entry->column, &PyTuple_Type, &tuple))
+        return false;
+    entry->value_count = PyTuple_Size(tuple);
+    cube_value *values = PyMem_Calloc(entry->value_count, sizeof *values);
+    entry->values = values;
+    return values ? encode_tuple(module, tuple, values) : PyErr_NoMemory() != NULL;
+}
+
+/* The scope is a tuple of (column, tuple of values). */
+static bool read_viewer(PyObject *module, PyObject *user, PyObject *scope, request *request)
+{
+    Py_ssize_t count = PyTuple_Size(scope);
+    if (count < 0 || !PyArg_Parse(user, "z", &request->options.user))
+        return false;
+    request->options.scope = request->scope = PyMem_Calloc(count, sizeof *request->scope);
+    if (!request->scope)
+        return PyErr_NoMemory() != NULL;
+    request->options.scope_count = count;
     for (Py_ssize_t i = 0; i < count; i++)
-        if (!encode_parameter(PyModule_GetState(module), PyTuple_GetItem(request->parameters, i), &values[i]))
+        if (!read_scope_entry(module, PyTuple_GetItem(scope, i), &request->scope[i]))
             return false;
     return true;
+}
+
+/* The engine calls this from any of its threads, without the GIL. */
+static bool find_zone_offset(void *context, const char *zone, int64_t seconds, int32_t *offset)
+{
+    (void)context;
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *values = PyImport_ImportModule("libcube._values");
+    PyObject *found =
+        values ? PyObject_CallMethod(values, "zone_offset", "sL", zone, (long long)seconds) : NULL;
+    bool known = found && PyArg_Parse(found, "i", offset);
+    Py_XDECREF(values);
+    Py_XDECREF(found);
+    PyErr_Clear();
+    PyGILState_Release(state);
+    return known;
 }
 
 static bool read_sql(PyObject *module, PyObject *text, request *request)
@@ -132,6 +185,10 @@ static bool request_read(PyObject *module, PyObject *const *arguments, request *
     request->options = (cube_query_options)CUBE_QUERY_OPTIONS_INIT;
     request->parameters = NULL;
     request->allocated_values = NULL;
+    request->scope = NULL;
+    request->cancelled = false;
+    request->options.cancelled = &request->cancelled;
+    request->options.zone_offset = find_zone_offset;
     PyObject *timeout = arguments[ARGUMENT_TIMEOUT];
     PyObject *parameters = arguments[ARGUMENT_PARAMETERS];
     return read_sql(module, arguments[ARGUMENT_SQL], request) &&
@@ -145,6 +202,9 @@ static void request_free(request *request)
 {
     Py_XDECREF(request->parameters);
     PyMem_Free(request->allocated_values);
+    for (size_t i = 0; i < request->options.scope_count; i++)
+        PyMem_Free((void *)request->scope[i].values);
+    PyMem_Free(request->scope);
 }
 
 static PyObject *ask_store(PyObject *module, PyObject *const *arguments, const request *request)
@@ -179,21 +239,37 @@ static PyObject *ask_tables(PyObject *module, PyObject *const *arguments, const 
     return result_wrap(module, status, result, &error);
 }
 
-static PyObject *answer(PyObject *module, PyObject *const *arguments,
+static void cancel_request(void *target)
+{
+    ((request *)target)->cancelled = true;
+}
+
+static PyObject *answer(PyObject *module, PyObject *const *arguments, bool has_viewer,
                         PyObject *(*ask)(PyObject *, PyObject *const *, const request *))
 {
     request request;
-    PyObject *result = request_read(module, arguments, &request) ? ask(module, arguments, &request) : NULL;
+    PyObject *result = NULL;
+    if (request_read(module, arguments, &request) &&
+        (!has_viewer || read_viewer(module, arguments[ARGUMENT_USER], arguments[ARGUMENT_SCOPE], &request))) {
+        bool watching = interrupt_watch(cancel_request, &request);
+        result = ask(module, arguments, &request);
+        if (watching && interrupt_finish())
+            Py_CLEAR(result);
+    }
     request_free(&request);
     return result;
 }
 
 PyObject *native_query_store(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
 {
-    return expect_arguments(count, STORE_ARGUMENT_COUNT) ? answer(module, arguments, ask_store) : NULL;
+    bool has_viewer = count == STORE_ARGUMENT_COUNT;
+    return has_viewer || expect_arguments(count, COMMON_ARGUMENT_COUNT)
+               ? answer(module, arguments, has_viewer, ask_store)
+               : NULL;
 }
 
 PyObject *native_query_tables(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
 {
-    return expect_arguments(count, TABLES_ARGUMENT_COUNT) ? answer(module, arguments, ask_tables) : NULL;
+    return expect_arguments(count, TABLES_ARGUMENT_COUNT) ? answer(module, arguments, false, ask_tables)
+                                                          : NULL;
 }
