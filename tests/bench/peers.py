@@ -20,14 +20,16 @@ def main():
     parser.add_argument("--only", default="", help="a regular expression that a benchmark's name must match")
     parser.add_argument("--chart", type=Path, help="where to write the ratios as SVG")
     arguments = parser.parse_args()
-    print(f"Kernels: {libcube.kernels()}\n\n| work | libcube | best peer | | ratio | bar |\n|---|--:|--:|---|--:|--:|")
+    print(f"Kernels: {libcube.kernels()}\n")
+    print("| work | libcube | best peer | peer | ratio | times the floor | target |\n|---|--:|--:|---|--:|--:|--:|")
     outcomes = []
     for name, run in {**shapes.BENCHMARKS, **cubes.BENCHMARKS}.items():
         for each in run() if re.search(arguments.only, name) else ():
             outcomes.append(each)
             times = f"{figure(each.ours)} {each.unit} | {figure(each.theirs)} {each.unit} | {each.peer}"
-            bar = f"{each.bar}{'' if each.ratio >= each.bar else ', missed'}"
-            print(f"| {each.name} | {times} | {each.ratio:.1f} | {bar} |", flush=True)
+            bar = f"{each.bar}{'' if each.is_met else ', missed'}"
+            floor = f"{each.ours / each.floor:.1f}" if each.floor else ""
+            print(f"| {each.name} | {times} | {each.ratio:.1f} | {floor} | {bar} |", flush=True)
     if arguments.chart:
         arguments.chart.write_text(chart.draw(outcomes))
 

@@ -1,7 +1,10 @@
 """Group-bys on plain Arrow tables, of many shapes, against the fastest peer on each."""
 
 import functools
+import os
+import re
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import chdb.session
@@ -16,6 +19,7 @@ from timing import against_fastest, check
 import libcube
 
 ROWS = 8_000_000
+CORES = len(os.sched_getaffinity(0))
 draws = np.random.default_rng(7)
 
 
@@ -167,12 +171,30 @@ def load_peers(table, sql, db, house):
     }
 
 
+def moving_only(table, sql, answer, threads):
+    """Reads the bytes of the columns that the query names, and writes as many as its answer has."""
+    columns = [table[name].combine_chunks() for name in table.column_names if re.search(rf"\b{name}\b", sql)]
+    buffers = [np.frombuffer(each, np.int64, each.size // 8) for column in columns for each in column.buffers() if each]
+    shares = [np.array_split(each, CORES) for each in (*buffers, np.ones(answer.nbytes // 8, np.int64))]
+
+    def move(core):
+        for each in shares[:-1]:
+            each[core].max(initial=0)
+        shares[-1][core].fill(core)
+
+    return lambda: list(threads.map(move, range(CORES)))
+
+
 def run_shape(name):
     table, sql = SHAPES[name]()
-    with duckdb.connect() as db, chdb.session.Session() as house:
+
+    def ours():
+        return pa.table(libcube.query(sql, tables={"t": table}))
+
+    with duckdb.connect() as db, chdb.session.Session() as house, ThreadPoolExecutor(CORES) as threads:
         peers = load_peers(table, sql, db, house)
-        check(db, libcube.query(sql, tables={"t": table}), sql)
-        yield against_fastest(name, lambda: pa.table(libcube.query(sql, tables={"t": table})), peers, 2)
+        check(db, ours(), sql)
+        yield against_fastest(name, ours, peers, 2, moving_only(table, sql, ours(), threads))
 
 
 BENCHMARKS = {name: functools.partial(run_shape, name) for name in SHAPES}

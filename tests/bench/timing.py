@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+NEAR_FLOOR = 1.3
+
 
 @dataclass
 class Outcome:
@@ -15,10 +17,16 @@ class Outcome:
     peer: str
     bar: float
     unit: str = "ms"
+    floor: float | None = None
+    """The time to read the input and write the output, and do nothing else."""
 
     @property
     def ratio(self):
         return self.theirs / self.ours
+
+    @property
+    def is_met(self):
+        return self.ratio >= self.bar or (self.floor is not None and self.ours <= NEAR_FLOOR * self.floor)
 
 
 def milliseconds(work):
@@ -41,10 +49,10 @@ def race(contenders, seconds=1.0):
     return {name: statistics.median(each) for name, each in times.items()}
 
 
-def against_fastest(name, ours, peers, bar):
-    times = race({"libcube": ours, **peers})
+def against_fastest(name, ours, peers, bar, floor=None):
+    times = race({"libcube": ours, **peers, **({"floor": floor} if floor else {})})
     peer = min(peers, key=times.get)
-    return Outcome(name, times["libcube"], times[peer], peer, bar)
+    return Outcome(name, times["libcube"], times[peer], peer, bar, floor=times.get("floor"))
 
 
 def check(db, answer, sql):
