@@ -64,11 +64,12 @@ typedef struct cube_options {
     uint32_t threads;      /* the most that one call may use; 0: every core that the process may run on */
     uint64_t memory_limit; /* bytes of working memory, past which a call fails; 0: no limit */
     bool read_only;        /* opens an existing store, and refuses to change it */
+    uint64_t result_cache; /* bytes of answers that a store keeps until its next commit; 0: none */
 } cube_options;
 
-#define CUBE_OPTIONS_INIT \
-    {                     \
-        1, 0, 0, false    \
+#define CUBE_OPTIONS_INIT        \
+    {                            \
+        1, 0, 0, false, 64 << 20 \
     }
 
 /* The version of the library that is linked, to compare with CUBE_VERSION. */

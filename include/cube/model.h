@@ -90,6 +90,15 @@ CUBE_API void cube_model_set_partition_width(cube_model_draft *draft, int64_t wi
 CUBE_API void cube_model_set_partition_format(cube_model_draft *draft, const char *format);
 CUBE_API void cube_model_set_partition_start(cube_model_draft *draft, const char *start);
 
+CUBE_API void cube_model_set_key(cube_model_draft *draft, const char *const *columns);
+CUBE_API void cube_model_set_watermark(cube_model_draft *draft, const char *column);
+CUBE_API void cube_model_add_adjustable(cube_model_draft *draft, const char *const *columns);
+
+/* A length is written as "3 months" or, for a partition on plain integers, as "1000". */
+CUBE_API void cube_model_add_merge_threshold(cube_model_draft *draft, const char *length);
+CUBE_API void cube_model_set_merge_volatile(cube_model_draft *draft, const char *length);
+CUBE_API void cube_model_set_retention(cube_model_draft *draft, const char *length);
+
 /* If this is never called, the dimensions are generated. */
 CUBE_API void cube_model_add_dimensions(cube_model_draft *draft, const char *const *columns);
 

@@ -22,12 +22,33 @@ CUBE_API void cube_store_close(cube_store *store);
 CUBE_API cube_status cube_store_create_cube(cube_store *store, const cube_model *model, bool exist_ok,
                                             cube_error *error);
 
+/* A disabled cube refuses queries, and still runs jobs. Enabling a disabled cube needs a segment. */
+CUBE_API cube_status cube_store_enable_cube(cube_store *store, const char *cube, cube_error *error);
+CUBE_API cube_status cube_store_disable_cube(cube_store *store, const char *cube, cube_error *error);
+
+/* Adds a cube called `name`, with the model of `cube` and no data. */
+CUBE_API cube_status cube_store_clone_cube(cube_store *store, const char *cube, const char *name,
+                                           cube_error *error);
+
+/* Removes a cube with its files and its jobs. It is refused while a job is pending, running or failed. */
+CUBE_API cube_status cube_store_drop_cube(cube_store *store, const char *cube, cube_error *error);
+
+/* Gives up a failed job, and removes the files that it kept for resuming. */
+CUBE_API cube_status cube_store_discard_job(cube_store *store, int64_t job_id, cube_error *error);
+
+/* Runs cube_job_create_vacuum's job on each cube that holds deleted or replaced rows, and removes the files
+ * that nothing refers to. */
+CUBE_API cube_status cube_store_vacuum(cube_store *store, cube_error *error);
+
+/* Copies the store, as of one commit, to a new or empty directory. Jobs may run meanwhile. */
+CUBE_API cube_status cube_store_backup(cube_store *store, const char *path, cube_error *error);
+
 /* Reads every file, and fails with CUBE_ERROR_STORE at the first checksum that does not hold. */
 CUBE_API cube_status cube_store_check(cube_store *store, cube_error *error);
 
 /* Each listing is a result that the caller frees. */
 
-/* name, built (bool), rows, bytes, model (JSON text); by name. */
+/* name, built (bool), rows, bytes, model (JSON text), enabled (bool); by name. */
 CUBE_API cube_status cube_store_list_cubes(cube_store *store, cube_result **result, cube_error *error);
 
 /* start, end, rows, bytes; by start. The range is half-open. It is a date for a partition on dates, on
@@ -42,8 +63,13 @@ CUBE_API cube_status cube_store_list_segments(cube_store *store, const char *cub
 CUBE_API cube_status cube_store_list_cuboids(cube_store *store, const char *cube, cube_result **result,
                                              cube_error *error);
 
-/* id, kind, state, rows, error, summary (a JSON object), started, finished (UTC); oldest first. */
+/* id, kind, state, rows, error, summary (a JSON object), started, finished (UTC), steps (a JSON array of
+ * objects with a name, seconds and rows); oldest first. */
 CUBE_API cube_status cube_store_list_jobs(cube_store *store, const char *cube, cube_result **result,
                                           cube_error *error);
+
+/* The same for one job of any cube. */
+CUBE_API cube_status cube_store_list_job(cube_store *store, int64_t job_id, cube_result **result,
+                                         cube_error *error);
 
 #endif

@@ -30,6 +30,12 @@ size_t lookups_rows(const lookups *lookups, size_t role)
     return rows_of(lookups, role)->entry->rows;
 }
 
+size_t lookups_current_rows(const lookups *lookups, size_t role)
+{
+    const segment *file = &lookups->tables[table_of(lookups, role)];
+    return lookups_rows(lookups, role) - file->trailer->notes[NOTE_SUPERSEDED_ROWS];
+}
+
 bool lookups_column_has_nulls(const lookups *lookups, size_t column)
 {
     const star_column *own = &lookups->star->columns[column];

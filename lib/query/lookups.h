@@ -19,7 +19,9 @@ typedef struct lookups {
 cube_status lookups_start(lookups *lookups, const star *star, const segment *tables, cache *cache,
                           arena *arena);
 
+/* The rows that are stored: the current ones, and then the versions of them that facts keep. */
 size_t lookups_rows(const lookups *lookups, size_t role);
+size_t lookups_current_rows(const lookups *lookups, size_t role);
 
 /* `column` is the star's. */
 cube_status lookups_column(const lookups *lookups, size_t column, const lookup_column **found,

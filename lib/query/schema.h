@@ -16,7 +16,8 @@ enum {
 
 /* A segment's notes. */
 enum {
-    NOTE_UNMATCHED_ROLES /* a bit for each role in which some row has no match */
+    NOTE_UNMATCHED_ROLES, /* a bit for each role in which some row has no match */
+    NOTE_SUPERSEDED_ROWS  /* of a lookup table: how many of its last rows are old versions */
 };
 
 /* Adds a column as a dimension unless one means the same, and gives its number. `name` is borrowed. */
