@@ -66,7 +66,7 @@ static cube_status count_unmatched(segment_builder *builder, workspace *work)
     TRY(row_reader_start(&reader, builder, work));
     for (size_t i = 0; i < count; i++) {
         TRY(lower(&reader.lowering, star->roles[i + 1].unmatched, &outputs[i]));
-        calls[i] = (aggregate_call){AGGREGATE_COUNT, type_of(CUBE_INT)};
+        calls[i] = (aggregate_call){AGGREGATE_COUNT, .type = type_of(CUBE_INT)};
     }
     pipeline rows;
     pipeline totals;

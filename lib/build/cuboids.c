@@ -172,7 +172,7 @@ static cube_status make_cuboid(workspace *work, const cuboid_task *task)
             continue;
         const expr *call = star->parts[i].meaning;
         input.ids[task->key_count + input.call_count] = FIRST_PART_ID + (uint32_t)i;
-        input.calls[input.call_count++] = (aggregate_call){call->function->aggregate, call->type};
+        input.calls[input.call_count++] = aggregate_call_of(call);
     }
     TRY(task->parent ? open_parent(work, task, &input) : open_rows(work, task, &input));
     aggregation cells = {&input.rows,      1,    task->key_count,      input.calls,

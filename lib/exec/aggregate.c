@@ -2,6 +2,7 @@
 
 #include "exec/collect.h"
 #include "exec/grouping.h"
+#include "exec/quantiles.h"
 
 enum {
     SAMPLED_FROM_ROWS = 8 * BATCH_ROWS,
@@ -139,7 +140,7 @@ static cube_status run_once(workspace *work, aggregate_scan *scan, const frame *
     TRY(start_grouping(work, scan, sample, fitting));
     if (sample)
         TRY(start_grouping(work, scan, NULL, &scan->misfitting));
-    if (dense_suits(fitting, scan->aggregation.in_runs))
+    if (!has_quantiles(&scan->aggregation) && dense_suits(fitting, scan->aggregation.in_runs))
         fitting->strategy = &dense_strategy;
     else if (scan->aggregation.in_runs)
         fitting->strategy = &runs_strategy;

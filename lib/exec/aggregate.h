@@ -9,7 +9,13 @@
 typedef struct aggregate_call {
     aggregate_kind kind;
     data_type type;
+    const expr *written; /* needed for the kinds past AGGREGATE_MAX, and the extremes that they go by */
 } aggregate_call;
+
+static inline aggregate_call aggregate_call_of(const expr *call)
+{
+    return (aggregate_call){call->function->aggregate, call->type, call};
+}
 
 typedef struct aggregation {
     /* Each gives the keys, and then an argument for each call, or NULL if it adds nothing to that one. Every
@@ -17,6 +23,8 @@ typedef struct aggregation {
     const pipeline *inputs;
     size_t input_count; /* at least 1 */
     size_t key_count;
+    /* Quantiles go with no other calls but a last one, which counts how often each row's value stands. They
+     * all take the first one's argument, and with no keys give no row for no rows. */
     const aggregate_call *calls;
     size_t call_count;
     bool ordered; /* the keys are coded, and the groups are to come in the order of their codes */

@@ -1,6 +1,7 @@
 /* Each thread fills a hash table for as long as that makes the rows fewer. What is left is dealt to
  * partitions, which are grouped one by one as they are read. */
 #include "exec/grouping.h"
+#include "exec/quantiles.h"
 
 enum {
     FIRST_REVIEW = 16 * BATCH_ROWS, /* groups */
@@ -165,6 +166,8 @@ static cube_status start(grouping *grouping, workspace *work)
 {
     TRY(lanes_lay_out(work, grouping->lanes));
     grouping->partition_bits = bits_for_rows(grouping, grouping->expected_rows);
+    for (size_t i = 0; i < grouping->worker_count; i++)
+        grouping->workers[i].passes_through = has_quantiles(grouping->aggregation);
     return CUBE_OK;
 }
 
@@ -277,14 +280,19 @@ static cube_status hash_partition(const grouping *grouping, size_t partition, pa
     size_t step = BATCH_ROWS + PACK_LANES;
     ALLOCATE(work->keys, &work->arena, key_words * step);
     TRY(key_table_reserve(&work->table, MIN(work->rows, 64 * BATCH_ROWS)));
+    kept_rows kept = {grouping->aggregation, grouping->lanes, &work->table, &work->arena, .room = work->rows};
+    bool keeps_rows = has_quantiles(grouping->aggregation);
     for (page_reader reader = {grouping, .partition = partition}; next_page(&reader);) {
         for (size_t w = 0; w < key_words; w++) {
             read_word(&reader, w, work->keys + w * step);
             work->words[w] = work->keys + w * step;
         }
         read_lanes(&reader, work->lanes, work->words + key_words);
-        TRY(insert_rows(grouping, &work->table, work->words, reader.rows, NULL, NULL));
+        TRY(keeps_rows ? kept_rows_add(&kept, work->words, reader.rows)
+                       : insert_rows(grouping, &work->table, work->words, reader.rows, NULL, NULL));
     }
+    if (keeps_rows)
+        TRY(kept_rows_settle(&kept, cursor));
     return grouping_push(grouping, work->table.entries, 1, work->table.stride, work->table.count, cursor);
 }
 

@@ -13,8 +13,6 @@ enum {
     RANGE_MARGIN = 16, /* a range is taken to be wider than its sample by one part in this many */
 };
 
-static const int64_t zeros[BATCH_ROWS + PACK_LANES];
-
 /* A coded key's range covers NULL already. */
 static unsigned null_codes(const column_facts *key)
 {
@@ -188,7 +186,7 @@ static cube_status pack_part(const key_part *part, const vector *key, size_t cou
     for (size_t w = 0; w < MIN(part->word_count, COUNT_OF(own)); w++)
         words[part->first_word + w] = own[w];
     if (part->bits)
-        (void)kernels()->pack_range(zeros, key->nulls, (bounds){0, 0}, 1, count, target);
+        (void)kernels()->pack_range(zero_words, key->nulls, (bounds){0, 0}, 1, count, target);
     return CUBE_OK;
 }
 
@@ -214,7 +212,7 @@ cube_status key_layout_pack(const key_layout *layout, const vector *keys, size_t
         TRY(pack_part(part, &keys[i], count, scratch, &target, words, &misfit));
     }
     if (!words[layout->words - 1])
-        words[layout->words - 1] = zeros;
+        words[layout->words - 1] = zero_words;
     *misfits = misfit ? target.misfits : NULL;
     return CUBE_OK;
 }

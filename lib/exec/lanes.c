@@ -2,19 +2,25 @@
 
 #include "column/index.h"
 #include "column/value.h"
+#include "expr/aggregates.h"
 #include "expr/cast.h"
+#include "kernel/moments.h"
 
 /* A sum that may pass 64 bits is cut into limbs, each of which can be added up over 2^37 rows. */
 enum {
     LIMB_BITS = 26,
     LIMBS_OF_NARROW = 3,
-    LIMBS_OF_WIDE = 5,
-    UPDATED_AT_ONCE = 16
+    LIMBS_OF_WIDE = 5
 };
 
 static bool is_one(const expr *argument)
 {
     return argument->kind == EXPR_CONSTANT && argument->value->integer == 1 && !argument->value->carry;
+}
+
+static bool is_zero(const expr *argument)
+{
+    return argument->kind == EXPR_CONSTANT && !argument->value->integer && !word_of(argument->value->real);
 }
 
 static bool same_arguments(const lanes *lanes, const expr *const *a, const expr *const *b)
@@ -25,9 +31,14 @@ static bool same_arguments(const lanes *lanes, const expr *const *a, const expr 
     return true;
 }
 
+static bool is_extreme(const accumulator *each)
+{
+    return each->kind == AGGREGATE_MIN || each->kind == AGGREGATE_MAX;
+}
+
 static bool is_by_code(const accumulator *extreme)
 {
-    return extreme->kind >= AGGREGATE_MIN && extreme->facts.dictionary && extreme->facts.dictionary->sorted;
+    return is_extreme(extreme) && extreme->facts.dictionary && extreme->facts.dictionary->sorted;
 }
 
 static void size_accumulator(accumulator *added, size_t rows)
@@ -49,16 +60,28 @@ static void size_accumulator(accumulator *added, size_t rows)
     }
 }
 
-static cube_status add_accumulator(workspace *work, lanes *lanes, aggregate_kind kind, column_facts facts,
-                                   const expr **arguments, size_t *index)
+static cube_status append_accumulator(workspace *work, lanes *lanes, aggregate_kind kind, column_facts facts,
+                                      const expr **arguments)
 {
-    for (*index = 0; *index < lanes->accumulator_count; ++*index)
-        if (lanes->accumulators[*index].kind == kind &&
-            same_arguments(lanes, lanes->accumulators[*index].arguments, arguments))
-            return CUBE_OK;
     APPEND(lanes->accumulators, lanes->accumulator_count, work->arena,
-           (accumulator){kind, facts, arguments, .seen = SIZE_MAX, .is_proven = true, .lanes_needed = 1});
-    bool is_everywhere = kind == AGGREGATE_COUNT && facts.bounded && facts.range.min > 0;
+           (accumulator){kind, facts, arguments, .seen = SIZE_MAX, .leader = NO_LEADER, .is_proven = true,
+                         .lanes_needed = 1});
+    return CUBE_OK;
+}
+
+static cube_status add_accumulator(workspace *work, lanes *lanes, aggregate_kind kind, column_facts facts,
+                                   const expr **arguments, size_t leader, size_t *index)
+{
+    for (*index = 0; *index < lanes->accumulator_count; ++*index) {
+        const accumulator *each = &lanes->accumulators[*index];
+        size_t its_leader = each->leader == *index ? NO_LEADER : each->leader;
+        if (each->kind == kind && its_leader == leader && same_arguments(lanes, each->arguments, arguments))
+            return CUBE_OK;
+    }
+    TRY(append_accumulator(work, lanes, kind, facts, arguments));
+    lanes->accumulators[*index].leader = leader;
+    bool is_everywhere =
+        kind == AGGREGATE_COUNT && leader == NO_LEADER && facts.bounded && facts.range.min > 0;
     for (size_t i = 0; i < lanes->input_count; i++)
         is_everywhere &= arguments[i] != NULL;
     if (is_everywhere)
@@ -66,37 +89,153 @@ static cube_status add_accumulator(workspace *work, lanes *lanes, aggregate_kind
     return CUBE_OK;
 }
 
-static cube_status add_call(workspace *work, const aggregation *aggregation, lanes *lanes, size_t call)
-{
-    const aggregate_call *wanted = &aggregation->calls[call];
-    size_t output = aggregation->key_count + call;
+/* What the inputs give one call. */
+typedef struct call_inputs {
     const expr **arguments;
-    const expr **counts;
-    ALLOCATE_ZEROED(arguments, work->arena, lanes->input_count);
-    ALLOCATE_ZEROED(counts, work->arena, lanes->input_count);
-    column_facts facts = facts_of_type(wanted->type);
+    const expr **counts; /* of their values */
+    column_facts facts;
+} call_inputs;
+
+static cube_status gather_inputs(workspace *work, const aggregation *aggregation, size_t call, bool counted,
+                                 call_inputs *inputs)
+{
+    size_t output = aggregation->key_count + call;
+    ALLOCATE_ZEROED(inputs->arguments, work->arena, aggregation->input_count);
+    ALLOCATE_ZEROED(inputs->counts, work->arena, aggregation->input_count);
+    inputs->facts = facts_of_type(aggregation->calls[call].type);
     bool is_first = true;
-    for (size_t i = 0; i < lanes->input_count; i++) {
+    for (size_t i = 0; i < aggregation->input_count; i++) {
         const pipeline *input = &aggregation->inputs[i];
-        if (!(arguments[i] = input->outputs[output]))
+        const expr *argument = input->outputs[output];
+        if (!argument)
             continue;
-        facts = is_first ? input->facts[output] : facts_join(&facts, &input->facts[output]);
+        column_facts facts = input->facts[output];
+        /* Without a mask that hides nothing, a column keeps its codes. */
+        if (expr_is_masked(argument) && !expr_facts(argument->arguments[1], input->columns).nullable) {
+            argument = argument->arguments[0];
+            facts = expr_facts(argument, input->columns);
+        }
+        inputs->arguments[i] = argument;
+        inputs->facts = is_first ? facts : facts_join(&inputs->facts, &facts);
         is_first = false;
-        if (wanted->kind != AGGREGATE_COUNT)
-            TRY(count_argument(work, input->facts[output].nullable ? arguments[i] : NULL, &counts[i]));
+        if (counted)
+            TRY(count_argument(work, facts.nullable ? argument : NULL, &inputs->counts[i]));
     }
+    return CUBE_OK;
+}
+
+static cube_status add_call(workspace *work, const aggregation *aggregation, lanes *lanes, size_t call,
+                            aggregate_kind kind, size_t leader)
+{
+    call_inputs inputs;
     size_t index;
-    TRY(add_accumulator(work, lanes, wanted->kind, facts, arguments, &index));
+    TRY(gather_inputs(work, aggregation, call, kind != AGGREGATE_COUNT, &inputs));
+    TRY(add_accumulator(work, lanes, kind, inputs.facts, inputs.arguments, leader, &index));
     size_accumulator(&lanes->accumulators[index], aggregation->in_runs ? lanes->rows : 0);
     lanes->of_call[call] = index;
-    if (wanted->kind == AGGREGATE_COUNT || is_by_code(&lanes->accumulators[index]) ||
-        (!facts.nullable && aggregation->key_count))
+    if (kind == AGGREGATE_COUNT || is_by_code(&lanes->accumulators[index]) ||
+        (!inputs.facts.nullable && aggregation->key_count))
         return CUBE_OK;
     size_t seen;
-    column_facts counted = {type_of(CUBE_INT), .bounded = true, .range = {!facts.nullable, 1}};
-    TRY(add_accumulator(work, lanes, AGGREGATE_COUNT, counted, counts, &seen));
+    column_facts counted = {type_of(CUBE_INT), .bounded = true, .range = {!inputs.facts.nullable, 1}};
+    TRY(add_accumulator(work, lanes, AGGREGATE_COUNT, counted, inputs.counts, leader, &seen));
     lanes->accumulators[index].seen = seen;
     return CUBE_OK;
+}
+
+/* Finds the call that is like `wanted` in kind, variant, option and arguments. */
+static cube_status find_call(workspace *work, const aggregation *aggregation, const expr *wanted,
+                             size_t *call)
+{
+    for (*call = 0; *call < aggregation->call_count; ++*call) {
+        const expr *each = aggregation->calls[*call].written;
+        bool is_alike = each && each->function->aggregate == wanted->function->aggregate &&
+                        each->function->variant == wanted->function->variant &&
+                        each->option == wanted->option && each->argument_count == wanted->argument_count;
+        for (size_t i = 0; is_alike && i < each->argument_count; i++)
+            is_alike = expr_equal(each->arguments[i], wanted->arguments[i]);
+        if (is_alike)
+            return CUBE_OK;
+    }
+    return FAIL(work->error, CUBE_ERROR_QUERY, "an aggregate lacks one of the calls that it is made of");
+}
+
+static cube_status add_follower(workspace *work, const aggregation *aggregation, lanes *lanes, size_t call)
+{
+    const expr *written = aggregation->calls[call].written;
+    function extreme = {.aggregate = (aggregate_kind)written->function->variant};
+    size_t leading;
+    TRY(find_call(work, aggregation,
+                  &(expr){.function = &extreme, .arguments = written->arguments + 1, .argument_count = 1},
+                  &leading));
+    TRY(add_call(work, aggregation, lanes, leading, extreme.aggregate, NO_LEADER));
+    size_t leader = lanes->of_call[leading];
+    lanes->accumulators[leader].leader = leader;
+    return add_call(work, aggregation, lanes, call,
+                    written->function->aggregate == AGGREGATE_SUM_AT ? AGGREGATE_SUM : AGGREGATE_MIN, leader);
+}
+
+/* The words of a state lie side by side, and are shared with nothing. */
+static cube_status add_moments(workspace *work, const aggregation *aggregation, lanes *lanes,
+                               const expr *first)
+{
+    size_t size = first->argument_count == 1 ? MOMENTS_OF_ONE : MOMENTS_OF_TWO;
+    function word = *first->function;
+    expr wanted = *first;
+    wanted.function = &word;
+    for (word.variant = 0; word.variant < (int)size; word.variant++) {
+        size_t call;
+        call_inputs inputs;
+        TRY(find_call(work, aggregation, &wanted, &call));
+        TRY(gather_inputs(work, aggregation, call, false, &inputs));
+        for (size_t i = 0; i < lanes->input_count; i++)
+            if (inputs.arguments[i] && is_zero(inputs.arguments[i]))
+                inputs.arguments[i] = NULL;
+        lanes->of_call[call] = lanes->accumulator_count;
+        TRY(append_accumulator(work, lanes, AGGREGATE_MOMENT, facts_of_type(aggregation->calls[call].type),
+                               inputs.arguments));
+    }
+    lanes->accumulators[lanes->accumulator_count - size].state_size = size;
+    return CUBE_OK;
+}
+
+/* A quantile takes in and gives out words as a maximum does. quantiles.c finds its state. */
+static cube_status add_quantile(workspace *work, const aggregation *aggregation, lanes *lanes, size_t call)
+{
+    size_t weights = aggregation->call_count - 1;
+    call_inputs inputs;
+    TRY(add_call(work, aggregation, lanes, weights, AGGREGATE_COUNT, NO_LEADER));
+    TRY(gather_inputs(work, aggregation, 0, false, &inputs));
+    if (inputs.facts.dictionary && aggregation->calls[call].type.kind != CUBE_TEXT)
+        inputs.facts = facts_of_type(aggregation->calls[call].type);
+    if (call)
+        ALLOCATE_ZEROED(inputs.arguments, work->arena, lanes->input_count);
+    lanes->of_call[call] = lanes->accumulator_count;
+    TRY(append_accumulator(work, lanes, AGGREGATE_MAX, inputs.facts, inputs.arguments));
+    accumulator *added = &lanes->accumulators[lanes->of_call[call]];
+    size_accumulator(added, 0);
+    added->seen = is_by_code(added) ? SIZE_MAX : lanes->of_call[weights];
+    return CUBE_OK;
+}
+
+static cube_status plan_call(workspace *work, const aggregation *aggregation, lanes *lanes, size_t call)
+{
+    const aggregate_call *wanted = &aggregation->calls[call];
+    switch (wanted->kind) {
+    case AGGREGATE_MOMENT:
+        return wanted->written->function->variant == MOMENT_COUNT
+                   ? add_moments(work, aggregation, lanes, wanted->written)
+                   : CUBE_OK;
+    case AGGREGATE_SUM_AT:
+    case AGGREGATE_MIN_AT:
+        return add_follower(work, aggregation, lanes, call);
+    case AGGREGATE_REGISTERS:
+        return add_call(work, aggregation, lanes, call, AGGREGATE_COUNT, NO_LEADER);
+    case AGGREGATE_QUANTILE:
+        return add_quantile(work, aggregation, lanes, call);
+    default:
+        return add_call(work, aggregation, lanes, call, wanted->kind, NO_LEADER);
+    }
 }
 
 cube_status lanes_plan(workspace *work, const aggregation *aggregation, lanes *lanes)
@@ -110,7 +249,7 @@ cube_status lanes_plan(workspace *work, const aggregation *aggregation, lanes *l
     lanes->ones = ones;
     ALLOCATE(lanes->of_call, work->arena, aggregation->call_count);
     for (size_t i = 0; i < aggregation->call_count; i++)
-        TRY(add_call(work, aggregation, lanes, i));
+        TRY(plan_call(work, aggregation, lanes, i));
     return CUBE_OK;
 }
 
@@ -120,7 +259,7 @@ static bool is_never_zero(const accumulator *each)
     const column_facts *facts = &each->facts;
     unsigned magnitude =
         facts->bounded && !facts->dictionary ? bounds_magnitude(facts->range) : facts->magnitude;
-    return each->kind > AGGREGATE_SUM && !facts->nullable && each->lanes_needed == 1 &&
+    return is_extreme(each) && each->leader == NO_LEADER && !facts->nullable && each->lanes_needed == 1 &&
            (facts->type.kind == CUBE_FLOAT || is_by_code(each) || (magnitude && magnitude < 63));
 }
 
@@ -137,18 +276,23 @@ cube_status lanes_need_presence(workspace *work, lanes *lanes)
     for (size_t i = 0; i < lanes->input_count; i++)
         TRY(expr_integer(work, 1, &ones[i]));
     column_facts facts = {type_of(CUBE_INT), .bounded = true, .range = {1, 1}};
-    return add_accumulator(work, lanes, AGGREGATE_COUNT, facts, ones, &lanes->presence);
+    return add_accumulator(work, lanes, AGGREGATE_COUNT, facts, ones, NO_LEADER, &lanes->presence);
 }
 
 cube_status lanes_add_spare(workspace *work, lanes *lanes, size_t *accumulator)
 {
     const expr **none;
     ALLOCATE_ZEROED(none, work->arena, lanes->input_count);
-    return add_accumulator(work, lanes, AGGREGATE_COUNT, facts_of_type(type_of(CUBE_INT)), none, accumulator);
+    return add_accumulator(work, lanes, AGGREGATE_COUNT, facts_of_type(type_of(CUBE_INT)), none, NO_LEADER,
+                           accumulator);
 }
 
 static uint8_t operation_of(const accumulator *each, size_t lane)
 {
+    if (each->kind == AGGREGATE_MOMENT)
+        return each->state_size == MOMENTS_OF_ONE ? LANE_MOMENTS_OF_ONE
+               : each->state_size                 ? LANE_MOMENTS_OF_TWO
+                                                  : LANE_SECOND;
     if (each->kind <= AGGREGATE_SUM)
         return each->facts.type.kind == CUBE_FLOAT ? LANE_ADD_FLOAT : LANE_ADD;
     if (each->lane_count == 1 || lane == 1)
@@ -158,8 +302,19 @@ static uint8_t operation_of(const accumulator *each, size_t lane)
     return each->kind == AGGREGATE_MIN ? LANE_MIN_TEXT : LANE_MAX_TEXT;
 }
 
+static cube_status list_leaders(workspace *work, lanes *lanes)
+{
+    ALLOCATE(lanes->leaders, work->arena, lanes->count);
+    for (const accumulator *each = lanes->accumulators; each < lanes->accumulators + lanes->accumulator_count;
+         each++)
+        for (size_t lane = 0; lane < each->lane_count; lane++)
+            lanes->leaders[each->first_lane + lane] = each->leader;
+    return CUBE_OK;
+}
+
 cube_status lanes_lay_out(workspace *work, lanes *lanes)
 {
+    bool has_leaders = false;
     lanes->count = 0;
     ALLOCATE(lanes->operations, work->arena, LIMBS_OF_WIDE * lanes->accumulator_count);
     for (size_t i = 0; i < lanes->accumulator_count; i++) {
@@ -168,8 +323,9 @@ cube_status lanes_lay_out(workspace *work, lanes *lanes)
         each->lane_count = each->lanes_needed;
         for (size_t lane = 0; lane < each->lane_count; lane++)
             lanes->operations[lanes->count++] = operation_of(each, lane);
+        has_leaders |= each->leader != NO_LEADER;
     }
-    return CUBE_OK;
+    return has_leaders ? list_leaders(work, lanes) : CUBE_OK;
 }
 
 static cube_status cut_into_limbs(const vector *values, size_t limb_count, evaluator *evaluator,
@@ -249,7 +405,7 @@ cube_status lanes_evaluate(lanes *lanes, size_t input, cursor *cursor, size_t ro
         const int64_t **own = inputs + each->first_lane;
         for (size_t lane = 0; lane < each->lane_count; lane++)
             own[lane] = NULL;
-        if (!argument || (each->kind == AGGREGATE_COUNT && is_one(argument))) {
+        if (!argument || ((each->kind == AGGREGATE_COUNT || each->state_size) && is_one(argument))) {
             own[0] = argument ? lanes->ones : NULL;
             continue;
         }
@@ -259,7 +415,7 @@ cube_status lanes_evaluate(lanes *lanes, size_t input, cursor *cursor, size_t ro
         if (needed > each->lane_count) {
             each->lanes_needed = MAX(needed, each->lanes_needed);
             *fits = false;
-        } else if (each->kind > AGGREGATE_SUM) {
+        } else if (is_extreme(each)) {
             TRY(evaluate_extreme(each, &values, evaluator, own));
         } else if (each->lane_count > 1) {
             TRY(cut_into_limbs(&values, each->lane_count, evaluator, own));
@@ -283,65 +439,6 @@ cube_status lanes_keep_texts(const lanes *lanes, const int64_t **inputs, size_t 
         own[0] = values.words;
     }
     return CUBE_OK;
-}
-
-static bool pair_wins(uint8_t operation, text input, text state)
-{
-    if (operation == LANE_MAX_WIDE)
-        return input.second != state.second ? (uint64_t)input.second > (uint64_t)state.second
-                                            : (uint64_t)input.first > (uint64_t)state.first;
-    if (!input.second || !state.second)
-        return input.second != 0;
-    int order = text_compare((text){input.first, input.second & INT64_MAX},
-                             (text){state.first, state.second & INT64_MAX});
-    return operation == LANE_MIN_TEXT ? order < 0 : order > 0;
-}
-
-static void update_pair(uint8_t operation, int64_t *firsts, int64_t *seconds, const int64_t *const *inputs,
-                        const uint32_t *offsets, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        size_t at = offsets ? offsets[i] : 0;
-        if (pair_wins(operation, (text){inputs[0][i], inputs[1][i]}, (text){firsts[at], seconds[at]})) {
-            firsts[at] = inputs[0][i];
-            seconds[at] = inputs[1][i];
-        }
-    }
-}
-
-void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const int64_t *const *inputs,
-                  const uint32_t *offsets, size_t count, const read_ahead *ahead)
-{
-    lane_update updates[UPDATED_AT_ONCE];
-    size_t update_count = 0;
-    for (size_t lane = 0; lane < lanes->count; lane++) {
-        uint8_t operation = lanes->operations[lane];
-        int64_t *own = states + lane * lane_step;
-        if (!inputs[lane] || operation == LANE_SECOND)
-            continue;
-        if (operation >= LANE_MAX_WIDE) {
-            update_pair(operation, own, own + lane_step, inputs + lane, offsets, count);
-            continue;
-        }
-        lane_update update = {(lane_operation)operation, own, inputs[lane]};
-        if (!offsets) {
-            if (inputs[lane] == lanes->ones)
-                *own += (int64_t)count;
-            else
-                kernels()->reduce_lane(&update, count);
-            continue;
-        }
-        size_t place = update_count++;
-        for (; place > 0 && updates[place - 1].operation > update.operation; place--)
-            updates[place] = updates[place - 1];
-        updates[place] = update;
-        if (update_count == UPDATED_AT_ONCE) {
-            kernels()->update_lanes(updates, update_count, offsets, count, NULL);
-            update_count = 0;
-        }
-    }
-    if (update_count)
-        kernels()->update_lanes(updates, update_count, offsets, count, ahead);
 }
 
 column_facts lanes_result_facts(const lanes *lanes, size_t call, data_type type)
@@ -401,7 +498,7 @@ cube_status lanes_result(const lanes *lanes, size_t call, data_type type, const 
             nulls = NULL;
     }
     *values = (vector){.words = own[0]};
-    if (each->kind > AGGREGATE_SUM)
+    if (is_extreme(each))
         TRY(extreme_result(each, own, nulls, count, evaluator->scratch, values));
     else if (each->lane_count > 1)
         TRY(join_limbs(own, each->lane_count, type, count, evaluator, values));

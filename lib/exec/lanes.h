@@ -3,14 +3,19 @@
 #define EXEC_LANES_H
 
 #include "exec/aggregate.h"
+#include "kernel/text.h"
 
-/* Operations that span two lanes, after the kernel's own. */
+/* Operations that span several lanes, after the kernel's own. */
 enum {
     LANE_MAX_WIDE = LANE_MAX_UNSIGNED + 1,
     LANE_MIN_TEXT,
     LANE_MAX_TEXT,
-    LANE_SECOND
+    LANE_MOMENTS_OF_ONE,
+    LANE_MOMENTS_OF_TWO,
+    LANE_SECOND /* or any later one */
 };
+
+#define NO_LEADER SIZE_MAX
 
 /* One aggregate's lanes. Aggregates that are alike share them. */
 typedef struct accumulator {
@@ -18,7 +23,9 @@ typedef struct accumulator {
     column_facts facts;     /* of its arguments */
     const expr **arguments; /* for each input; NULL where it adds nothing */
     size_t seen;            /* the accumulator that counts its values, or SIZE_MAX if it needs none */
-    bool is_proven;         /* to fit its lanes */
+    size_t leader;     /* the extreme at whose rows alone it looks, which is its own leader; or NO_LEADER */
+    size_t state_size; /* in the first of the accumulators that are one state of moments: how many they are */
+    bool is_proven;    /* to fit its lanes */
     size_t first_lane;
     size_t lane_count;
     atomic_size_t lanes_needed; /* as the rows have shown */
@@ -35,6 +42,7 @@ typedef struct lanes {
 
     size_t count;
     uint8_t *operations;
+    size_t *leaders; /* of each lane; NULL if none has one */
 } lanes;
 
 cube_status lanes_plan(workspace *work, const aggregation *aggregation, lanes *lanes);
@@ -60,6 +68,9 @@ cube_status lanes_keep_texts(const lanes *lanes, const int64_t **inputs, size_t 
  * may be NULL. */
 void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const int64_t *const *inputs,
                   const uint32_t *offsets, size_t count, const read_ahead *ahead);
+
+/* Whether an input beats a state, under an operation on two lanes. */
+bool lanes_pair_wins(uint8_t operation, text input, text state);
 
 column_facts lanes_result_facts(const lanes *lanes, size_t call, data_type type);
 

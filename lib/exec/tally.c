@@ -19,8 +19,8 @@ cube_status tally_plan(workspace *work, lanes *lanes, size_t slots, size_t rows,
     size_t room = MIN((64 - count_bits) / (count_bits + FEWEST_VALUE_BITS), TALLIED_SUMS);
     for (size_t i = 0; i < lanes->accumulator_count && tally->sum_count < room; i++) {
         const accumulator *each = &lanes->accumulators[i];
-        if (i != lanes->presence && each->kind <= AGGREGATE_SUM && each->lanes_needed == 1 &&
-            each->facts.type.kind != CUBE_FLOAT && each->arguments[0])
+        if (i != lanes->presence && each->kind <= AGGREGATE_SUM && each->leader == NO_LEADER &&
+            each->lanes_needed == 1 && each->facts.type.kind != CUBE_FLOAT && each->arguments[0])
             tally->sums[tally->sum_count++] = i;
     }
     if (tally->sum_count == 0)

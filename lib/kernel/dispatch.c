@@ -66,3 +66,6 @@ const char *cube_library_kernels(void)
 {
     return kernels()->name;
 }
+
+const int64_t zero_words[BATCH_ROWS + PACK_LANES];
+const uint32_t zero_offsets[BATCH_ROWS];

@@ -5,6 +5,8 @@
 
 #include "base/common.h"
 
+#include <string.h>
+
 enum {
     BATCH_ROWS = 1024,
     PACK_LANES = 8 /* bit-packed values are dealt to this many words in turn, whatever the vector width */
@@ -115,6 +117,10 @@ typedef struct partition_cursor {
     int64_t *next;
     int64_t *end;
 } partition_cursor;
+
+/* A batch of each. */
+extern const int64_t zero_words[BATCH_ROWS + PACK_LANES];
+extern const uint32_t zero_offsets[BATCH_ROWS];
 
 typedef struct key_table key_table;
 
@@ -273,6 +279,20 @@ static inline bounds bounds_join(bounds a, bounds b)
 }
 
 #define NO_BOUNDS ((bounds){INT64_MAX, INT64_MIN})
+
+static inline double float_of(int64_t word)
+{
+    double number;
+    memcpy(&number, &word, sizeof number);
+    return number;
+}
+
+static inline int64_t word_of(double number)
+{
+    int64_t word;
+    memcpy(&word, &number, sizeof word);
+    return word;
+}
 
 /* To a word that compares as SQL compares floats: both zeros alike, and every NaN alike and greatest. */
 static inline int64_t order_float(int64_t bits)

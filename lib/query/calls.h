@@ -1,13 +1,11 @@
-/* What an aggregation takes in for an aggregate call: from rows, or from a cuboid's cells. */
+/* What an aggregation takes in for an aggregate call from a cuboid's cells. For rows, see call_argument. */
 #ifndef QUERY_CALLS_H
 #define QUERY_CALLS_H
 
+#include "expr/aggregates.h"
 #include "query/snapshot.h"
 
-/* From each of the rows that the call is written over. */
-cube_status call_argument(workspace *work, const expr *call, const expr **argument);
-
-/* From each cell. The expression is over the star, and the aggregate calls in it are stored parts. */
+/* The expression is over the star, and the aggregate calls in it are stored parts. */
 cube_status call_cell_argument(workspace *work, const held_cube *cube, const expr *call,
                                const expr **argument);
 

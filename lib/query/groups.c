@@ -1,5 +1,6 @@
-/* A DISTINCT aggregate takes two steps: a group for each key and value, and then the aggregate over those.
- * Each step that reads FROM is routed on its own, and the last one takes in all of them. */
+/* Some aggregates take two steps: a group for each key and value, and then the aggregate over those. Calls
+ * that start alike form a branch. Each branch reads FROM and is routed on its own, and a last aggregation
+ * takes in all of them. */
 #include "query/groups.h"
 
 #include "exec/aggregate.h"
@@ -46,113 +47,244 @@ static cube_status open_inputs(const from *from, const expr **outputs, size_t ke
     return join_plan_open(from, outputs, key_count + call_count, *inputs);
 }
 
+/* Calls that share their first step. */
+typedef struct branch {
+    first_step step;
+    bool has_quantiles;
+    size_t *places; /* among all the calls */
+    size_t count;
+} branch;
+
 typedef struct group_plan {
     const from *from;
+    workspace *work;
     const expr_list *keys;
     const expr_list *calls;
-    pipeline *inputs;
+    branch *branches;
+    size_t branch_count;
+    aggregate_call *last_calls;
+    pipeline *inputs; /* of the last aggregation */
     size_t input_count;
 } group_plan;
 
-/* The keys, with room after them. */
-static cube_status start_outputs(const group_plan *plan, const expr ***outputs)
+static bool start_alike(const branch *a, const branch *b)
 {
-    ALLOCATE_ZEROED(*outputs, plan->from->query->work.arena, plan->keys->count + plan->calls->count + 1);
-    for (size_t i = 0; i < plan->keys->count; i++)
-        (*outputs)[i] = plan->keys->items[i];
+    bool alike = a->has_quantiles == b->has_quantiles && a->step.value_count == b->step.value_count &&
+                 (a->step.call && b->step.call ? expr_equal(a->step.call, b->step.call)
+                                               : a->step.call == b->step.call);
+    for (size_t i = 0; alike && i < a->step.value_count; i++)
+        alike = expr_equal(a->step.values[i], b->step.values[i]);
+    return alike;
+}
+
+static cube_status place_call(group_plan *plan, size_t place)
+{
+    const expr *call = plan->calls->items[place];
+    branch own = {.has_quantiles = call->function->aggregate == AGGREGATE_QUANTILE};
+    TRY(aggregate_first_step(plan->work, call, &own.step));
+    size_t index = 0;
+    while (index < plan->branch_count && !start_alike(&plan->branches[index], &own))
+        index++;
+    if (index == plan->branch_count)
+        APPEND(plan->branches, plan->branch_count, plan->work->arena, own);
+    APPEND(plan->branches[index].places, plan->branches[index].count, plan->work->arena, place);
+    /* A quantile's branch gives each group one row. */
+    plan->last_calls[place] =
+        own.has_quantiles ? (aggregate_call){AGGREGATE_MAX, .type = call->type} : aggregate_call_of(call);
     return CUBE_OK;
 }
 
-/* Moves an input's arguments to their places among all the calls. */
-static cube_status spread_arguments(const group_plan *plan, pipeline *input)
+/* The first of `keys`, and NULL for `more` after them. */
+static cube_status start_outputs(const group_plan *plan, const expr *const *keys, size_t more,
+                                 const expr ***outputs)
 {
-    arena *arena = plan->from->query->work.arena;
+    ALLOCATE_ZEROED(*outputs, plan->work->arena, plan->keys->count + more);
+    for (size_t i = 0; i < plan->keys->count; i++)
+        (*outputs)[i] = keys[i];
+    return CUBE_OK;
+}
+
+/* Adds an input of the keys and then the branch's arguments, which move to their places among all the calls.
+ */
+static cube_status add_input(group_plan *plan, const branch *branch, const pipeline *own)
+{
     size_t key_count = plan->keys->count;
-    pipeline own = *input;
-    input->output_count = key_count + plan->calls->count;
-    ALLOCATE_ZEROED(input->outputs, arena, input->output_count);
-    ALLOCATE(input->facts, arena, input->output_count);
-    for (size_t i = 0, next = 0; i < input->output_count; i++) {
-        if (i < key_count || !plan->calls->items[i - key_count]->option) {
-            input->outputs[i] = own.outputs[next];
-            input->facts[i] = own.facts[next++];
+    pipeline input = *own;
+    if (branch->count < plan->calls->count) {
+        input.output_count = key_count + plan->calls->count;
+        ALLOCATE_ZEROED(input.outputs, plan->work->arena, input.output_count);
+        ALLOCATE(input.facts, plan->work->arena, input.output_count);
+        for (size_t i = 0; i < key_count + branch->count; i++) {
+            size_t place = i < key_count ? i : key_count + branch->places[i - key_count];
+            input.outputs[place] = own->outputs[i];
+            input.facts[place] = own->facts[i];
         }
     }
+    APPEND(plan->inputs, plan->input_count, plan->work->arena, input);
     return CUBE_OK;
 }
 
-static cube_status add_plain_calls(group_plan *plan)
+static cube_status add_one_step(group_plan *plan, const branch *branch)
 {
     const expr **outputs;
-    size_t count = 0;
-    TRY(start_outputs(plan, &outputs));
-    for (size_t i = 0; i < plan->calls->count; i++)
-        if (!plan->calls->items[i]->option)
-            outputs[plan->keys->count + count++] = plan->calls->items[i];
-    if (count == 0 && plan->calls->count)
-        return CUBE_OK;
     pipeline *inputs;
-    size_t input_count;
-    TRY(open_inputs(plan->from, outputs, plan->keys->count, count, &inputs, &input_count));
-    for (size_t i = 0; i < input_count; i++) {
-        if (count < plan->calls->count)
-            TRY(spread_arguments(plan, &inputs[i]));
-        APPEND(plan->inputs, plan->input_count, plan->from->query->work.arena, inputs[i]);
-    }
+    size_t count;
+    TRY(start_outputs(plan, plan->keys->items, branch->count, &outputs));
+    for (size_t i = 0; i < branch->count; i++)
+        outputs[plan->keys->count + i] = plan->calls->items[branch->places[i]];
+    TRY(open_inputs(plan->from, outputs, plan->keys->count, branch->count, &inputs, &count));
+    for (size_t i = 0; i < count; i++)
+        TRY(add_input(plan, branch, &inputs[i]));
     return CUBE_OK;
 }
 
-static cube_status add_distinct_calls(group_plan *plan, const expr *value)
+/* The inputs give the keys, the step's values, and its call's argument. */
+static cube_status open_first_step(const group_plan *plan, const first_step *step, aggregation *first)
 {
-    query *query = plan->from->query;
-    workspace *work = &query->work;
+    size_t key_count = plan->keys->count + step->value_count;
+    const expr **outputs;
+    pipeline *inputs;
+    aggregate_call *call;
+    TRY(start_outputs(plan, plan->keys->items, step->value_count + 1, &outputs));
+    memcpy(outputs + plan->keys->count, step->values, step->value_count * sizeof(const expr *));
+    ALLOCATE(call, plan->work->arena, 1);
+    if ((outputs[key_count] = step->call))
+        *call = aggregate_call_of(step->call);
+    *first = (aggregation){.key_count = key_count, .calls = call, .call_count = step->call != NULL};
+    TRY(open_inputs(plan->from, outputs, key_count, first->call_count, &inputs, &first->input_count));
+    first->inputs = inputs;
+    return CUBE_OK;
+}
+
+typedef struct first_groups {
+    const first_step *step;
+    const expr **columns; /* of its values, and then of its call */
+} first_groups;
+
+static cube_status to_first_column(void *context, const expr *node, const expr **replacement)
+{
+    const first_groups *groups = context;
+    for (size_t i = 0; i < groups->step->value_count; i++)
+        if (expr_equal(node, groups->step->values[i]))
+            *replacement = groups->columns[i];
+    if (node->function && node->function->aggregate)
+        *replacement = groups->columns[groups->step->value_count];
+    return CUBE_OK;
+}
+
+static cube_status add_two_steps(group_plan *plan, const branch *branch)
+{
+    workspace *work = plan->work;
     size_t key_count = plan->keys->count;
-    const expr **outputs;
-    pipeline *inputs;
-    aggregation pairs = {.key_count = key_count + 1};
-    TRY(start_outputs(plan, &outputs));
-    outputs[key_count] = value;
-    TRY(open_inputs(plan->from, outputs, key_count + 1, 0, &inputs, &pairs.input_count));
-    pairs.inputs = inputs;
-    scan *distinct;
+    aggregation first;
+    scan *groups;
     const expr **columns;
-    TRY(aggregate(work, &pairs, &distinct));
-    TRY(scan_columns(work, distinct, &columns));
-    EXPLAIN(query, "Keep each distinct value once in its group");
-    for (size_t i = 0; i < key_count + plan->calls->count; i++) {
-        const expr *call = i < key_count ? NULL : plan->calls->items[i - key_count];
-        outputs[i] = !call                                                   ? columns[i]
-                     : call->option && expr_equal(call->arguments[0], value) ? columns[key_count]
-                                                                             : NULL;
-        if (call && outputs[i] && call->function->aggregate == AGGREGATE_COUNT)
-            TRY(count_argument(work, outputs[i], &outputs[i]));
+    const expr **outputs;
+    TRY(open_first_step(plan, &branch->step, &first));
+    TRY(aggregate(work, &first, &groups));
+    EXPLAIN(plan->from->query, "%s",
+            branch->step.call ? "Keep each register's greatest rank in its group"
+                              : "Keep each distinct value once in its group");
+    TRY(scan_columns(work, groups, &columns));
+    TRY(start_outputs(plan, columns, branch->count, &outputs));
+    for (size_t i = 0; i < branch->count; i++) {
+        const expr **output = &outputs[key_count + i];
+        TRY(call_argument(work, plan->calls->items[branch->places[i]], output));
+        TRY(expr_rewrite(work, *output, to_first_column, &(first_groups){&branch->step, columns + key_count},
+                         output));
     }
     pipeline input;
-    TRY(pipeline_open(work, distinct, NULL, outputs, key_count + plan->calls->count, &input));
-    APPEND(plan->inputs, plan->input_count, work->arena, input);
+    TRY(pipeline_open(work, groups, NULL, outputs, key_count + branch->count, &input));
+    return add_input(plan, branch, &input);
+}
+
+/* Grouping by the value first pays only where values repeat. */
+static bool takes_rows_as_they_are(const aggregation *first, const expr *call)
+{
+    bool as_they_are = first->call_count && call->function->variant != QUANTILE_OF_BUCKETS;
+    for (size_t i = 0; as_they_are && i < first->input_count; i++) {
+        const expr *weight = first->inputs[i].outputs[first->key_count];
+        as_they_are = weight->kind == EXPR_CONSTANT && weight->value->integer == 1;
+    }
+    return as_they_are;
+}
+
+/* From the keys, a value and perhaps its count, to what an aggregation of quantiles takes. */
+static cube_status weigh_values(const group_plan *plan, const branch *branch, pipeline *input)
+{
+    size_t key_count = plan->keys->count;
+    const expr *value = input->outputs[key_count];
+    const expr *count = branch->step.call ? input->outputs[key_count + 1] : NULL;
+    const expr **outputs;
+    TRY(start_outputs(plan, input->outputs, branch->count + 1, &outputs));
+    const expr **weight = &outputs[key_count + branch->count];
+    outputs[key_count] = value;
+    TRY(count && count->kind != EXPR_CONSTANT ? expr_masked(plan->work, count, value, weight)
+                                              : count_argument(plan->work, value, weight));
+    return pipeline_set_outputs(plan->work, input, outputs, key_count + branch->count + 1);
+}
+
+/* Gives the keys and then the branch's calls. */
+static cube_status open_quantiles(const group_plan *plan, const branch *branch, scan **groups)
+{
+    workspace *work = plan->work;
+    aggregate_call *calls;
+    ALLOCATE(calls, work->arena, branch->count + 1);
+    for (size_t i = 0; i < branch->count; i++)
+        calls[i] = aggregate_call_of(plan->calls->items[branch->places[i]]);
+    calls[branch->count] = (aggregate_call){AGGREGATE_COUNT, .type = type_of(CUBE_INT)};
+    aggregation first;
+    TRY(open_first_step(plan, &branch->step, &first));
+    bool is_direct = takes_rows_as_they_are(&first, calls[0].written);
+    size_t count = is_direct ? first.input_count : 1;
+    pipeline *inputs;
+    ALLOCATE(inputs, work->arena, count);
+    if (is_direct) {
+        memcpy(inputs, first.inputs, count * sizeof *inputs);
+    } else {
+        TRY(aggregate(work, &first, groups));
+        TRY(pipeline_open_whole(work, *groups, inputs));
+        EXPLAIN(plan->from->query, "Count each value in its group");
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(weigh_values(plan, branch, &inputs[i]));
+    EXPLAIN(plan->from->query, "Select %zu quantile%s in each group", branch->count,
+            branch->count == 1 ? "" : "s");
+    TRY(aggregate(work,
+                  &(aggregation){inputs, count, plan->keys->count, calls, .call_count = branch->count + 1},
+                  groups));
+    (*groups)->column_count--;
     return CUBE_OK;
+}
+
+static cube_status add_branch(group_plan *plan, const branch *branch)
+{
+    if (!branch->has_quantiles)
+        return branch->step.value_count ? add_two_steps(plan, branch) : add_one_step(plan, branch);
+    scan *groups;
+    pipeline input;
+    TRY(open_quantiles(plan, branch, &groups));
+    TRY(pipeline_open_whole(plan->work, groups, &input));
+    return add_input(plan, branch, &input);
 }
 
 cube_status groups_open(const from *from, const expr_list *keys, const expr_list *calls, scan **groups)
 {
     workspace *work = &from->query->work;
-    group_plan plan = {from, keys, .calls = calls};
-    TRY(add_plain_calls(&plan));
-    aggregate_call *kinds;
-    expr_list values = {0};
-    ALLOCATE(kinds, work->arena, calls->count);
-    for (size_t i = 0; i < calls->count; i++) {
-        const expr *call = calls->items[i];
-        size_t position;
-        kinds[i] = (aggregate_call){call->function->aggregate, call->type};
-        if (call->option == CALL_DISTINCT)
-            TRY(expr_list_intern(work, &values, call->arguments[0], &position));
-    }
-    for (size_t i = 0; i < values.count; i++)
-        TRY(add_distinct_calls(&plan, values.items[i]));
+    group_plan plan = {from, work, keys, .calls = calls};
+    ALLOCATE(plan.last_calls, work->arena, calls->count);
+    for (size_t i = 0; i < calls->count; i++)
+        TRY(place_call(&plan, i));
+    if (calls->count == 0)
+        TRY(add_one_step(&plan, &(branch){0}));
+    if (plan.branch_count == 1 && plan.branches->has_quantiles && keys->count)
+        return open_quantiles(&plan, plan.branches, groups);
+    for (size_t i = 0; i < plan.branch_count; i++)
+        TRY(add_branch(&plan, &plan.branches[i]));
     EXPLAIN(from->query, "Group by %zu key%s, with %zu aggregate%s", keys->count, keys->count == 1 ? "" : "s",
             calls->count, calls->count == 1 ? "" : "s");
-    return aggregate(
-        work, &(aggregation){plan.inputs, plan.input_count, keys->count, kinds, .call_count = calls->count},
-        groups);
+    return aggregate(work,
+                     &(aggregation){plan.inputs, plan.input_count, keys->count, plan.last_calls,
+                                    .call_count = calls->count},
+                     groups);
 }

@@ -70,7 +70,7 @@ static void require(const held_cube *cube, const expr *node, choices *needed)
     size_t role = node->kind == EXPR_COLUMN ? star->columns[node->column].role : 0;
     if (node->kind == EXPR_CALL)
         require_all(cube, node->arguments, node->argument_count, &from_parts);
-    else if (role)
+    else if (role && !star->model->roles[role].as_loaded)
         require_all(cube, star->roles[role].foreign_keys, star->model->roles[role].key_count, &from_parts);
     else
         from_parts.count = 0;
@@ -100,7 +100,13 @@ cube_status route_plan(workspace *work, const star_request *request, route *rout
     require_all(request->cube, request->conditions.items, request->conditions.count, &route->choices);
     for (size_t i = 0; i < request->call_count && route->choices.count; i++) {
         const expr *argument;
-        TRY(call_cell_argument(work, request->cube, request->outputs[request->value_count + i], &argument));
+        cube_status status =
+            call_cell_argument(work, request->cube, request->outputs[request->value_count + i], &argument);
+        if (status == CUBE_ERROR_QUERY) { /* taken apart, it passes the limits of an expression */
+            route->choices.count = 0;
+            break;
+        }
+        TRY(status);
         require(request->cube, argument, &route->choices);
         TRY(list_parts(work, argument, route));
     }

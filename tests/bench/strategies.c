@@ -54,7 +54,7 @@ static cube_status count_groups(void *context, cursor *cursor)
 static cube_status sum_by_key(workspace *work, const frame *rows, const column_facts *facts, bool is_sorted,
                               const char **strategy, size_t *count)
 {
-    aggregate_call sum = {AGGREGATE_SUM, {CUBE_INT, WIDE_DIGITS, 0}};
+    aggregate_call sum = {AGGREGATE_SUM, .type = {CUBE_INT, WIDE_DIGITS, 0}};
     scan *scan;
     pipeline input;
     pipeline groups;

@@ -1,0 +1,179 @@
+/* Taking a batch into the lanes of its groups. */
+#include "exec/lanes.h"
+#include "kernel/moments.h"
+
+enum {
+    UPDATED_AT_ONCE = 16
+};
+
+bool lanes_pair_wins(uint8_t operation, text input, text state)
+{
+    if (operation == LANE_MAX_WIDE)
+        return input.second != state.second ? (uint64_t)input.second > (uint64_t)state.second
+                                            : (uint64_t)input.first > (uint64_t)state.first;
+    if (!input.second || !state.second)
+        return input.second != 0;
+    int order = text_compare((text){input.first, input.second & INT64_MAX},
+                             (text){state.first, state.second & INT64_MAX});
+    return operation == LANE_MIN_TEXT ? order < 0 : order > 0;
+}
+
+static void update_pair(uint8_t operation, int64_t *firsts, int64_t *seconds, const int64_t *const *inputs,
+                        const uint32_t *offsets, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t at = offsets ? offsets[i] : 0;
+        if (lanes_pair_wins(operation, (text){inputs[0][i], inputs[1][i]}, (text){firsts[at], seconds[at]})) {
+            firsts[at] = inputs[0][i];
+            seconds[at] = inputs[1][i];
+        }
+    }
+}
+
+/* One lane, with those that its operation spans. */
+static void update_alone(const lanes *lanes, size_t lane, int64_t *own, size_t lane_step,
+                         const int64_t *const *inputs, const uint32_t *offsets, size_t count)
+{
+    uint8_t operation = lanes->operations[lane];
+    lane_update update = {(lane_operation)operation, own, inputs[0]};
+    if (operation >= LANE_MOMENTS_OF_ONE)
+        moments_merge(own, lane_step, operation == LANE_MOMENTS_OF_ONE ? MOMENTS_OF_ONE : MOMENTS_OF_TWO,
+                      inputs, offsets, count);
+    else if (operation >= LANE_MAX_WIDE)
+        update_pair(operation, own, own + lane_step, inputs, offsets, count);
+    else if (offsets)
+        kernels()->update_lanes(&update, 1, offsets, count, NULL);
+    else if (operation == LANE_ADD && inputs[0] == lanes->ones)
+        *own += (int64_t)count;
+    else
+        kernels()->reduce_lane(&update, count);
+}
+
+/* An extreme with followers, and a batch for it. */
+typedef struct contest {
+    const lanes *lanes;
+    size_t leader;
+    size_t first_lane;
+    int64_t *states;
+    size_t lane_step;
+    const int64_t *const *inputs;
+    const uint32_t *offsets;
+    uint32_t rows[BATCH_ROWS + PACK_LANES]; /* those that have their group's extreme */
+    size_t count;
+} contest;
+
+/* Above 0 if the row beats its group's extreme, and 0 if it ties. */
+SPECIALISED int compare_with_extreme(const contest *contest, size_t row, bool paired)
+{
+    const int64_t *const *inputs = contest->inputs + contest->first_lane;
+    const int64_t *state = contest->states + contest->first_lane * contest->lane_step + contest->offsets[row];
+    if (!paired)
+        return (uint64_t)inputs[0][row] < (uint64_t)*state ? -1 : inputs[0][row] != *state;
+    uint8_t operation = contest->lanes->operations[contest->first_lane];
+    text input = {inputs[0][row], inputs[1][row]};
+    text held = {state[0], state[contest->lane_step]};
+    return lanes_pair_wins(operation, held, input) ? -1 : lanes_pair_wins(operation, input, held);
+}
+
+/* The row gives its group a new extreme, and the followers start again. */
+static void crown(const contest *contest, size_t row)
+{
+    const lanes *lanes = contest->lanes;
+    size_t own_lanes = lanes->accumulators[contest->leader].lane_count;
+    int64_t *state = contest->states + contest->offsets[row];
+    for (size_t lane = contest->first_lane; lane < lanes->count; lane++)
+        if (lanes->leaders[lane] == contest->leader)
+            state[lane * contest->lane_step] =
+                lane - contest->first_lane < own_lanes ? contest->inputs[lane][row] : 0;
+}
+
+SPECIALISED void find_winners(contest *contest, size_t count, bool paired)
+{
+    size_t contenders = 0;
+    for (uint32_t row = 0; row < count; row++) {
+        contest->rows[contenders] = row;
+        contenders += compare_with_extreme(contest, row, paired) >= 0;
+    }
+    for (size_t i = 0; i < contenders; i++)
+        if (compare_with_extreme(contest, contest->rows[i], paired) > 0)
+            crown(contest, contest->rows[i]);
+    size_t winners = 0;
+    for (size_t i = 0; i < contenders; i++) {
+        uint32_t row = contest->rows[winners] = contest->rows[i];
+        winners += compare_with_extreme(contest, row, paired) == 0;
+    }
+    contest->count = winners;
+}
+
+static void update_followers(const contest *contest)
+{
+    const lanes *lanes = contest->lanes;
+    _Alignas(64) int64_t words[2][BATCH_ROWS + PACK_LANES];
+    _Alignas(64) uint32_t offsets[BATCH_ROWS + 2 * PACK_LANES];
+    for (size_t i = 0; i < contest->count; i++)
+        offsets[i] = contest->offsets[contest->rows[i]];
+    for (size_t lane = contest->first_lane + 1; lane < lanes->count; lane++) {
+        uint8_t operation = lanes->operations[lane];
+        if (lanes->leaders[lane] != contest->leader || operation == LANE_SECOND || !contest->inputs[lane])
+            continue;
+        for (size_t w = 0; w < (operation >= LANE_MAX_WIDE ? 2 : 1); w++)
+            kernels()->gather(contest->inputs[lane + w], contest->rows, contest->count, words[w]);
+        update_alone(lanes, lane, contest->states + lane * contest->lane_step, contest->lane_step,
+                     (const int64_t *[]){words[0], words[1]}, offsets, contest->count);
+    }
+}
+
+/* A leader's lanes come before those of its followers. */
+static void update_leader(const lanes *lanes, size_t leader, int64_t *states, size_t lane_step,
+                          const int64_t *const *inputs, const uint32_t *offsets, size_t count)
+{
+    const accumulator *extreme = &lanes->accumulators[leader];
+    contest contest;
+    contest.lanes = lanes;
+    contest.leader = leader;
+    contest.first_lane = extreme->first_lane;
+    contest.states = states;
+    contest.lane_step = lane_step;
+    contest.inputs = inputs;
+    contest.offsets = offsets ? offsets : zero_offsets;
+    if (extreme->lane_count == 1)
+        find_winners(&contest, count, false);
+    else
+        find_winners(&contest, count, true);
+    if (contest.count)
+        update_followers(&contest);
+}
+
+void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const int64_t *const *inputs,
+                  const uint32_t *offsets, size_t count, const read_ahead *ahead)
+{
+    lane_update updates[UPDATED_AT_ONCE];
+    size_t update_count = 0;
+    for (size_t lane = 0; lane < lanes->count; lane++) {
+        uint8_t operation = lanes->operations[lane];
+        int64_t *own = states + lane * lane_step;
+        size_t leader = lanes->leaders ? lanes->leaders[lane] : NO_LEADER;
+        if (!inputs[lane] || operation == LANE_SECOND)
+            continue;
+        if (leader != NO_LEADER) {
+            if (lanes->accumulators[leader].first_lane == lane)
+                update_leader(lanes, leader, states, lane_step, inputs, offsets, count);
+            continue;
+        }
+        if (operation >= LANE_MAX_WIDE || !offsets) {
+            update_alone(lanes, lane, own, lane_step, inputs + lane, offsets, count);
+            continue;
+        }
+        lane_update update = {(lane_operation)operation, own, inputs[lane]};
+        size_t place = update_count++;
+        for (; place > 0 && updates[place - 1].operation > update.operation; place--)
+            updates[place] = updates[place - 1];
+        updates[place] = update;
+        if (update_count == UPDATED_AT_ONCE) {
+            kernels()->update_lanes(updates, update_count, offsets, count, NULL);
+            update_count = 0;
+        }
+    }
+    if (update_count)
+        kernels()->update_lanes(updates, update_count, offsets, count, ahead);
+}

@@ -1,0 +1,215 @@
+#include "exec/quantiles.h"
+
+#include "column/value.h"
+#include "expr/aggregates.h"
+#include "kernel/selection.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    CHECKED_EVERY = 1 << 16 /* values; in a larger group, the time is checked after each quantile */
+};
+
+static const accumulator *accumulator_of(const kept_rows *kept, size_t call)
+{
+    return &kept->lanes->accumulators[kept->lanes->of_call[call]];
+}
+
+static size_t weight_lane(const kept_rows *kept)
+{
+    return accumulator_of(kept, kept->aggregation->call_count - 1)->first_lane;
+}
+
+static cube_status make_room(kept_rows *kept)
+{
+    if (kept->room >= UINT32_MAX)
+        return CUBE_ERROR_MEMORY;
+    ALLOCATE(kept->groups, kept->arena, kept->room);
+    for (size_t w = 0; w < accumulator_of(kept, 0)->lane_count; w++)
+        ALLOCATE(kept->words[w], kept->arena, kept->room);
+    return CUBE_OK;
+}
+
+static cube_status keep_weights(kept_rows *kept, const int64_t *weights, size_t count)
+{
+    if (!kept->weights && weights != kept->lanes->ones) {
+        ALLOCATE(kept->weights, kept->arena, kept->room);
+        kernels()->fill(kept->weights, 1, kept->count);
+    }
+    if (kept->weights)
+        memcpy(kept->weights + kept->count, weights, count * sizeof *weights);
+    return CUBE_OK;
+}
+
+cube_status kept_rows_add(kept_rows *kept, const int64_t *const *words, size_t count)
+{
+    _Alignas(64) uint32_t offsets[BATCH_ROWS];
+    const int64_t *const *inputs = words + kept->table->key_words;
+    const accumulator *values = accumulator_of(kept, 0);
+    if (!kept->groups)
+        TRY(make_room(kept));
+    TRY(key_table_insert(kept->table, words, count, NULL, offsets));
+    /* An offset is a multiple of the stride, so this product has the quotient in its upper half. */
+    uint64_t reciprocal = divide_up((size_t)1 << 32, kept->table->stride);
+    uint32_t *groups = kept->groups + kept->count;
+    for (size_t i = 0; i < count; i++)
+        groups[i] = (uint32_t)(offsets[i] * reciprocal >> 32);
+    for (size_t w = 0; w < values->lane_count; w++)
+        memcpy(kept->words[w] + kept->count, inputs[values->first_lane + w], count * sizeof(int64_t));
+    TRY(keep_weights(kept, inputs[weight_lane(kept)], count));
+    kept->count += count;
+    return CUBE_OK;
+}
+
+typedef struct numbered_pair {
+    text pair;
+    uint32_t row;
+    uint8_t operation;
+} numbered_pair;
+
+static int compare_pairs(const void *a, const void *b)
+{
+    const numbered_pair *left = a;
+    const numbered_pair *right = b;
+    return lanes_pair_wins(left->operation, left->pair, right->pair) -
+           lanes_pair_wins(left->operation, right->pair, left->pair);
+}
+
+/* Values of two words are sorted, and each row then has its value's place as its word. */
+static cube_status replace_pairs(kept_rows *kept, numbered_pair **sorted)
+{
+    uint8_t operation = kept->lanes->operations[accumulator_of(kept, 0)->first_lane];
+    ALLOCATE(*sorted, kept->arena, kept->count);
+    for (uint32_t i = 0; i < kept->count; i++)
+        (*sorted)[i] = (numbered_pair){{kept->words[0][i], kept->words[1][i]}, i, operation};
+    qsort(*sorted, kept->count, sizeof **sorted, compare_pairs);
+    for (size_t i = 0; i < kept->count; i++)
+        kept->words[0][(*sorted)[i].row] = (int64_t)i ^ INT64_MIN;
+    return CUBE_OK;
+}
+
+/* Puts each group's values side by side, as words that order with their signs, and leaves out those that
+ * weigh nothing. Group g ends at ends[g]. */
+static cube_status list_by_group(const kept_rows *kept, weighted_words *listed, uint32_t **ends)
+{
+    const uint32_t *groups = kept->groups;
+    const int64_t *words = kept->words[0];
+    const int64_t *weights = kept->weights;
+    size_t count = kept->count;
+    uint32_t *next;
+    *listed = (weighted_words){0};
+    ALLOCATE(listed->words, kept->arena, count);
+    ALLOCATE_ZEROED(next, kept->arena, kept->table->count + 1);
+    *ends = next;
+    if (kept->table->count == 1 && !weights) {
+        kernels()->flip(words, INT64_MIN, NULL, count, listed->words);
+        next[0] = (uint32_t)count;
+        return CUBE_OK;
+    }
+    if (weights && kernels()->find_bounds(weights, count).max > 1)
+        ALLOCATE(listed->weights, kept->arena, count);
+    for (size_t i = 0; i < count; i++)
+        next[groups[i] + 1] += !weights || weights[i] > 0;
+    for (size_t group = 1; group < kept->table->count; group++)
+        next[group] += next[group - 1];
+    for (size_t i = 0; i < count; i++) {
+        if (weights && weights[i] <= 0)
+            continue;
+        uint32_t place = next[groups[i]]++;
+        listed->words[place] = words[i] ^ INT64_MIN;
+        if (listed->weights)
+            listed->weights[place] = weights[i];
+    }
+    return CUBE_OK;
+}
+
+static double fraction_of(const cube_value *fraction)
+{
+    return fraction->type == CUBE_FLOAT
+               ? fraction->real
+               : decimal_to_float(wide_join(fraction->integer, fraction->carry), (unsigned)fraction->scale);
+}
+
+/* Of the first value that has this share of them all at or before it. 0.07 of 100 is 7, though the floats'
+ * product is a little more. */
+static int64_t discrete_rank(double share, int64_t total)
+{
+    int64_t reached = MAX((int64_t)ceil((double)total * fabs(share) * (1 - 2 * DBL_EPSILON)), 1);
+    return share < 0 ? total - reached : reached - 1;
+}
+
+static int64_t interpolate(data_type type, int64_t lower, int64_t upper, double share)
+{
+    if (lower == upper)
+        return lower;
+    if (type.kind != CUBE_FLOAT)
+        return (int64_t)MIN(lower + (int128)nearbyint((double)((int128)upper - lower) * share),
+                            (int128)upper);
+    double low = float_of(unorder_float(lower));
+    double high = float_of(unorder_float(upper));
+    return order_float(
+        word_of(isfinite(high - low) ? low + (high - low) * share : low * (1 - share) + high * share));
+}
+
+static int64_t find_quantile(const expr *call, double share, weighted_words values, int64_t total,
+                             weighted_words room)
+{
+    if (call->function->variant != QUANTILE_CONTINUOUS)
+        return select_rank(values, discrete_rank(share, total), room, NULL);
+    double place = (double)(total - 1) * (share < 0 ? 1 + share : share);
+    int64_t rank = (int64_t)place;
+    int64_t upper;
+    if ((double)rank == place)
+        return select_rank(values, rank, room, NULL);
+    int64_t lower = select_rank(values, rank, room, &upper);
+    return interpolate(call->type, lower, upper, place - (double)rank);
+}
+
+/* The values of a partition's groups. */
+typedef struct listing {
+    weighted_words all;
+    uint32_t *ends;
+    numbered_pair *pairs; /* what the words stand for, or NULL */
+} listing;
+
+static cube_status settle_call(const kept_rows *kept, const listing *listing, size_t call,
+                               const cursor *cursor)
+{
+    const key_table *table = kept->table;
+    const expr *written = kept->aggregation->calls[call].written;
+    double share = fraction_of(written->arguments[1]->value);
+    size_t lane = accumulator_of(kept, call)->first_lane;
+    weighted_words room = {kept->words[0], kept->weights, .count = 0};
+    for (size_t group = 0, start = 0; group < table->count; start = listing->ends[group++]) {
+        const int64_t *weights = listing->all.weights;
+        weighted_words values = {listing->all.words + start, weights ? listing->all.weights + start : NULL,
+                                 listing->ends[group] - start};
+        int64_t total = weights ? 0 : (int64_t)values.count;
+        for (size_t i = 0; weights && i < values.count; i++)
+            total += values.weights[i];
+        if (total == 0)
+            continue;
+        int64_t *lanes = table->entries + group * table->stride + table->key_words;
+        int64_t found = find_quantile(written, share, values, total, room);
+        lanes[weight_lane(kept)] = total;
+        lanes[lane] = listing->pairs ? listing->pairs[found].pair.first : found ^ INT64_MIN;
+        if (listing->pairs)
+            lanes[lane + 1] = listing->pairs[found].pair.second;
+        if (values.count >= CHECKED_EVERY)
+            TRY(runtime_check(cursor->runtime, cursor->evaluator.error));
+    }
+    return CUBE_OK;
+}
+
+cube_status kept_rows_settle(kept_rows *kept, const cursor *cursor)
+{
+    listing listing = {0};
+    if (kept->words[1])
+        TRY(replace_pairs(kept, &listing.pairs));
+    TRY(list_by_group(kept, &listing.all, &listing.ends));
+    for (size_t call = 0; call + 1 < kept->aggregation->call_count; call++)
+        TRY(settle_call(kept, &listing, call, cursor));
+    return CUBE_OK;
+}
