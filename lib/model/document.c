@@ -1,8 +1,8 @@
 #include "model/document.h"
 
+#include "base/json.h"
 #include "base/name.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -15,13 +15,10 @@ cube_status document_load(span text, const char *path, json_t **document, cube_e
         return FAIL(error, CUBE_ERROR_MODEL, "%s is empty", path ? path : "the model");
     size_t skipped = text.length >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t syntax;
-    errno = 0;
-    *document = json_loadb(text.data + skipped, text.length - skipped, JSON_REJECT_DUPLICATES, &syntax);
-    if (*document)
-        return CUBE_OK;
-    /* Jansson reports most failed allocations with no message, or as syntax errors. */
-    if (errno == ENOMEM || !syntax.text[0] || json_error_code(&syntax) == json_error_out_of_memory)
-        return CUBE_ERROR_MEMORY;
+    cube_status status =
+        json_from_text((span){text.data + skipped, text.length - skipped}, document, &syntax);
+    if (status != CUBE_ERROR_MODEL)
+        return status;
     if (path)
         return FAIL(error, CUBE_ERROR_MODEL, "%s:%d:%d: invalid JSON: %s", path, syntax.line, syntax.column,
                     syntax.text);

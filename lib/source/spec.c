@@ -1,6 +1,7 @@
 #include "source/spec.h"
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/utf8.h"
 #include "column/calendar.h"
 #include "column/scanner.h"
@@ -172,11 +173,8 @@ static cube_status keep_json(json_t *object, const char *path_key, arena *arena,
 {
     if (json_object_set_new(object, path_key, json_string_nocheck(spec->path)) != 0)
         return CUBE_ERROR_MEMORY;
-    size_t size = json_dumpb(object, NULL, 0, JSON_COMPACT);
-    char *text;
-    ALLOCATE_ZEROED(text, arena, size + 1);
-    spec->json = text;
-    return size && json_dumpb(object, text, size, JSON_COMPACT) == size ? CUBE_OK : CUBE_ERROR_MEMORY;
+    TRY_MEMORY(spec->json = json_to_text(object, JSON_COMPACT, arena));
+    return CUBE_OK;
 }
 
 static cube_status parse_object(json_t *object, const char *directory, arena *arena,
@@ -212,5 +210,7 @@ cube_status source_spec_parse(const json_t *json, const char *directory, arena *
 
 json_t *source_spec_to_json(const source_spec *spec)
 {
-    return json_loads(spec->json, 0, NULL);
+    json_t *json;
+    (void)json_from_text((span){spec->json, strlen(spec->json)}, &json, NULL);
+    return json;
 }

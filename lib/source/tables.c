@@ -1,5 +1,6 @@
 #include "source/spec.h"
 
+#include "base/json.h"
 #include "base/name.h"
 #include "source/zip.h"
 
@@ -146,10 +147,11 @@ cube_status cube_tables_add_columns(cube_tables *tables, const char *name, const
 
 static cube_status parse_source(const char *text, arena *arena, const source_spec **spec, cube_error *error)
 {
-    json_error_t problem = {0};
-    json_t *json =
-        text[0] == '{' ? json_loads(text, JSON_REJECT_DUPLICATES, &problem) : json_string_nocheck(text);
-    if (!json && (!problem.text[0] || json_error_code(&problem) == json_error_out_of_memory))
+    json_t *json;
+    json_error_t problem;
+    if (text[0] != '{')
+        TRY_MEMORY(json = json_string_nocheck(text));
+    else if (json_from_text((span){text, strlen(text)}, &json, &problem) == CUBE_ERROR_MEMORY)
         return CUBE_ERROR_MEMORY;
     if (!json)
         return FAIL(error, CUBE_ERROR_MODEL, "the source is not valid JSON at line %d, column %d: %s",
