@@ -38,12 +38,15 @@ typedef struct cube_query_options {
     size_t scope_count;
     const char *user; /* who asks, as current_user gives it; it grants and denies nothing; or NULL */
     cube_zone_offset zone_offset; /* without it, AT TIME ZONE knows only UTC and offsets such as +05:30 */
-    void *zone_context;
+    /* May be NULL. Called once, on the calling thread, if the query turns out not to be small. That is the
+     * time to start what would cost a small one too much, such as watching for Ctrl-C. */
+    void (*on_long_query)(void *context);
+    void *context; /* for both callbacks */
 } cube_query_options;
 
-#define CUBE_QUERY_OPTIONS_INIT                                      \
-    {                                                                \
-        2, false, false, 0, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL \
+#define CUBE_QUERY_OPTIONS_INIT                                            \
+    {                                                                      \
+        2, false, false, 0, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL \
     }
 
 /* Answers one SELECT from the latest commit, which it sees from start to end. */

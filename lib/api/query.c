@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum {
+    CHECKS_OF_A_SMALL_QUERY = 32,
     SPARE_BETWEEN_QUERIES = 8 << 20 /* bytes that a store keeps, so that small queries touch no fresh page */
 };
 
@@ -75,6 +76,8 @@ static cube_status run(const query_call *call, cube_result **result, cube_error 
     table rows = {.arena.budget = call->budget};
     snapshot *current = NULL;
     runtime_start(&runtime, call->threads, call->budget);
+    long_work_notice notice = {CHECKS_OF_A_SMALL_QUERY, options.on_long_query, options.context};
+    runtime.notice = notice.give ? &notice : NULL;
     query query = {{&arena, &runtime, error, .surroundings = &surroundings},
                    .tables = call->tables,
                    .options = &options};

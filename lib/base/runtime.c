@@ -52,8 +52,18 @@ void runtime_start(runtime *runtime, unsigned threads, memory_budget *budget)
     };
 }
 
+static void approach_notice(long_work_notice *notice, unsigned checks)
+{
+    if (!notice || !notice->checks_left)
+        return;
+    notice->checks_left -= MIN(checks, notice->checks_left);
+    if (!notice->checks_left)
+        notice->give(notice->context);
+}
+
 cube_status runtime_check(const runtime *runtime, cube_error *error)
 {
+    approach_notice(runtime->notice, 1);
     if (runtime->cancelled && __atomic_load_n(runtime->cancelled, __ATOMIC_RELAXED))
         return FAIL(error, CUBE_CANCELLED, "cancelled");
     if (runtime->deadline > 0 && clock_seconds() > runtime->deadline)
@@ -168,6 +178,7 @@ cube_status parallel_for(runtime *runtime, size_t count, parallel_body body, voi
 {
     if (count < 2 || runtime->threads < 2)
         return serial_for(runtime, count, body, context, error);
+    approach_notice(runtime->notice, UINT32_MAX);
     parallel_loop loop = {
         .body = body, .context = context, .count = count, .workers_joined = 1, .error = error};
     pthread_mutex_lock(&runtime->lock);

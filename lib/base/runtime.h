@@ -12,10 +12,19 @@ enum {
 
 typedef struct parallel_loop parallel_loop;
 
+/* Tells the host, once and on its own thread, that the work is not small: after so many checks, or before a
+ * helper starts. */
+typedef struct long_work_notice {
+    unsigned checks_left;
+    void (*give)(void *context);
+    void *context;
+} long_work_notice;
+
 typedef struct runtime {
     memory_budget *budget;
     const volatile bool *cancelled; /* may be NULL */
     double deadline;                /* by clock_seconds; 0: none */
+    long_work_notice *notice;       /* may be NULL */
     unsigned threads;               /* at least 1 */
 
     /* Helper threads start with the first loop that has work for them. */

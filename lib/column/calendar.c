@@ -230,6 +230,13 @@ bool calendar_parse_iso(span text, int64_t *microseconds)
     return scan_done(&input) && civil_microseconds(&time, microseconds);
 }
 
+bool calendar_parse_offset(span text, int32_t *minutes)
+{
+    scanner input = scanner_over(text);
+    *minutes = 0;
+    return scan_offset(&input, minutes) && scan_done(&input);
+}
+
 bool calendar_format_is_valid(const char *format)
 {
     bool has_year = false;

@@ -30,6 +30,9 @@ bool calendar_parse(span text, const char *format, int64_t *microseconds);
  * what microseconds can count is no match. */
 bool calendar_parse_iso(span text, int64_t *microseconds);
 
+/* Reads all of `text` as Z, UTC, or an offset from it such as +05:30. */
+bool calendar_parse_offset(span text, int32_t *minutes);
+
 /* False if the format has a directive that calendar_parse does not know, or no year. */
 bool calendar_format_is_valid(const char *format);
 

@@ -177,6 +177,7 @@ static cube_status resolve_negate(workspace *work, expr *call, const expr **repl
 enum {
     ABSOLUTE,
     ROUND,
+    TRUNCATE,
     FLOOR,
     CEILING
 };
@@ -184,16 +185,17 @@ enum {
 /* The option is the number of digits to keep after the point. */
 static cube_status resolve_unary(workspace *work, expr *call, const expr **replacement)
 {
-    (void)replacement;
+    if (call->function->variant == TRUNCATE && call->argument_count == 2 &&
+        call->arguments[1]->type.kind == CUBE_TEXT)
+        return expr_binary(work, "date_trunc", call->arguments[1], call->arguments[0], replacement);
     if (!is_number(call->arguments[0]))
         return function_mismatch(call, work->error);
     if (call->argument_count == 2) {
         const expr *digits = call->arguments[--call->argument_count];
         if (digits->kind != EXPR_CONSTANT || digits->value->type != CUBE_INT || digits->value->carry ||
             digits->value->integer < -NARROW_DIGITS || digits->value->integer > WIDE_DIGITS)
-            return FAIL(work->error, CUBE_ERROR_QUERY,
-                        "round takes a constant number of digits, from -%d to %d", NARROW_DIGITS,
-                        WIDE_DIGITS);
+            return FAIL(work->error, CUBE_ERROR_QUERY, "%s takes a constant number of digits, from -%d to %d",
+                        call->function->name, NARROW_DIGITS, WIDE_DIGITS);
         call->option = (int)digits->value->integer;
     }
     call->type = call->arguments[0]->type;
@@ -203,10 +205,10 @@ static cube_status resolve_unary(workspace *work, expr *call, const expr **repla
     return CUBE_OK;
 }
 
-static double round_float(double number, int digits)
+static double round_float(double number, int digits, double (*whole)(double))
 {
     double unit = pow(10, digits < 0 ? -digits : digits);
-    double rounded = digits < 0 ? round(number / unit) * unit : round(number * unit) / unit;
+    double rounded = digits < 0 ? whole(number / unit) * unit : whole(number * unit) / unit;
     return isfinite(rounded) ? rounded : number;
 }
 
@@ -215,18 +217,21 @@ static cube_status unary_row(const expr *call, const cube_value *value, evaluato
 {
     int variant = call->function->variant;
     if (call->type.kind == CUBE_FLOAT) {
-        result->real = variant == ABSOLUTE ? fabs(value->real)
-                       : variant == ROUND  ? round_float(value->real, call->option)
-                       : variant == FLOOR  ? floor(value->real)
-                                           : ceil(value->real);
+        result->real = variant == ABSOLUTE   ? fabs(value->real)
+                       : variant == ROUND    ? round_float(value->real, call->option, round)
+                       : variant == TRUNCATE ? round_float(value->real, call->option, trunc)
+                       : variant == FLOOR    ? floor(value->real)
+                                             : ceil(value->real);
         return CUBE_OK;
     }
     int128 number = exact_of(value);
     int128 unit = power_of_ten((unsigned)value->scale);
     int128 factor = variant == ABSOLUTE && number < 0 ? -1 : 1;
     int dropped = value->scale - call->option;
-    if (variant == ROUND && dropped > 0) {
-        number = dropped > WIDE_DIGITS ? 0 : drop_digits(number, (unsigned)dropped);
+    if ((variant == ROUND || variant == TRUNCATE) && dropped > 0) {
+        number = dropped > WIDE_DIGITS ? 0
+                 : variant == ROUND    ? drop_digits(number, (unsigned)dropped)
+                                       : number / power_of_ten((unsigned)dropped);
         factor = power_of_ten((unsigned)MAX(-call->option, 0));
     } else if (variant >= FLOOR) {
         number = number / unit + (variant == FLOOR ? -(number % unit < 0) : number % unit > 0);
@@ -255,6 +260,7 @@ const function arithmetic_functions[] = {
     {"negate", 1, 1, .resolve = resolve_negate},
     UNARY("abs", 1, ABSOLUTE),
     UNARY("round", 2, ROUND),
+    UNARY("trunc", 2, TRUNCATE),
     UNARY("floor", 1, FLOOR),
     UNARY("ceil", 1, CEILING),
     UNARY("ceiling", 1, CEILING),

@@ -238,10 +238,7 @@ cube_status bind_expression(binder *binder, const ast *tree, const expr **bound)
 {
     if (tree->kind == AST_CAST) {
         TRY(bind_expression(binder, tree->arguments[0], bound));
-        if (tree->name)
-            return bind_point_at(
-                binder, tree, FAIL(binder->work->error, CUBE_ERROR_QUERY, "TRY_CAST is not supported yet"));
-        cast_mode mode = CAST_ROUNDING;
+        cast_mode mode = tree->name ? CAST_OR_NULL : CAST_ROUNDING;
         return bind_point_at(binder, tree, expr_cast(binder->work, *bound, tree->type, mode, bound));
     }
     if (tree->kind != AST_CALL)

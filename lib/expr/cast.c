@@ -165,7 +165,7 @@ static cube_status make_cast(workspace *work, const expr *value, data_type type,
         return CUBE_OK;
     if ((value->type.kind == CUBE_NULL && value->kind == EXPR_CONSTANT) ||
         (mode == CAST_OR_NULL && !can_cast(value->type, type)))
-        return expr_constant(work, &(cube_value){.type = CUBE_NULL}, type, made);
+        return expr_null(work, type, made);
     char names[2][TYPE_NAME_SIZE];
     if (!can_cast(value->type, type))
         return FAIL(work->error, CUBE_ERROR_QUERY, "cannot cast %s to %s", type_format(value->type, names[0]),

@@ -1,127 +1,47 @@
-#include "expr/dates.h"
-
-#include "base/name.h"
+/* Taking dates and timestamps apart, and putting them together. */
 #include "column/calendar.h"
 #include "expr/cast.h"
-#include "expr/function.h"
+#include "expr/date_units.h"
 
-typedef enum date_unit {
-    UNIT_YEAR,
-    UNIT_QUARTER,
-    UNIT_MONTH,
-    UNIT_WEEK,
-    UNIT_DAY,
-    UNIT_HOUR,
-    UNIT_MINUTE,
-    UNIT_SECOND,
-    /* These are parts of a date, but no periods. */
-    UNIT_DAY_OF_WEEK,
-    UNIT_ISO_DAY_OF_WEEK,
-    UNIT_DAY_OF_YEAR
-} date_unit;
-
-static const struct {
-    const char *name;
-    int64_t months;
-    int64_t seconds;
-} units[] = {
-    {"year", 12, 0},   {"quarter", 3, 0}, {"month", 1, 0},   {"week", 0, 604800},
-    {"day", 0, 86400}, {"hour", 0, 3600}, {"minute", 0, 60}, {"second", 0, 1},
-    {"dow", 0, 0},     {"isodow", 0, 0},  {"doy", 0, 0},
-};
-
-static cube_status find_unit(const char *name, date_unit last, int *unit, cube_error *error)
-{
-    for (*unit = 0; *unit <= (int)last; ++*unit)
-        if (name_equal(name, units[*unit].name))
-            return CUBE_OK;
-    error_set(error, CUBE_ERROR_QUERY, "\"%.40s\" is none of", name);
-    for (size_t i = 0; i <= last; i++)
-        error_append(error, "%s %s", i ? "," : "", units[i].name);
-    return CUBE_ERROR_QUERY;
-}
+#include <inttypes.h>
+#include <math.h>
 
 enum {
     PART,
     TRUNCATION
 };
 
-/* The unit moves from the arguments to the option. */
 static cube_status resolve_with_unit(workspace *work, expr *call, const expr **replacement)
 {
-    (void)replacement;
     bool truncates = call->function->variant == TRUNCATION;
-    const expr *unit = call->arguments[0];
-    const expr **moment = &call->arguments[1];
-    if ((*moment)->type.kind == CUBE_NULL)
-        TRY(expr_promote(work, moment, type_of(CUBE_DATE)));
-    if (unit->kind != EXPR_CONSTANT || unit->value->type != CUBE_TEXT || !type_is_temporal((*moment)->type))
-        return FAIL(work->error, CUBE_ERROR_QUERY,
-                    "\"%s\" takes a unit, such as 'month', and a date or timestamp", call->function->name);
-    TRY(find_unit(unit->value->text, truncates ? UNIT_SECOND : UNIT_DAY_OF_YEAR, &call->option, work->error));
-    call->type = truncates ? (*moment)->type : type_of(CUBE_INT);
-    call->arguments = moment;
-    call->argument_count = 1;
-    return CUBE_OK;
+    TRY(function_take_moment(work, call, 1));
+    TRY(unit_take(work, call, truncates ? UNIT_ISO_YEAR : UNIT_EPOCH));
+    call->type = truncates ? call->arguments[0]->type : type_of(CUBE_INT);
+    return call->option == UNIT_EPOCH ? expr_unary(work, "epoch", call->arguments[0], replacement) : CUBE_OK;
 }
 
 static cube_status resolve_named_part(workspace *work, expr *call, const expr **replacement)
 {
-    const char *name = units[call->function->variant].name;
-    cube_value value = {.type = CUBE_TEXT, .text = name, .length = strlen(name)};
-    const expr *unit;
-    if (!type_is_temporal(call->arguments[0]->type) && call->arguments[0]->type.kind != CUBE_NULL)
-        return function_mismatch(call, work->error);
-    TRY(expr_constant(work, &value, type_of(CUBE_TEXT), &unit));
-    return expr_binary(work, "date_part", unit, call->arguments[0], replacement);
+    TRY(function_take_moment(work, call, 0));
+    TRY(expr_text(work, date_units[call->function->variant].name, replacement));
+    return expr_binary(work, "date_part", *replacement, call->arguments[0], replacement);
 }
 
-static int64_t first_day(date_unit unit, int64_t days)
-{
-    if (unit >= UNIT_WEEK)
-        return unit == UNIT_WEEK ? days - calendar_weekday(days) : days;
-    civil_date date = calendar_date(days);
-    return calendar_days(
-        (civil_date){date.year, date.month - (date.month - 1) % (int32_t)units[unit].months, 1});
-}
-
-static int64_t part_of_day(date_unit unit, int64_t days)
-{
-    switch (unit) {
-    case UNIT_YEAR:
-        return calendar_date(days).year;
-    case UNIT_QUARTER:
-        return (calendar_date(days).month + 2) / 3;
-    case UNIT_MONTH:
-        return calendar_date(days).month;
-    case UNIT_WEEK: /* ISO 8601: a week belongs to the year of its Thursday */
-        return (part_of_day(UNIT_DAY_OF_YEAR, first_day(UNIT_WEEK, days) + 3) + 6) / 7;
-    case UNIT_DAY:
-        return calendar_date(days).day;
-    case UNIT_DAY_OF_WEEK:
-        return (calendar_weekday(days) + 1) % 7;
-    case UNIT_ISO_DAY_OF_WEEK:
-        return calendar_weekday(days) + 1;
-    case UNIT_DAY_OF_YEAR:
-        return days - first_day(UNIT_YEAR, days) + 1;
-    default:
-        return 0;
-    }
-}
-
+/* As in DuckDB, milliseconds and microseconds count from the start of the minute. */
 static int64_t apply_unit(bool truncates, date_unit unit, bool is_timestamp, int64_t moment)
 {
-    if (is_timestamp && unit >= UNIT_HOUR && unit <= UNIT_SECOND) {
-        int64_t length = units[unit].seconds * MICROSECONDS_PER_SECOND;
-        int64_t periods = divide_down(moment, length);
-        int64_t cycle = unit == UNIT_HOUR ? 24 : 60;
-        return truncates ? (int64_t)((uint64_t)periods * (uint64_t)length)
-                         : periods - divide_down(periods, cycle) * cycle;
+    if (is_timestamp && unit >= UNIT_HOUR && unit <= UNIT_MICROSECOND) {
+        int64_t length = date_units[unit].microseconds;
+        if (truncates)
+            return (int64_t)((uint64_t)divide_down(moment, length) * (uint64_t)length);
+        int64_t cycle = date_units[MIN(unit - 1, UNIT_MINUTE)].microseconds;
+        int64_t rest = moment % cycle;
+        return (rest < 0 ? rest + cycle : rest) / length;
     }
     int64_t days = is_timestamp ? divide_down(moment, MICROSECONDS_PER_DAY) : moment;
     if (!truncates)
-        return part_of_day(unit, days);
-    return (int64_t)((uint64_t)first_day(unit, days) * (is_timestamp ? MICROSECONDS_PER_DAY : 1));
+        return unit_part_of_day(unit, days);
+    return (int64_t)((uint64_t)unit_first_day(unit, days) * (is_timestamp ? MICROSECONDS_PER_DAY : 1));
 }
 
 static cube_status compute_with_unit(const expr *call, evaluator *evaluator, vector *result)
@@ -134,7 +54,7 @@ static cube_status compute_with_unit(const expr *call, evaluator *evaluator, vec
     ALLOCATE(words, evaluator->scratch, evaluator->count);
     for (size_t i = 0; i < evaluator->count; i++) {
         words[i] = apply_unit(truncates, (date_unit)call->option, is_timestamp, moments.words[i]);
-        bool wrapped = words[i] > moments.words[i] || (!is_timestamp && words[i] < INT32_MIN);
+        bool wrapped = (moments.words[i] < 0 && words[i] > 0) || (!is_timestamp && words[i] < INT32_MIN);
         if (truncates && wrapped && (!evaluator->active || evaluator->active[i]))
             return FAIL(evaluator->error, CUBE_ERROR_QUERY,
                         "overflow: date_trunc passes the first date there is");
@@ -145,72 +65,108 @@ static cube_status compute_with_unit(const expr *call, evaluator *evaluator, vec
     return CUBE_OK;
 }
 
-static cube_status resolve_addition(workspace *work, expr *call, const expr **replacement)
+/* The start of the next period, unless the moment starts one. */
+static cube_status resolve_ceiling(workspace *work, expr *call, const expr **replacement)
 {
-    (void)work;
-    (void)replacement;
-    call->type = call->arguments[0]->type;
+    const expr *start;
+    const expr *is_start;
+    const expr *next;
+    TRY(function_take_moment(work, call, 1));
+    TRY(expr_binary(work, "date_trunc", call->arguments[0], call->arguments[1], &start));
+    TRY(expr_binary(work, "=", start, call->arguments[1], &is_start));
+    TRY(expr_integer(work, 1, &next));
+    TRY(expr_ternary(work, "timestampadd", call->arguments[0], next, start, &next));
+    return expr_ternary(work, "case", is_start, start, next, replacement);
+}
+
+static cube_status set_moment(const expr *call, int128 moment, evaluator *evaluator, cube_value *result)
+{
+    result->integer = call->type.kind == CUBE_DATE ? (int32_t)moment : (int64_t)moment;
+    if (result->integer != moment)
+        return FAIL(evaluator->error, CUBE_ERROR_QUERY, "overflow: %s passes the range of a %s",
+                    call->function->name, cube_type_name(call->type.kind));
     return CUBE_OK;
 }
 
-/* A day that the month lacks becomes its last. */
-static int128 add_months(int64_t moment, int64_t months)
-{
-    int64_t days = divide_down(moment, MICROSECONDS_PER_DAY);
-    civil_date date = calendar_date(days);
-    months += date.year * INT64_C(12) + date.month - 1;
-    date.year = (int32_t)divide_down(months, 12);
-    date.month = (int32_t)(months - date.year * INT64_C(12)) + 1;
-    date.day = MIN(date.day, calendar_month_length(date.year, date.month));
-    return moment + (int128)(calendar_days(date) - days) * MICROSECONDS_PER_DAY;
-}
-
-static cube_status addition_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
+static cube_status last_day_row(const expr *call, const cube_value *day, evaluator *evaluator,
                                 cube_value *result)
 {
-    enum {
-        MOST_MONTHS = 12 * 1000 * 1000
-    };
-    bool is_date = call->type.kind == CUBE_DATE;
-    int128 amount = arguments[1].integer;
-    int128 months = is_date ? 0 : amount * units[call->option].months;
-    bool fits = !arguments[1].carry && months > -MOST_MONTHS && months < MOST_MONTHS;
-    int128 moment =
-        arguments[0].integer + amount * (is_date ? 1 : units[call->option].seconds * MICROSECONDS_PER_SECOND);
-    if (fits && months)
-        moment = add_months(arguments[0].integer, (int64_t)months);
-    result->integer = is_date ? (int32_t)moment : (int64_t)moment;
-    if (!fits || result->integer != moment)
-        return FAIL(evaluator->error, CUBE_ERROR_QUERY, "overflow: the sum is past the range of a %s",
-                    cube_type_name(call->type.kind));
+    civil_date date = calendar_date(day->integer);
+    return set_moment(call, day->integer + calendar_month_length(date.year, date.month) - date.day, evaluator,
+                      result);
+}
+
+static bool is_within(int64_t number, int64_t least, int64_t greatest)
+{
+    return number >= least && number <= greatest;
+}
+
+/* Takes a year, a month and a day and, for a timestamp, hours, minutes and seconds. */
+static cube_status make_row(const expr *call, const cube_value *parts, evaluator *evaluator,
+                            cube_value *result)
+{
+    civil_date date = {(int32_t)parts[0].integer, (int32_t)parts[1].integer, (int32_t)parts[2].integer};
+    if (date.year != parts[0].integer || !is_within(parts[1].integer, 1, 12) ||
+        !is_within(parts[2].integer, 1, calendar_month_length(date.year, date.month)))
+        return FAIL(evaluator->error, CUBE_ERROR_QUERY,
+                    "%s: there is no date %" PRId64 "-%" PRId64 "-%" PRId64, call->function->name,
+                    parts[0].integer, parts[1].integer, parts[2].integer);
+    int128 days = calendar_days(date);
+    if (call->type.kind == CUBE_DATE)
+        return set_moment(call, days, evaluator, result);
+    if (!is_within(parts[3].integer, 0, 23) || !is_within(parts[4].integer, 0, 59) ||
+        !(parts[5].real >= 0 && parts[5].real <= 60))
+        return FAIL(evaluator->error, CUBE_ERROR_QUERY,
+                    "make_timestamp takes 0 to 23 hours, 0 to 59 minutes and 0 to 60 seconds");
+    int128 minutes = (days * 24 + parts[3].integer) * 60 + parts[4].integer;
+    return set_moment(call, minutes * 60 * MICROSECONDS_PER_SECOND + llround(parts[5].real * 1e6), evaluator,
+                      result);
+}
+
+/* The variant is the microseconds in what is counted. A half goes away from 1970. */
+static cube_status epoch_row(const expr *call, const cube_value *value, evaluator *evaluator,
+                             cube_value *result)
+{
+    int64_t unit = call->function->variant;
+    if (call->type.kind == CUBE_FLOAT)
+        result->real = (double)value->integer / (double)unit;
+    else if (call->type.kind == CUBE_INT)
+        result->integer =
+            (int64_t)(((int128)value->integer + (value->integer < 0 ? -unit : unit) / 2) / unit);
+    else if (value->type == CUBE_INT)
+        return set_moment(call, (int128)value->integer * unit, evaluator, result);
+    else
+        return set_moment(call,
+                          fabs(value->real) < 0x1p64 ? (int128)nearbyint(value->real * (double)unit)
+                                                     : (int128)1 << 64,
+                          evaluator, result);
     return CUBE_OK;
 }
 
-cube_status expr_add_interval(workspace *work, const expr *moment, bool subtract, const expr *amount,
-                              const char *unit, const expr **made)
+/* Of a number it makes a timestamp, and of a timestamp a number. */
+static cube_status resolve_epoch(workspace *work, expr *call, const expr **replacement)
 {
-    int option;
-    if (!type_is_temporal(moment->type) && moment->type.kind != CUBE_NULL)
-        return FAIL(work->error, CUBE_ERROR_QUERY, "an interval can be added only to a date or timestamp");
-    TRY(find_unit(unit, UNIT_SECOND, &option, work->error));
-    TRY(expr_promote(work, &moment, type_of(CUBE_TIMESTAMP)));
-    TRY(expr_cast(work, amount, type_of(CUBE_INT), CAST_EXACT, &amount));
-    if (subtract)
-        TRY(expr_unary(work, "negate", amount, &amount));
-    return expr_call(work, "add interval", option, (const expr *[]){moment, amount}, 2, made);
+    if (call->arguments[0]->type.kind != CUBE_INT)
+        return resolve_by_signature(work, call, replacement);
+    call->type = type_of(CUBE_TIMESTAMP);
+    return function_take(work, call, 0, CUBE_INT);
 }
 
 #define NAMED_PART(name, unit)                            \
     {                                                     \
         name, 1, 1, resolve_named_part, .variant = (unit) \
     }
+#define EPOCH(name, unit)                                                                          \
+    {                                                                                              \
+        name, 1, 1, resolve_epoch, .row = epoch_row, .variant = (unit), .takes = {CUBE_TIMESTAMP}, \
+                                   .gives = CUBE_INT                                               \
+    }
 
 const function date_functions[] = {
     {"date_part", 2, 2, resolve_with_unit, .compute = compute_with_unit, .variant = PART, .costly = true},
     {"date_trunc", 2, 2, resolve_with_unit, .compute = compute_with_unit, .variant = TRUNCATION,
      .costly = true},
-    {"add days", 2, 2, resolve_addition, .row = addition_row, .costly = true},
-    {"add interval", 2, 2, resolve_addition, .row = addition_row, .costly = true},
+    {"date_ceil", 2, 2, .resolve = resolve_ceiling},
     NAMED_PART("year", UNIT_YEAR),
     NAMED_PART("quarter", UNIT_QUARTER),
     NAMED_PART("month", UNIT_MONTH),
@@ -219,8 +175,23 @@ const function date_functions[] = {
     NAMED_PART("hour", UNIT_HOUR),
     NAMED_PART("minute", UNIT_MINUTE),
     NAMED_PART("second", UNIT_SECOND),
+    NAMED_PART("millisecond", UNIT_MILLISECOND),
+    NAMED_PART("microsecond", UNIT_MICROSECOND),
     NAMED_PART("dayofweek", UNIT_DAY_OF_WEEK),
     NAMED_PART("isodow", UNIT_ISO_DAY_OF_WEEK),
     NAMED_PART("dayofyear", UNIT_DAY_OF_YEAR),
+    NAMED_PART("isoyear", UNIT_ISO_YEAR),
+    NAMED_PART("yearweek", UNIT_YEAR_AND_WEEK),
+    NAMED_PART("decade", UNIT_DECADE),
+    NAMED_PART("century", UNIT_CENTURY),
+    NAMED_PART("millennium", UNIT_MILLENNIUM),
+    ROW_FUNCTION("last_day", 1, 1, last_day_row, 0, CUBE_DATE, CUBE_DATE),
+    ROW_FUNCTION("make_date", 3, 3, make_row, 0, CUBE_DATE, CUBE_INT),
+    ROW_FUNCTION("make_timestamp", 6, 6, make_row, 0, CUBE_TIMESTAMP, CUBE_INT, CUBE_INT, CUBE_INT, CUBE_INT,
+                 CUBE_INT, CUBE_FLOAT),
+    ROW_FUNCTION("epoch", 1, 1, epoch_row, MICROSECONDS_PER_SECOND, CUBE_FLOAT, CUBE_TIMESTAMP),
+    ROW_FUNCTION("timestamp_seconds", 1, 1, epoch_row, MICROSECONDS_PER_SECOND, CUBE_TIMESTAMP, CUBE_FLOAT),
+    EPOCH("epoch_ms", 1000),
+    EPOCH("epoch_us", 1),
     {0},
 };

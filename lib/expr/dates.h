@@ -1,4 +1,4 @@
-/* Periods of the calendar, by their SQL names. */
+/* Intervals. */
 #ifndef EXPR_DATES_H
 #define EXPR_DATES_H
 

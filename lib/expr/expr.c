@@ -39,6 +39,17 @@ cube_status expr_integer(workspace *work, int64_t number, const expr **made)
     return expr_constant(work, &(cube_value){.type = CUBE_INT, .integer = number}, type_of(CUBE_INT), made);
 }
 
+cube_status expr_text(workspace *work, const char *text, const expr **made)
+{
+    return expr_constant(work, &(cube_value){.type = CUBE_TEXT, .text = text, .length = strlen(text)},
+                         type_of(CUBE_TEXT), made);
+}
+
+cube_status expr_null(workspace *work, data_type type, const expr **made)
+{
+    return expr_constant(work, &(cube_value){.type = CUBE_NULL}, type, made);
+}
+
 cube_status expr_column(workspace *work, size_t column, data_type type, const expr **made)
 {
     expr *node;
@@ -126,6 +137,12 @@ cube_status expr_unary(workspace *work, const char *name, const expr *a, const e
 cube_status expr_binary(workspace *work, const char *name, const expr *a, const expr *b, const expr **made)
 {
     return expr_call(work, name, 0, (const expr *[]){a, b}, 2, made);
+}
+
+cube_status expr_ternary(workspace *work, const char *name, const expr *a, const expr *b, const expr *c,
+                         const expr **made)
+{
+    return expr_call(work, name, 0, (const expr *[]){a, b, c}, 3, made);
 }
 
 static bool same_value(const cube_value *a, const cube_value *b)

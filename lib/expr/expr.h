@@ -48,6 +48,8 @@ typedef struct expr_list {
 
 cube_status expr_constant(workspace *work, const cube_value *value, data_type type, const expr **made);
 cube_status expr_integer(workspace *work, int64_t number, const expr **made);
+cube_status expr_text(workspace *work, const char *text, const expr **made);
+cube_status expr_null(workspace *work, data_type type, const expr **made);
 cube_status expr_column(workspace *work, size_t column, data_type type, const expr **made);
 
 /* Checks and casts the arguments, and folds a call on constants. Failures are CUBE_ERROR_QUERY. */
@@ -55,6 +57,8 @@ cube_status expr_call(workspace *work, const char *name, int option, const expr 
                       size_t count, const expr **made);
 cube_status expr_unary(workspace *work, const char *name, const expr *a, const expr **made);
 cube_status expr_binary(workspace *work, const char *name, const expr *a, const expr *b, const expr **made);
+cube_status expr_ternary(workspace *work, const char *name, const expr *a, const expr *b, const expr *c,
+                         const expr **made);
 
 /* Makes a node of a call whose type and arguments are settled. It keeps the array of arguments. */
 cube_status expr_finish_call(workspace *work, const expr *call, const expr **made);

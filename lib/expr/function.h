@@ -49,6 +49,11 @@ struct function {
     aggregate_kind aggregate;
     bool commutes;
     bool costly; /* worth computing once for each distinct value */
+
+    /* For resolve_by_signature. Arguments past those listed have the last type. */
+    uint8_t takes[6];
+    uint8_t gives;
+    const void *detail; /* what the entry's own functions make of it */
 };
 
 /* Each ends with an entry that has no name. */
@@ -56,16 +61,57 @@ extern const function aggregate_functions[];
 extern const function arithmetic_functions[];
 extern const function comparison_functions[];
 extern const function date_functions[];
+extern const function date_arithmetic_functions[];
+extern const function date_format_functions[];
 extern const function logic_functions[];
+extern const function math_functions[];
+extern const function regexp_functions[];
+extern const function surroundings_functions[];
 extern const function text_functions[];
+extern const function text_edit_functions[];
 
-/* `name` is in lower case. */
+/* `name` is in lower case, and may be another name of the function. */
 cube_status function_find(const char *name, const function **found, cube_error *error);
 
 bool is_aggregate_name(const char *name);
 
 /* Fails with a message that names the function and its arguments' types. */
 cube_status function_mismatch(const expr *call, cube_error *error);
+
+/* Casts an argument that is NULL, a number that is wanted as a float, a date or timestamp that is wanted as
+ * the other, or a text constant that is wanted as either. Any other type than `wanted` is a mismatch. */
+cube_status function_take(workspace *work, expr *call, size_t argument, cube_type wanted);
+
+/* The same, for an argument that may be a date or a timestamp. */
+cube_status function_take_moment(workspace *work, expr *call, size_t argument);
+
+/* Gives an argument that must be a text constant, such as a unit or a format; `role` says which. */
+cube_status function_take_word(workspace *work, const expr *call, size_t argument, const char *role,
+                               const char **word);
+
+/* The `resolve` of a function whose entry has `takes` and `gives`. */
+cube_status resolve_by_signature(workspace *work, expr *call, const expr **replacement);
+
+/* The entry of such a function that is computed row by row. It ends with the types that it takes. */
+#define ROW_FUNCTION(name, fewest, most, function, which, result, ...)                                   \
+    {                                                                                                    \
+        name, fewest, most, resolve_by_signature, .row = (function), .variant = (which), .costly = true, \
+                                                  .gives = (result), .takes = {                          \
+                                                      __VA_ARGS__                                        \
+                                                  }                                                      \
+    }
+
+/* Fails if the call's result would be longer than a text can be. */
+cube_status text_check_length(const expr *call, int128 length, cube_error *error);
+
+/* Checks the length, and gives a row function's result room for it. */
+cube_status result_reserve_text(const expr *call, evaluator *evaluator, int128 length, cube_value *result,
+                                char **bytes);
+
+static inline span value_span(const cube_value *value)
+{
+    return (span){value->text, value->length};
+}
 
 /* Computes a call row by row, from arguments that were evaluated already. */
 cube_status compute_rows(const expr *call, row_function row, const vector *arguments, evaluator *evaluator,

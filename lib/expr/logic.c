@@ -175,8 +175,60 @@ static cube_status resolve_nullif(workspace *work, expr *call, const expr **repl
 {
     const expr *parts[3] = {[2] = call->arguments[0]};
     TRY(expr_binary(work, "=", call->arguments[0], call->arguments[1], &parts[0]));
-    TRY(expr_constant(work, &(cube_value){.type = CUBE_NULL}, parts[2]->type, &parts[1]));
+    TRY(expr_null(work, parts[2]->type, &parts[1]));
     return expr_call(work, "case", 0, parts, COUNT_OF(parts), replacement);
+}
+
+static cube_status resolve_if(workspace *work, expr *call, const expr **replacement)
+{
+    return expr_call(work, "case", 0, call->arguments, call->argument_count, replacement);
+}
+
+/* Kylin's takes one argument, and SQL Server's two. */
+static cube_status resolve_isnull(workspace *work, expr *call, const expr **replacement)
+{
+    return expr_call(work, call->argument_count == 1 ? "is null" : "ifnull", 0, call->arguments,
+                     call->argument_count, replacement);
+}
+
+static cube_status resolve_nvl2(workspace *work, expr *call, const expr **replacement)
+{
+    TRY(expr_unary(work, "is null", call->arguments[0], replacement));
+    return expr_ternary(work, "case", *replacement, call->arguments[2], call->arguments[1], replacement);
+}
+
+static cube_status resolve_extreme(workspace *work, expr *call, const expr **replacement)
+{
+    (void)replacement;
+    return expr_unify(work, call->arguments, call->argument_count, 1, &call->type);
+}
+
+/* The variant is 1 for the greatest and -1 for the least. NULLs are passed over. */
+static cube_status compute_extreme(const expr *call, evaluator *evaluator, vector *result)
+{
+    size_t count = evaluator->count;
+    vector_buffer buffer;
+    TRY(buffer_allocate(&buffer, count, call->type.kind == CUBE_TEXT || type_may_be_wide(call->type), true,
+                        evaluator->scratch));
+    buffer_write(&buffer, 0, &(vector){0}, count);
+    memset(buffer.nulls, 1, count);
+    const vector best = {.words = buffer.words, .seconds = buffer.seconds};
+    for (size_t a = 0; a < call->argument_count; a++) {
+        vector values;
+        TRY(expr_evaluate(call->arguments[a], evaluator, &values));
+        for (size_t i = 0; i < count; i++) {
+            if (vector_is_null(&values, i) ||
+                (!buffer.nulls[i] &&
+                 vector_compare(call->type, &values, i, &best, i) * call->function->variant <= 0))
+                continue;
+            buffer.words[i] = values.words[i];
+            buffer.nulls[i] = 0;
+            if (buffer.seconds)
+                buffer.seconds[i] = values.seconds ? values.seconds[i] : 0;
+        }
+    }
+    *result = buffer_finish(&buffer, call->type, count);
+    return CUBE_OK;
 }
 
 const function logic_functions[] = {
@@ -189,5 +241,10 @@ const function logic_functions[] = {
     {"coalesce", 1, SIZE_MAX, .resolve = resolve_coalesce},
     {"ifnull", 2, 2, .resolve = resolve_coalesce},
     {"nullif", 2, 2, .resolve = resolve_nullif},
+    {"if", 3, 3, .resolve = resolve_if},
+    {"isnull", 1, 2, .resolve = resolve_isnull},
+    {"nvl2", 3, 3, .resolve = resolve_nvl2},
+    {"greatest", 1, SIZE_MAX, resolve_extreme, .compute = compute_extreme, .variant = 1, .costly = true},
+    {"least", 1, SIZE_MAX, resolve_extreme, .compute = compute_extreme, .variant = -1, .costly = true},
     {0},
 };

@@ -1,60 +1,15 @@
-/* Functions of text. Positions and lengths count UTF-8 characters. */
-#include "expr/cast.h"
+/* Functions that look into a text, or take a part of it. Positions and lengths count characters. */
+#include "base/utf8.h"
 #include "expr/function.h"
 
-/* Texts come first among the arguments, as many as the variant says, and ints after them. */
-static cube_status resolve_arguments(workspace *work, expr *call, cube_type result)
-{
-    call->type = type_of(result);
-    for (size_t i = 0; i < call->argument_count; i++) {
-        cube_type wanted = i < (size_t)call->function->variant ? CUBE_TEXT : CUBE_INT;
-        if (call->arguments[i]->type.kind != wanted && call->arguments[i]->type.kind != CUBE_NULL)
-            return function_mismatch(call, work->error);
-        TRY(expr_cast(work, call->arguments[i], type_of(wanted), CAST_EXACT, &call->arguments[i]));
-    }
-    return CUBE_OK;
-}
-
-static cube_status resolve_condition(workspace *work, expr *call, const expr **replacement)
-{
-    (void)replacement;
-    return resolve_arguments(work, call, CUBE_BOOL);
-}
-
-static cube_status resolve_number(workspace *work, expr *call, const expr **replacement)
-{
-    (void)replacement;
-    return resolve_arguments(work, call, CUBE_INT);
-}
-
-static cube_status resolve_text(workspace *work, expr *call, const expr **replacement)
-{
-    (void)replacement;
-    return resolve_arguments(work, call, CUBE_TEXT);
-}
-
-static bool continues_character(char byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
-
-/* The position `characters` further on, or the end. */
-static size_t advance(const cube_value *value, size_t position, int128 characters)
-{
-    for (; characters > 0 && position < value->length; characters--)
-        for (position++; position < value->length && continues_character(value->text[position]);)
-            position++;
-    return position;
-}
-
 /* On a mismatch only the last % needs to take one more character. */
-static bool like_matches(const cube_value *value, span pattern, int escape)
+static bool like_matches(span value, span pattern, int escape)
 {
     size_t at = 0;
     size_t next = 0;
     size_t retry_at = 0;
     size_t retry_next = 0;
-    while (at < value->length) {
+    while (at < value.length) {
         bool escaped = next < pattern.length && pattern.data[next] == escape;
         bool has_more = next + escaped < pattern.length;
         char wanted = has_more ? pattern.data[next + escaped] : '\0';
@@ -64,13 +19,13 @@ static bool like_matches(const cube_value *value, span pattern, int escape)
             if (next == pattern.length)
                 return true;
         } else if (wanted == '_' && !escaped) {
-            at = advance(value, at, 1);
+            at = text_advance(value, at, 1);
             next++;
-        } else if (has_more && wanted == value->text[at]) {
+        } else if (has_more && wanted == value.data[at]) {
             at++;
             next += 1 + escaped;
         } else if (retry_next) {
-            at = retry_at = advance(value, retry_at, 1);
+            at = retry_at = text_advance(value, retry_at, 1);
             next = retry_next;
         } else {
             return false;
@@ -87,72 +42,209 @@ static cube_status like_row(const expr *call, const cube_value *arguments, evalu
     enum {
         NO_ESCAPE = 256
     };
-    span pattern = {arguments[1].text, arguments[1].length};
+    span pattern = value_span(&arguments[1]);
     bool escapes = call->argument_count == 3 && arguments[2].length;
     if (escapes && arguments[2].length > 1)
         return FAIL(evaluator->error, CUBE_ERROR_QUERY, "the ESCAPE of LIKE must be one ASCII character");
     for (size_t i = 0; escapes && i < pattern.length; i++)
         if (pattern.data[i] == arguments[2].text[0] && ++i == pattern.length)
             return FAIL(evaluator->error, CUBE_ERROR_QUERY, "a LIKE pattern ends with its escape character");
-    result->integer = like_matches(&arguments[0], pattern, escapes ? arguments[2].text[0] : NO_ESCAPE);
+    result->integer =
+        like_matches(value_span(&arguments[0]), pattern, escapes ? arguments[2].text[0] : NO_ESCAPE);
     return CUBE_OK;
 }
 
+static cube_status resolve_ilike(workspace *work, expr *call, const expr **replacement)
+{
+    TRY(resolve_by_signature(work, call, replacement));
+    TRY(expr_unary(work, "lower", call->arguments[0], &call->arguments[0]));
+    TRY(expr_unary(work, "lower", call->arguments[1], &call->arguments[1]));
+    return expr_call(work, "like", 0, call->arguments, call->argument_count, replacement);
+}
+
+/* The variant is what a byte counts, or 0 to count characters. */
 static cube_status length_row(const expr *call, const cube_value *value, evaluator *evaluator,
                               cube_value *result)
 {
-    (void)call;
     (void)evaluator;
-    for (size_t i = 0; i < value->length; i++)
-        result->integer += !continues_character(value->text[i]);
+    int per_byte = call->function->variant;
+    result->integer = per_byte ? (int64_t)value->length * per_byte : text_count_characters(value_span(value));
     return CUBE_OK;
+}
+
+/* The variant is the code of an empty text. */
+static cube_status code_row(const expr *call, const cube_value *value, evaluator *evaluator,
+                            cube_value *result)
+{
+    (void)evaluator;
+    result->integer =
+        value->length ? (int64_t)character_read(value_span(value), &(size_t){0}) : call->function->variant;
+    return CUBE_OK;
+}
+
+enum {
+    AT_START = 1,
+    AT_END = 2
+};
+
+static cube_status contains_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
+                                cube_value *result)
+{
+    (void)evaluator;
+    int place = call->function->variant;
+    span value = value_span(&arguments[0]);
+    span part = value_span(&arguments[1]);
+    if (part.length > value.length)
+        return CUBE_OK;
+    result->integer = place ? memcmp(value.data + (place == AT_END ? value.length - part.length : 0),
+                                     part.data, part.length) == 0
+                            : memmem(value.data, value.length, part.data, part.length) != NULL;
+    return CUBE_OK;
+}
+
+/* A third argument is where the search starts. */
+static cube_status position_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
+                                cube_value *result)
+{
+    (void)evaluator;
+    span value = value_span(&arguments[0]);
+    int64_t start = call->argument_count == 3 ? arguments[2].integer : 1;
+    if (start < 1 || (start > 1 && start - 1 > text_count_characters(value)))
+        return CUBE_OK;
+    size_t from = text_advance(value, 0, start - 1);
+    const char *found =
+        memmem(value.data + from, value.length - from, arguments[1].text, arguments[1].length);
+    result->integer = found ? text_count_characters((span){value.data, (size_t)(found - value.data)}) + 1 : 0;
+    return CUBE_OK;
+}
+
+static cube_status resolve_locate(workspace *work, expr *call, const expr **replacement)
+{
+    TRY(resolve_by_signature(work, call, replacement));
+    const expr *swapped[] = {call->arguments[1], call->arguments[0],
+                             call->arguments[call->argument_count - 1]};
+    return expr_call(work, "strpos", 0, swapped, call->argument_count, replacement);
+}
+
+/* The characters from `first` to just before `end`, counted from 0, as far as the text has them. */
+static void take_characters(span value, int128 first, int128 end, cube_value *result)
+{
+    first = MAX(first, 0);
+    size_t from = text_advance(value, 0, first);
+    result->text = value.data + from;
+    result->length = text_advance(value, from, end - first) - from;
 }
 
 /* As in DuckDB, a negative start counts from the end, and a negative length goes back from the start. */
 static cube_status substring_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                                  cube_value *result)
 {
-    cube_value length = {0};
-    TRY(length_row(call, arguments, evaluator, &length));
-    int128 start =
-        arguments[1].integer < 0 ? (int128)length.integer + arguments[1].integer : arguments[1].integer - 1;
-    int128 end = call->argument_count == 3 ? start + arguments[2].integer : length.integer;
-    int128 first = MAX(MIN(start, end), 0);
-    size_t from = advance(arguments, 0, first);
-    result->text = arguments[0].text + from;
-    result->length = advance(arguments, from, MAX(start, end) - first) - from;
+    (void)evaluator;
+    span value = value_span(&arguments[0]);
+    int128 length = text_count_characters(value);
+    int128 start = arguments[1].integer < 0 ? length + arguments[1].integer : arguments[1].integer - 1;
+    int128 end = call->argument_count == 3 ? start + arguments[2].integer : length;
+    take_characters(value, MIN(start, end), MAX(start, end), result);
     return CUBE_OK;
 }
 
-static cube_status resolve_concatenation(workspace *work, expr *call, const expr **replacement)
+/* A negative count is how many to leave out at the other side. */
+static cube_status side_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
+                            cube_value *result)
 {
-    (void)replacement;
-    call->type = type_of(CUBE_TEXT);
-    TRY(expr_promote(work, &call->arguments[0], call->type));
-    return expr_promote(work, &call->arguments[1], call->type);
+    (void)evaluator;
+    span value = value_span(&arguments[0]);
+    int128 length = text_count_characters(value);
+    int128 count = arguments[1].integer + (arguments[1].integer < 0 ? length : 0);
+    int128 first = call->function->variant == AT_START ? 0 : length - count;
+    take_characters(value, first, first + count, result);
+    return CUBE_OK;
 }
 
-static cube_status concatenation_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
-                                     cube_value *result)
+static cube_status trim_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
+                            cube_value *result)
+{
+    (void)evaluator;
+    /* Unicode's space separators, which tabs and line ends are not among. */
+    static const char spaces[] =
+        u8" \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000";
+    span set = call->argument_count == 2 ? value_span(&arguments[1]) : (span){spaces, sizeof spaces - 1};
+    span rest = value_span(&arguments[0]);
+    while (call->function->variant & AT_START && rest.length) {
+        size_t size = text_advance(rest, 0, 1);
+        if (!memmem(set.data, set.length, rest.data, size))
+            break;
+        rest = (span){rest.data + size, rest.length - size};
+    }
+    while (call->function->variant & AT_END && rest.length) {
+        size_t last = rest.length - 1;
+        while (last && continues_character(rest.data[last]))
+            last--;
+        if (!memmem(set.data, set.length, rest.data + last, rest.length - last))
+            break;
+        rest.length = last;
+    }
+    result->text = rest.data;
+    result->length = rest.length;
+    return CUBE_OK;
+}
+
+/* Takes the first field off `rest`, which is left without data after the last. An empty separator parts the
+ * characters. */
+static span take_field(span *rest, span separator)
+{
+    span field = *rest;
+    const char *end =
+        separator.length ? memmem(field.data, field.length, separator.data, separator.length) : NULL;
+    field.length = end                ? (size_t)(end - field.data)
+                   : separator.length ? field.length
+                                      : text_advance(field, 0, 1);
+    size_t taken = field.length + separator.length;
+    *rest = field.length < rest->length ? (span){rest->data + taken, rest->length - taken} : (span){0};
+    return field;
+}
+
+/* A negative number counts from the end. */
+static cube_status split_part_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
+                                  cube_value *result)
 {
     (void)call;
-    result->length = arguments[0].length + arguments[1].length;
-    if (result->length > MAX_TEXT_LENGTH)
-        return FAIL(evaluator->error, CUBE_ERROR_QUERY, "|| would pass the limit of %d bytes in a text",
-                    MAX_TEXT_LENGTH);
-    char *bytes;
-    ALLOCATE(bytes, evaluator->scratch, result->length);
-    memcpy(bytes, arguments[0].text, arguments[0].length);
-    memcpy(bytes + arguments[0].length, arguments[1].text, arguments[1].length);
-    result->text = bytes;
+    (void)evaluator;
+    span separator = value_span(&arguments[1]);
+    int64_t number = arguments[2].integer;
+    if (number < 0) {
+        number++;
+        for (span rest = value_span(&arguments[0]); rest.data; number++)
+            (void)take_field(&rest, separator);
+    }
+    for (span rest = value_span(&arguments[0]); rest.data && number > 0; number--) {
+        span field = take_field(&rest, separator);
+        result->text = field.data;
+        result->length = number == 1 ? field.length : 0;
+    }
     return CUBE_OK;
 }
 
 const function text_functions[] = {
-    {"like", 2, 3, resolve_condition, .row = like_row, .variant = 3, .costly = true},
-    {"||", 2, 2, resolve_concatenation, .row = concatenation_row, .costly = true},
-    {"length", 1, 1, resolve_number, .row = length_row, .variant = 1, .costly = true},
-    {"substring", 2, 3, resolve_text, .row = substring_row, .variant = 1, .costly = true},
-    {"substr", 2, 3, resolve_text, .row = substring_row, .variant = 1, .costly = true},
+    ROW_FUNCTION("like", 2, 3, like_row, 0, CUBE_BOOL, CUBE_TEXT),
+    {"ilike", 2, 3, resolve_ilike, .takes = {CUBE_TEXT}},
+    ROW_FUNCTION("length", 1, 1, length_row, 0, CUBE_INT, CUBE_TEXT),
+    ROW_FUNCTION("strlen", 1, 1, length_row, 1, CUBE_INT, CUBE_TEXT),
+    ROW_FUNCTION("bit_length", 1, 1, length_row, 8, CUBE_INT, CUBE_TEXT),
+    ROW_FUNCTION("ascii", 1, 1, code_row, 0, CUBE_INT, CUBE_TEXT),
+    ROW_FUNCTION("unicode", 1, 1, code_row, -1, CUBE_INT, CUBE_TEXT),
+    ROW_FUNCTION("contains", 2, 2, contains_row, 0, CUBE_BOOL, CUBE_TEXT),
+    ROW_FUNCTION("starts_with", 2, 2, contains_row, AT_START, CUBE_BOOL, CUBE_TEXT),
+    ROW_FUNCTION("ends_with", 2, 2, contains_row, AT_END, CUBE_BOOL, CUBE_TEXT),
+    ROW_FUNCTION("strpos", 2, 3, position_row, 0, CUBE_INT, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    {"locate", 2, 3, resolve_locate, .takes = {CUBE_TEXT, CUBE_TEXT, CUBE_INT}},
+    ROW_FUNCTION("substring", 2, 3, substring_row, 0, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    ROW_FUNCTION("substr", 2, 3, substring_row, 0, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    ROW_FUNCTION("left", 2, 2, side_row, AT_START, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    ROW_FUNCTION("right", 2, 2, side_row, AT_END, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    ROW_FUNCTION("trim", 1, 2, trim_row, AT_START | AT_END, CUBE_TEXT, CUBE_TEXT),
+    ROW_FUNCTION("ltrim", 1, 2, trim_row, AT_START, CUBE_TEXT, CUBE_TEXT),
+    ROW_FUNCTION("rtrim", 1, 2, trim_row, AT_END, CUBE_TEXT, CUBE_TEXT),
+    ROW_FUNCTION("split_part", 3, 3, split_part_row, 0, CUBE_TEXT, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
     {0},
 };

@@ -170,7 +170,7 @@ static cube_status apply_filter(workspace *work, const expr *filter, window_call
     const expr *parts[3] = {filter, call->arguments[0]};
     if (call->argument_count == 0)
         TRY(expr_integer(work, 1, &parts[1]));
-    TRY(expr_constant(work, &(cube_value){.type = CUBE_NULL}, parts[1]->type, &parts[2]));
+    TRY(expr_null(work, parts[1]->type, &parts[2]));
     call->argument_count = 1;
     return expr_call(work, "case", 0, parts, COUNT_OF(parts), &call->arguments[0]);
 }

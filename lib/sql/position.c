@@ -5,8 +5,7 @@
 #include <string.h>
 
 enum {
-    SHOWN_EACH_SIDE = 60, /* bytes of a long line */
-    LONGEST_CHARACTER = 4
+    SHOWN_EACH_SIDE = 60 /* bytes of a long line */
 };
 
 size_t whole_characters_length(span text)
@@ -16,11 +15,6 @@ size_t whole_characters_length(span text)
         if (text_is_utf8((span){text.data + whole, end - whole}))
             whole = end;
     return whole;
-}
-
-static bool continues_character(char byte)
-{
-    return (byte & 0xC0) == 0x80;
 }
 
 static size_t count_characters(const char *from, const char *to)

@@ -1,5 +1,6 @@
 """Connections as PEP 249 describes them, and stopping a query."""
 
+import functools
 import os
 import signal
 import threading
@@ -86,9 +87,12 @@ def test_a_malformed_viewer_is_refused(store, arguments):
         store.connect(**arguments)
 
 
-def test_ctrl_c_stops_a_query():
+@pytest.mark.parametrize("stored", [False, True], ids=["tables", "store"])
+def test_ctrl_c_stops_a_query(store, stored):
     numbers = pa.table({"n": range(5000)})
     endless = "SELECT count(*) FROM t a, t b, t c WHERE a.n + b.n + c.n < 0"
+    store.create_cube({"name": "numbers", "fact": {"name": "t"}}).build({"t": numbers})
+    query = store.query if stored else functools.partial(libcube.query, tables={"t": numbers})
     timer = threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT])
     # A shell starts background commands with the signal ignored.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -96,7 +100,7 @@ def test_ctrl_c_stops_a_query():
         start = time.monotonic()
         timer.start()
         with pytest.raises(KeyboardInterrupt):
-            libcube.query(endless, tables={"t": numbers}, timeout=30)
+            query(endless, timeout=30)
         assert time.monotonic() - start < 20
         assert libcube.query("SELECT 1").fetchall() == [(1,)]
         with pytest.raises(KeyboardInterrupt):

@@ -71,6 +71,8 @@ bool interrupt_watch(void (*stop)(void *target), void *target)
     watch.target = target;
     (void)sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt, .sa_flags = SA_ONSTACK},
                     &watch.previous);
+    if (PyOS_InterruptOccurred())
+        note_interrupt(SIGINT);
     return true;
 }
 

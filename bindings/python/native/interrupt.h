@@ -5,8 +5,8 @@
 
 #include "native.h"
 
-/* Has Ctrl-C call `stop`, from a signal handler. False, and never an exception, where Ctrl-C would not raise
- * KeyboardInterrupt in this thread, or a watch is set already. */
+/* Has Ctrl-C call `stop`, from a signal handler, or at once if Python has noted one. False, and never an
+ * exception, where Ctrl-C would not raise KeyboardInterrupt in this thread, or a watch is set already. */
 bool interrupt_watch(void (*stop)(void *target), void *target);
 
 /* Ends a watch that was set. If Ctrl-C was pressed, raises KeyboardInterrupt and returns true. */

@@ -67,6 +67,9 @@ void tables_free(cube_tables *tables);
 PyObject *result_wrap(PyObject *module, cube_status status, cube_result *result, const cube_error *error);
 const cube_result *result_unwrap(PyObject *capsule);
 
+/* Encodes each item as a query's parameter. Texts point into the tuple's items. */
+bool values_from_tuple(PyObject *module, PyObject *tuple, cube_value *values);
+
 /* The value as a cast to text would give it. */
 PyObject *value_to_text(const cube_value *value);
 

@@ -29,6 +29,8 @@ typedef struct request {
     cube_value *allocated_values;
     cube_scope *scope;
     volatile bool cancelled;
+    bool is_long;
+    bool watching; /* for Ctrl-C */
     cube_value inline_values[INLINE_PARAMETERS];
 } request;
 
@@ -72,7 +74,7 @@ static bool encode_parameter(const native_hooks *hooks, PyObject *object, cube_v
     return object == Py_None || encode_in_python(hooks, object, value);
 }
 
-static bool encode_tuple(PyObject *module, PyObject *tuple, cube_value *values)
+bool values_from_tuple(PyObject *module, PyObject *tuple, cube_value *values)
 {
     for (Py_ssize_t i = 0, count = PyTuple_Size(tuple); i < count; i++)
         if (!encode_parameter(PyModule_GetState(module), PyTuple_GetItem(tuple, i), &values[i]))
@@ -100,7 +102,7 @@ static bool read_parameters(PyObject *module, PyObject *sequence, request *reque
     }
     request->options.parameters = values;
     request->options.parameter_count = count;
-    return encode_tuple(module, request->parameters, values);
+    return values_from_tuple(module, request->parameters, values);
 }
 
 static bool read_scope_entry(PyObject *module, PyObject *pair, cube_scope *entry)
@@ -111,7 +113,7 @@ static bool read_scope_entry(PyObject *module, PyObject *pair, cube_scope *entry
     entry->value_count = PyTuple_Size(tuple);
     cube_value *values = PyMem_Calloc(entry->value_count, sizeof *values);
     entry->values = values;
-    return values ? encode_tuple(module, tuple, values) : PyErr_NoMemory() != NULL;
+    return values ? values_from_tuple(module, tuple, values) : PyErr_NoMemory() != NULL;
 }
 
 /* The scope is a tuple of (column, tuple of values). */
@@ -130,10 +132,27 @@ static bool read_viewer(PyObject *module, PyObject *user, PyObject *scope, reque
     return true;
 }
 
+static void cancel_request(void *target)
+{
+    ((request *)target)->cancelled = true;
+}
+
+/* Watching takes two system calls, which would add a fifth to the time of a small query. */
+static void watch_long_query(void *context)
+{
+    request *request = context;
+    if (request->is_long)
+        return;
+    PyGILState_STATE state = PyGILState_Ensure();
+    request->is_long = true;
+    request->watching = interrupt_watch(cancel_request, request);
+    PyGILState_Release(state);
+}
+
 /* The engine calls this from any of its threads, without the GIL. */
 static bool find_zone_offset(void *context, const char *zone, int64_t seconds, int32_t *offset)
 {
-    (void)context;
+    watch_long_query(context); /* or a KeyboardInterrupt would be taken for an unknown zone */
     PyGILState_STATE state = PyGILState_Ensure();
     PyObject *values = PyImport_ImportModule("libcube._values");
     PyObject *found =
@@ -186,7 +205,9 @@ static bool request_read(PyObject *module, PyObject *const *arguments, request *
     request->parameters = NULL;
     request->allocated_values = NULL;
     request->scope = NULL;
-    request->cancelled = false;
+    request->cancelled = request->is_long = request->watching = false;
+    request->options.on_long_query = watch_long_query;
+    request->options.context = request;
     request->options.cancelled = &request->cancelled;
     request->options.zone_offset = find_zone_offset;
     PyObject *timeout = arguments[ARGUMENT_TIMEOUT];
@@ -239,11 +260,6 @@ static PyObject *ask_tables(PyObject *module, PyObject *const *arguments, const 
     return result_wrap(module, status, result, &error);
 }
 
-static void cancel_request(void *target)
-{
-    ((request *)target)->cancelled = true;
-}
-
 static PyObject *answer(PyObject *module, PyObject *const *arguments, bool has_viewer,
                         PyObject *(*ask)(PyObject *, PyObject *const *, const request *))
 {
@@ -251,9 +267,10 @@ static PyObject *answer(PyObject *module, PyObject *const *arguments, bool has_v
     PyObject *result = NULL;
     if (request_read(module, arguments, &request) &&
         (!has_viewer || read_viewer(module, arguments[ARGUMENT_USER], arguments[ARGUMENT_SCOPE], &request))) {
-        bool watching = interrupt_watch(cancel_request, &request);
+        if (ask == ask_tables) /* whose streams may run Python code */
+            watch_long_query(&request);
         result = ask(module, arguments, &request);
-        if (watching && interrupt_finish())
+        if (request.watching && interrupt_finish())
             Py_CLEAR(result);
     }
     request_free(&request);
