@@ -150,7 +150,8 @@ static cube_status describe_columns(workspace *work, size_t carried, window_scan
         window_kind kind = window->calls[i].kind;
         column_facts *facts = &scan->scan.columns[carried + i];
         *facts = facts_of_type(window->calls[i].type);
-        facts->nullable = kind >= WINDOW_NTILE && kind != WINDOW_COUNT && kind != WINDOW_COUNT_DISTINCT;
+        facts->nullable = kind >= WINDOW_NTILE && kind != WINDOW_COUNT && kind != WINDOW_COUNT_DISTINCT &&
+                          kind != WINDOW_MOMENT;
     }
     return CUBE_OK;
 }

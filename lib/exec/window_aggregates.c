@@ -3,6 +3,8 @@
 #include "column/value.h"
 #include "exec/window_rows.h"
 #include "expr/cast.h"
+#include "expr/moments.h"
+#include "kernel/moments.h"
 
 typedef struct framed_values {
     workspace *work;
@@ -104,54 +106,71 @@ static cube_status sum_wide(const framed_values *input, data_type type, vector_b
     return CUBE_OK;
 }
 
-typedef union number {
-    int64_t integer;
-    double real;
-} number;
+typedef enum merging {
+    MERGE_FLOAT_SUMS,
+    MERGE_MAXIMA,
+    MERGE_MOMENTS
+} merging;
 
-SPECIALISED number combine(bool adds, number a, number b)
+/* A state is `width` words. `merged` is neither of the others. */
+SPECIALISED void merge(merging how, size_t width, const int64_t *a, const int64_t *b, int64_t *merged)
 {
-    return adds ? (number){.real = a.real + b.real} : (number){.integer = MAX(a.integer, b.integer)};
+    if (how != MERGE_MOMENTS) {
+        *merged = how == MERGE_MAXIMA ? MAX(*a, *b) : word_of(float_of(*a) + float_of(*b));
+        return;
+    }
+    const int64_t *words[MOMENTS_OF_TWO];
+    for (size_t w = 0; w < width; w++) {
+        merged[w] = a[w];
+        words[w] = &b[w];
+    }
+    moments_merge(merged, 1, width, words, NULL, 1);
 }
 
-/* The sum of floats, or else the greatest word, of each frame. Neither can be undone, so a frame is cut at a
- * pivot: `partial` holds the result from each row before the pivot up to it, and from it to each later row. A
- * frame that does not span the pivot sets a new one at its end. */
-SPECIALISED void slide(bool adds, const number *values, const row_frames *frames, size_t count,
-                       number *partial, number *results)
+/* Merges the states of each frame's rows. That cannot be undone, so a frame is cut at a pivot: `partial`
+ * holds the result from each row before the pivot up to it, and from it to each later row. A frame that does
+ * not span the pivot sets a new one at its end. */
+SPECIALISED cube_status slide(const framed_values *input, merging how, size_t width, const int64_t *states,
+                              int64_t *results)
 {
+    size_t size = width * sizeof *states;
     size_t lowest = 0;
     size_t pivot = 0;
     size_t reached = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t start = frames->starts[i];
-        size_t end = frames->ends[i];
-        if (start == end)
+    int64_t *partial;
+    ALLOCATE(partial, input->work->arena, input->count * width);
+    for (size_t i = 0, count = input->count; i < count; i++, results += width) {
+        size_t start = input->frames.starts[i] * width;
+        size_t end = input->frames.ends[i] * width;
+        if (start == end) {
+            memset(results, 0, size);
             continue;
+        }
         if (start < lowest || start >= pivot || end < pivot) {
-            number rest = partial[end - 1] = values[end - 1];
-            for (size_t row = end - 1; row-- > start;)
-                partial[row] = rest = combine(adds, values[row], rest);
+            memcpy(&partial[end - width], &states[end - width], size);
+            for (size_t at = end - width; at > start; at -= width)
+                merge(how, width, &partial[at], &states[at - width], &partial[at - width]);
             lowest = start;
             pivot = reached = end;
         }
-        for (; reached < end; reached++)
-            partial[reached] =
-                reached == pivot ? values[reached] : combine(adds, partial[reached - 1], values[reached]);
-        results[i] = end == pivot ? partial[start] : combine(adds, partial[start], partial[end - 1]);
+        for (; reached < end; reached += width)
+            if (reached == pivot)
+                memcpy(&partial[reached], &states[reached], size);
+            else
+                merge(how, width, &partial[reached - width], &states[reached], &partial[reached]);
+        if (end == pivot)
+            memcpy(results, &partial[start], size);
+        else
+            merge(how, width, &partial[start], &partial[end - width], results);
     }
+    return CUBE_OK;
 }
 
 static cube_status compute_sums(const framed_values *input, data_type type, vector_buffer *sums)
 {
     size_t count = input->count;
-    if (type.kind == CUBE_FLOAT) {
-        number *partial;
-        ALLOCATE(partial, input->work->arena, count);
-        slide(true, (const number *)input->values.words, &input->frames, count, partial,
-              (number *)sums->words);
-        return CUBE_OK;
-    }
+    if (type.kind == CUBE_FLOAT)
+        return slide(input, MERGE_FLOAT_SUMS, 1, input->values.words, sums->words);
     unsigned most_bits = 62 - bit_width(count);
     bool fits = !input->values.seconds && vector_magnitude(&input->values, count, most_bits) <= most_bits;
     return fits ? sum_narrow(input, sums->words) : sum_wide(input, type, sums);
@@ -167,23 +186,69 @@ static cube_status compute_extremes(const framed_values *input, bool least, int6
     bool is_float = input->type.kind == CUBE_FLOAT;
     int64_t mask = least ? -1 : 0;
     vector values = input->values;
-    number *words;
-    ALLOCATE(words, arena, 2 * count);
+    int64_t *words;
+    ALLOCATE(words, arena, count);
     if (values.seconds)
         TRY(vector_encode(&values, input->type, count, arena));
     *coding = values.dictionary;
     for (size_t i = 0; i < count; i++) {
         int64_t word = is_float ? order_float(values.words[i]) : values.words[i];
-        words[i].integer = vector_is_null(&input->values, i) ? INT64_MIN : word ^ mask;
+        words[i] = vector_is_null(&input->values, i) ? INT64_MIN : word ^ mask;
     }
-    slide(false, words, &input->frames, count, words + count, (number *)extremes);
+    TRY(slide(input, MERGE_MAXIMA, 1, words, extremes));
     for (size_t i = 0; i < count; i++)
         extremes[i] = is_float ? unorder_float(extremes[i] ^ mask) : extremes[i] ^ mask;
     return CUBE_OK;
 }
 
+static cube_status list_moments(window_rows *rows, const window_call *call, size_t width, int64_t **states)
+{
+    const expr *arguments[] = {call->arguments[0], call->arguments[call->argument_count - 1]};
+    function word = *call->aggregate;
+    expr written = {.function = &word, .arguments = arguments, .argument_count = call->argument_count};
+    vector values;
+    ALLOCATE(*states, rows->work->arena, rows->count * width);
+    for (size_t i = 0; i < call->argument_count; i++)
+        TRY(window_rows_read(rows, arguments[i], &values));
+    for (word.variant = 0; word.variant < (int)width; word.variant++) {
+        const expr *argument;
+        TRY(moment_argument(rows->work, &written, &argument));
+        TRY(expr_evaluate_frame(rows->work, argument, &(frame){rows->ordered, rows->count}, &values));
+        for (size_t i = 0; i < rows->count; i++)
+            (*states)[i * width + word.variant] = values.words[i];
+    }
+    /* A row that lacks one of two values is no row at all. */
+    for (size_t at = 0; at < rows->count * width; at += width)
+        if (!(*states)[at + MOMENT_COUNT])
+            memset(*states + at, 0, width * sizeof **states);
+    return CUBE_OK;
+}
+
+static cube_status compute_moment(window_rows *rows, const window_call *call, vector *values)
+{
+    size_t width = call->argument_count == 1 ? MOMENTS_OF_ONE : MOMENTS_OF_TWO;
+    window_call sibling = *call;
+    sibling.aggregate = rows->moments ? rows->moments_call->aggregate : NULL;
+    if (!rows->moments || !window_call_equal(&sibling, rows->moments_call)) {
+        framed_values input = {rows->work, .count = rows->count};
+        int64_t *states;
+        rows->moments_call = call;
+        ALLOCATE(rows->moments, rows->work->arena, rows->count * width);
+        TRY(window_rows_frame(rows, &call->frame, &input.frames));
+        TRY(list_moments(rows, call, width, &states));
+        TRY(slide(&input, MERGE_MOMENTS, width, states, rows->moments));
+    }
+    int64_t *words;
+    ALLOCATE(words, rows->work->arena, rows->count);
+    kernels()->gather_strided(rows->moments + call->aggregate->variant, width, rows->count, words);
+    *values = (vector){.words = words};
+    return CUBE_OK;
+}
+
 cube_status window_aggregate(window_rows *rows, const window_call *call, vector *values)
 {
+    if (call->kind == WINDOW_MOMENT)
+        return compute_moment(rows, call, values);
     arena *arena = rows->work->arena;
     size_t count = rows->count;
     framed_values input = {rows->work, .count = count};

@@ -21,6 +21,10 @@ typedef struct window_rows {
     vector *ordered; /* those columns of `input` that were asked for */
     row_runs partitions;
     row_runs peers; /* rows that tie in a partition; found only for the calls that look at them */
+
+    /* The calls for the words of one state of moments come in a row, and share it. */
+    const window_call *moments_call;
+    int64_t *moments;
 } window_rows;
 
 /* The rows of each row's frame: from its start to just before its end, which is not before the start. */

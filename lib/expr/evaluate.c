@@ -13,6 +13,15 @@ void evaluator_start(evaluator *evaluator, arena *scratch, cube_error *error,
     evaluator_advance(evaluator, 0);
 }
 
+/* Leaves 1 for true, and 0 for the others. */
+static void split_truths(uint8_t *restrict truths, size_t count, uint8_t *restrict nulls)
+{
+    for (size_t i = 0; i < count; i++) {
+        nulls[i] = truths[i] == TRUTH_UNKNOWN;
+        truths[i] = truths[i] == TRUTH_TRUE;
+    }
+}
+
 static cube_status compute_from_truths(const expr *call, evaluator *evaluator, vector *values)
 {
     uint8_t *truths;
@@ -20,10 +29,7 @@ static cube_status compute_from_truths(const expr *call, evaluator *evaluator, v
     size_t count = evaluator->count;
     TRY(call->function->test(call, evaluator, &truths));
     TRY(buffer_allocate(&buffer, count, false, true, evaluator->scratch));
-    for (size_t i = 0; i < count; i++) {
-        buffer.nulls[i] = truths[i] == TRUTH_UNKNOWN;
-        truths[i] = truths[i] == TRUTH_TRUE;
-    }
+    split_truths(truths, count, buffer.nulls);
     kernels()->widen(truths, 1, false, count, buffer.words);
     *values = buffer_finish(&buffer, call->type, count);
     return CUBE_OK;
@@ -161,6 +167,10 @@ column_facts expr_facts(const expr *node, const column_facts *columns)
     }
     if (node->function->facts)
         return node->function->facts(node);
+    if (node->function->range.min < node->function->range.max) {
+        facts.bounded = true;
+        facts.range = node->function->range;
+    }
     facts.fleeting = node->type.kind == CUBE_TEXT;
     facts.nullable = node->function->nulls == NULL_SOMETIMES;
     for (size_t i = 0; node->function->nulls == NULL_IF_ANY && !facts.nullable && i < node->argument_count;

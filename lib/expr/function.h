@@ -48,7 +48,8 @@ struct function {
     null_rule nulls;
     aggregate_kind aggregate;
     bool commutes;
-    bool costly; /* worth computing once for each distinct value */
+    bool costly;  /* worth computing once for each distinct value */
+    bounds range; /* of its words, if min < max */
 
     /* For resolve_by_signature. Arguments past those listed have the last type. */
     uint8_t takes[6];

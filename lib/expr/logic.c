@@ -139,8 +139,52 @@ static cube_status compute_branches(const expr *call, evaluator *evaluator, uint
     return CUBE_OK;
 }
 
+static void flag_untrue(const uint8_t *restrict truths, size_t count, uint8_t *restrict flags)
+{
+    for (size_t i = 0; i < count; i++)
+        flags[i] = truths[i] != TRUTH_TRUE;
+}
+
+/* Whether it keeps or blanks a value that cannot fail, as FILTER and sum(CASE WHEN c THEN x ELSE 0 END) do.
+ */
+static bool is_mask(const expr *call)
+{
+    if (call->argument_count != 3 || call->arguments[1]->kind == EXPR_CALL ||
+        call->arguments[2]->kind != EXPR_CONSTANT)
+        return false;
+    const cube_value *otherwise = call->arguments[2]->value;
+    return !otherwise->integer && !otherwise->carry && otherwise->real == 0 && !otherwise->length;
+}
+
+static cube_status compute_mask(const expr *call, evaluator *evaluator, vector *result)
+{
+    size_t count = evaluator->count;
+    uint8_t *truths;
+    vector values;
+    vector_buffer buffer;
+    TRY(expr_test(call->arguments[0], evaluator, &truths));
+    TRY(expr_evaluate(call->arguments[1], evaluator, &values));
+    TRY(buffer_allocate(&buffer, count, values.seconds, true, evaluator->scratch));
+    flag_untrue(truths, count, buffer.nulls);
+    kernels()->flip(values.words, 0, buffer.nulls, count, buffer.words);
+    if (values.seconds)
+        kernels()->flip(values.seconds, 0, buffer.nulls, count, buffer.seconds);
+    bool blanks_are_null = call->arguments[2]->value->type == CUBE_NULL;
+    if (values.nulls && blanks_are_null)
+        kernels()->combine_truths(true, buffer.nulls, values.nulls, count);
+    else if (values.nulls)
+        kernels()->set_flagged(memcpy(truths, values.nulls, count), buffer.nulls, 0, count);
+    if (!blanks_are_null)
+        buffer.nulls = values.nulls ? truths : NULL;
+    *result = buffer_finish(&buffer, call->type, count);
+    result->magnitude = values.magnitude;
+    return CUBE_OK;
+}
+
 static cube_status compute_case(const expr *call, evaluator *evaluator, vector *result)
 {
+    if (is_mask(call))
+        return compute_mask(call, evaluator, result);
     size_t count = evaluator->count;
     const uint8_t *active = evaluator->active;
     vector_buffer buffer;

@@ -1,5 +1,6 @@
 #include "expr/window_call.h"
 
+#include "expr/aggregates.h"
 #include "expr/cast.h"
 #include "expr/dates.h"
 
@@ -48,9 +49,10 @@ static bool same_edge(const window_edge *a, const window_edge *b)
 
 bool window_call_equal(const window_call *a, const window_call *b)
 {
-    bool equal = a->kind == b->kind && a->argument_count == b->argument_count &&
-                 a->ignores_nulls == b->ignores_nulls && a->frame.measure == b->frame.measure &&
-                 same_edge(&a->frame.start, &b->frame.start) && same_edge(&a->frame.end, &b->frame.end);
+    bool equal = a->kind == b->kind && a->aggregate == b->aggregate &&
+                 a->argument_count == b->argument_count && a->ignores_nulls == b->ignores_nulls &&
+                 a->frame.measure == b->frame.measure && same_edge(&a->frame.start, &b->frame.start) &&
+                 same_edge(&a->frame.end, &b->frame.end);
     for (size_t i = 0; equal && i < a->argument_count; i++)
         equal = expr_equal(a->arguments[i], b->arguments[i]);
     return equal;
@@ -146,33 +148,22 @@ static cube_status restore_argument(void *context, const expr *node, const expr 
     return CUBE_OK;
 }
 
-static bool find_aggregate_kind(const expr *aggregate, window_kind *kind)
+static bool find_aggregate_kind(const expr *call, window_kind *kind)
 {
-    static const struct {
-        const char *name;
-        int option;
-        window_kind kind;
-    } kinds[] = {{"count", 0, WINDOW_COUNT},
-                 {"count", CALL_DISTINCT, WINDOW_COUNT_DISTINCT},
-                 {"sum", 0, WINDOW_SUM},
-                 {"min", 0, WINDOW_MIN},
-                 {"max", 0, WINDOW_MAX}};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        *kind = kinds[i].kind;
-        if (expr_is_call(aggregate, kinds[i].name) && aggregate->option == kinds[i].option)
-            return aggregate->argument_count <= 1;
+    static const window_kind kinds[] = {[AGGREGATE_COUNT] = WINDOW_COUNT,
+                                        [AGGREGATE_SUM] = WINDOW_SUM,
+                                        [AGGREGATE_MIN] = WINDOW_MIN,
+                                        [AGGREGATE_MAX] = WINDOW_MAX,
+                                        [AGGREGATE_MOMENT] = WINDOW_MOMENT};
+    aggregate_kind aggregate = call->function->aggregate;
+    if (call->option == CALL_DISTINCT) {
+        *kind = WINDOW_COUNT_DISTINCT;
+        return aggregate == AGGREGATE_COUNT && call->argument_count == 1;
     }
-    return false;
-}
-
-static cube_status apply_filter(workspace *work, const expr *filter, window_call *call)
-{
-    const expr *parts[3] = {filter, call->arguments[0]};
-    if (call->argument_count == 0)
-        TRY(expr_integer(work, 1, &parts[1]));
-    TRY(expr_null(work, parts[1]->type, &parts[2]));
-    call->argument_count = 1;
-    return expr_call(work, "case", 0, parts, COUNT_OF(parts), &call->arguments[0]);
+    if (aggregate >= COUNT_OF(kinds))
+        return false;
+    *kind = kinds[aggregate];
+    return true;
 }
 
 static cube_status register_aggregate(void *context, const expr *node, const expr **replacement)
@@ -182,16 +173,20 @@ static cube_status register_aggregate(void *context, const expr *node, const exp
     const window_request *request = expansion->request;
     if (node->kind != EXPR_CALL || !node->function->aggregate)
         return restore_argument(context, node, replacement);
-    window_call call = {
-        .type = node->type, .argument_count = node->argument_count, .frame = expansion->frame};
+    window_call call = {.type = node->type,
+                        .argument_count = node->argument_count,
+                        .frame = expansion->frame,
+                        .aggregate = node->function};
     if (!find_aggregate_kind(node, &call.kind))
         return FAIL(work->error, CUBE_ERROR_QUERY,
                     "\"%s\"%s is not supported with OVER; compute it with GROUP BY, and join that",
                     request->name, request->distinct ? " with this DISTINCT" : "");
-    if (call.argument_count)
-        TRY(expr_rewrite(work, node->arguments[0], restore_argument, context, &call.arguments[0]));
-    if (request->filter)
-        TRY(apply_filter(work, request->filter, &call));
+    for (size_t i = 0; i < call.argument_count; i++)
+        TRY(expr_rewrite(work, node->arguments[i], restore_argument, context, &call.arguments[i]));
+    if (request->filter && !call.argument_count)
+        TRY(expr_integer(work, 1, &call.arguments[call.argument_count++]));
+    for (size_t i = 0; i < call.argument_count; i++)
+        TRY(put_on_filter(work, request->filter, &call.arguments[i]));
     return expansion->registrar(expansion->context, &call, replacement);
 }
 

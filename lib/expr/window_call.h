@@ -57,7 +57,8 @@ typedef enum window_kind {
     WINDOW_COUNT_DISTINCT,
     WINDOW_SUM,
     WINDOW_MIN,
-    WINDOW_MAX
+    WINDOW_MAX,
+    WINDOW_MOMENT
 } window_kind;
 
 /* One column for lib/exec to compute. A planner may rewrite the arguments, to others of the same types. */
@@ -68,6 +69,7 @@ typedef struct window_call {
     size_t argument_count;
     bool ignores_nulls;
     window_frame frame;
+    const function *aggregate; /* the entry, if it is one; a moment's variant is the word that it gives */
 } window_call;
 
 /* `name(arguments) FILTER (WHERE filter) OVER (... ORDER BY order frame)`, with its parts bound. They may

@@ -80,6 +80,8 @@ class Expressions:
                 lambda: f"coalesce({a}, {b})",
                 lambda: f"coalesce({a}, {self.constant(type)})",
                 lambda: f"nullif({a}, {b})",
+                lambda: f"{random.choice(['greatest', 'least'])}({a}, {b})",
+                lambda: f"if({self.condition(depth - 1)}, {a}, {self.constant(type)})",
                 lambda: f"CASE WHEN {self.condition(depth - 1)} THEN {a} END",
                 lambda: (
                     f"CASE WHEN {self.condition(depth - 1)} THEN {a} WHEN {self.condition(0)} THEN NULL ELSE {b} END"
@@ -98,6 +100,12 @@ class Expressions:
                 lambda: f"{random.choice(['abs', '-'])}({a})",
                 lambda: f"{random.choice(DATE_PARTS)}({self.of(random.choice(['date', 'timestamp']), depth)})",
                 lambda: f"extract({random.choice(['hour', 'minute', 'second'])} FROM {self.of('timestamp', depth)})",
+                lambda: f"strpos({self.of('text', depth)}, {self.constant('text')})",
+                lambda: f"sign({self.of(random.choice(NUMBERS), depth)})",
+                lambda: (
+                    f"{random.choice(['date_diff', 'date_sub'])}('{random.choice(DATE_PARTS[:5])}', "
+                    f"{self.of('date', depth)}, {self.of('timestamp', 0)})"
+                ),
                 lambda: f"length({self.of('text', depth)})",
                 lambda: f"({self.of('date', depth)} - {self.of('date', 0)})",
                 lambda: f"CAST({self.of(random.choice(['bool', 'decimal', 'float']), depth)} AS BIGINT)",
@@ -111,6 +119,7 @@ class Expressions:
             [
                 lambda: f"({a} {random.choice('+-*')} {self.of(random.choice(['int', 'decimal']), 0)})",
                 lambda: f"{random.choice(['abs', '-', 'floor', 'ceil', 'round'])}({a})",
+                lambda: f"trunc({a})",
                 lambda: f"round({a}, {random.choice([-1, 1, 5])})",
                 lambda: f"CAST({self.of(random.choice(['int', 'decimal']), depth)} AS DECIMAL(30, 1))",
             ]
@@ -133,6 +142,12 @@ class Expressions:
             [
                 lambda: f"({self.of('text', depth)} || {self.of('text', 0)})",
                 lambda: f"substring({self.of('text', depth)}, {random.randint(-3, 4)}, {random.randint(0, 20)})",
+                lambda: f"{random.choice(['upper', 'lower', 'trim'])}({self.of('text', depth)})",
+                lambda: f"{random.choice(['left', 'right'])}({self.of('text', depth)}, {random.randint(-2, 17)})",
+                lambda: f"replace({self.of('text', depth)}, {self.constant('text')}, {self.of('text', 0)})",
+                lambda: f"concat_ws('-', {self.of('text', depth)}, {self.of('int', 0)})",
+                lambda: f"regexp_replace({self.of('text', depth)}, '([aeiou])(.)', '<>', 'g')",
+                lambda: f"strftime({self.of(random.choice(['date', 'timestamp']), depth)}, '%b %Y')",
                 lambda: f"substr({self.of('text', depth)}, {random.randint(1, 4)})",
                 lambda: f"CAST({self.of(random.choice(['int', 'date', 'bool', 'timestamp']), depth)} AS TEXT)",
             ]
@@ -146,6 +161,7 @@ class Expressions:
                 lambda: f"DATE_TRUNC('{unit}', {self.of('date', depth)})",
                 lambda: f"({self.of('date', depth)} {random.choice('+-')} {random.randint(0, 40)})",
                 lambda: f"CAST({self.of('timestamp', depth)} AS DATE)",
+                lambda: f"last_day({self.of('date', depth)})",
             ]
         )()
 
@@ -201,7 +217,9 @@ class Expressions:
             lambda: f"{value.sql} {negation}IN ({members()})",
         ]
         if value.type == "text":
-            forms += [lambda: f"{value.sql} {negation}LIKE {literal(random.choice(PATTERNS))}"] * 2
+            forms += [
+                lambda: f"{value.sql} {negation}{random.choice(['', 'I'])}LIKE {literal(random.choice(PATTERNS))}"
+            ] * 2
         if value.type == "bool":
             forms += [lambda: negation + value.sql] * 3
         return random.choice(forms)()

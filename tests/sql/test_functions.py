@@ -134,7 +134,7 @@ CASES = [
     f"strftime({{time}}, '{FORMAT}')",
     f"strftime('{FORMAT}', {{date}})",
     "strftime({date} + 400000, '%G')",
-    "date_format({time}, 'EEE, d MMM yyyy ''at'' hh:mm:ss.SSS a') -> strftime({time}, '%a, %-d %b %Y at %I:%M:%S.%g %p')",
+    "date_format({time}, 'E d MMM yyyy ''at'' hh:mm:ss.SSS a') -> strftime({time}, '%a %-d %b %Y at %I:%M:%S.%g %p')",
     "to_char({time}, 'YYYYMMDD\"T\"HH24MISS.US Dy FMMonth') -> strftime({time}, '%Y%m%dT%H%M%S.%f %a %B')",
     "strptime(strftime({time}, '%-d %B %Y %I.%M %p'), '%-d %B %Y %I.%M %p')",
     "try_strptime(' 2024-2-' || {count}, '%Y-%m-%d')",
@@ -255,16 +255,8 @@ def test_a_model_cannot_read_its_surroundings(tmp_path, place, value):
 def test_the_reference_lists_every_function():
     root = Path(__file__).parents[2]
     page = (root / "docs/functions.md").read_text()
-    sources = [
-        path
-        for path in (root / "lib/expr").glob("*.c")
-        if re.search(r"function (?!aggregate_)\w+s\[\]|other_names\[\]", path.read_text())
-    ]
-    tables = [
-        table
-        for path in sources
-        for table in re.findall(r"(?:_functions|other_names)\[\] = {(.*?)\n};", path.read_text(), re.DOTALL)
-    ]
+    source = "".join(path.read_text() for path in (root / "lib/expr").glob("*.c"))
+    tables = re.findall(r" (?:(?!aggregate)\w+_functions|other_names)\[\] = {(.*?)\n};", source, re.DOTALL)
     names = {name for table in tables for name in re.findall(r'[{(]"(\w+)",', table)} - {"negate"}
     assert len(names) > 150
     assert [name for name in sorted(names) if not re.search(rf"\b{name}\b", page, re.IGNORECASE)] == []
