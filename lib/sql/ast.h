@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+typedef struct ast_select ast_select;
+typedef struct ast_window ast_window;
+
 typedef enum ast_kind {
     AST_LITERAL,   /* value, type */
     AST_PARAMETER, /* index, from 0 */
@@ -14,6 +17,9 @@ typedef enum ast_kind {
     AST_CALL,      /* name(arguments); see below */
     AST_CAST,      /* arguments[0], type; it has a name if it is TRY_CAST */
     AST_ROW,       /* (arguments), two or more */
+    AST_SUBQUERY,  /* the one value of a query */
+    AST_EXISTS,    /* query */
+    AST_ANY,       /* arguments[0], compared by `name` with each row of a query: IN is = ANY, and ALL is NOT ANY */
     AST_INTERVAL   /* arguments[0] times the unit in `name`, from "microsecond" to "year" */
 } ast_kind;
 
@@ -38,6 +44,7 @@ typedef struct ast {
     uint32_t start; /* the bytes of the SQL that it was read from */
     uint32_t end;
     bool distinct; /* f(DISTINCT ...) */
+    bool ignores_nulls;
     data_type type;
     uint32_t depth; /* of the tree that starts here: 1 for a leaf */
     const char *name;
@@ -48,6 +55,9 @@ typedef struct ast {
     struct ast **arguments;
     size_t argument_count;
     struct ast *filter; /* f(...) FILTER (WHERE filter), or NULL */
+    ast_window *window; /* f(...) OVER window, or NULL */
+    ast_select *query;
+    const struct ast *previous_column; /* in the text */
 } ast;
 
 static inline bool ast_is_call(const ast *tree, const char *name)
@@ -61,20 +71,36 @@ typedef struct ast_item {
 } ast_item;
 
 typedef enum ast_join {
-    AST_JOIN_CROSS, /* the first table, a comma, or CROSS JOIN */
+    AST_JOIN_CROSS, /* also a comma */
     AST_JOIN_INNER,
-    AST_JOIN_LEFT
+    AST_JOIN_LEFT,
+    AST_JOIN_RIGHT,
+    AST_JOIN_FULL
 } ast_join;
 
+/* A query that WITH names. */
+typedef struct ast_common {
+    const char *name;
+    ast *columns; /* a row of AST_COLUMNs, or NULL */
+    ast_select *query;
+    size_t number; /* in the statement */
+    size_t node_count;
+    const struct ast_common *previous; /* in scope */
+} ast_common;
+
+/* A join if it has sides; else a query if it has one; else a table by name. */
 typedef struct ast_table {
     uint32_t start;
     const char *cube; /* or NULL */
     const char *name;
     const char *alias; /* or NULL */
+    ast *columns;      /* the names after the alias, as a row of AST_COLUMNs, or NULL */
+    ast_select *query;
+    const ast_common *common; /* if the query is one of WITH */
+    struct ast_table *sides[2];
     ast_join join;
-    ast *on;     /* or NULL */
-    ast **using; /* AST_COLUMNs */
-    size_t using_count;
+    ast *on;    /* or NULL */
+    ast *using; /* a row of AST_COLUMNs, or NULL */
 } ast_table;
 
 typedef struct ast_order {
@@ -83,26 +109,77 @@ typedef struct ast_order {
     bool nulls_first; /* only if written so */
 } ast_order;
 
-typedef struct ast_select {
-    const char *sql; /* what positions refer to */
-    bool explain;
+typedef enum ast_frame {
+    AST_FRAME_NONE,
+    AST_FRAME_RANGE,
+    AST_FRAME_ROWS,
+    AST_FRAME_GROUPS
+} ast_frame;
+
+typedef struct ast_edge {
+    int direction; /* -1 for PRECEDING, 0 for CURRENT ROW, 1 for FOLLOWING */
+    ast *offset;   /* NULL for UNBOUNDED */
+} ast_edge;
+
+struct ast_window {
+    const char *name; /* in the WINDOW clause */
+    const char *base; /* the named window that it adds to, or NULL */
+    ast *partition;   /* a row, or NULL */
+    ast_order *orders;
+    size_t order_count;
+    ast_frame frame;
+    ast_edge edges[2];
+};
+
+typedef enum ast_form {
+    FORM_SELECT,
+    FORM_VALUES,    /* rows */
+    FORM_UNION,     /* two or more operands; `distinct` unless it says ALL */
+    FORM_INTERSECT, /* likewise, with two operands */
+    FORM_EXCEPT,
+    FORM_DESCRIBE, /* one operand */
+    FORM_SHOW_TABLES
+} ast_form;
+
+struct ast_select {
+    ast_form form;
+    uint32_t start;
+    uint32_t depth;
     bool distinct;
+    ast_select **operands;
+    size_t operand_count;
+    ast **rows;
+    size_t row_count;
+
     ast_item *items;
     size_t item_count;
-    ast_table *tables; /* none without FROM */
+    ast_table *from; /* or NULL */
     size_t table_count;
     ast *where;
     ast **groups;
     size_t group_count;
+    uint64_t *sets; /* each with a bit for each of `groups`; none without ROLLUP, CUBE or GROUPING SETS */
+    size_t set_count;
     bool group_by_all;
     bool group_by_nothing; /* GROUP BY (): the query aggregates, even with no aggregate function */
     ast *having;
+    ast_window *windows;
+    size_t window_count;
+    ast *qualify;
     ast_order *orders;
     size_t order_count;
     bool order_by_all; /* orders[0] then has the direction and no expression */
+    bool has_top;      /* the limit was written as TOP, so that ORDER BY may still come */
     ast *limit;
     ast *offset;
+
+    /* Of the whole statement, and set only in its root. */
+    const char *sql; /* what positions refer to */
+    bool explain;
     size_t parameter_count;
-} ast_select;
+    size_t common_count;
+    const ast *last_column;  /* from which every column that it names can be reached */
+    bool reads_every_column; /* of some table, as * does */
+};
 
 #endif

@@ -274,6 +274,16 @@ static cube_status read_filter(sql_parser *parser, ast *call)
     return parser_close_node(parser, call, TOKEN_CLOSE, "\")\"");
 }
 
+static void read_null_treatment(sql_parser *parser, ast *call)
+{
+    bool ignores = parser_at_word(parser, "ignore");
+    if ((ignores || parser_at_word(parser, "respect")) && parser_is_word(parser, parser_peek(parser), "nulls")) {
+        call->ignores_nulls = ignores;
+        parser_advance(parser);
+        parser_advance(parser);
+    }
+}
+
 /* These words are not reserved, and must not pass for the call's alias. */
 static cube_status read_suffixes(sql_parser *parser, ast *call)
 {
@@ -283,7 +293,8 @@ static cube_status read_suffixes(sql_parser *parser, ast *call)
         TRY(read_within_group(parser, call));
     if (parser_at_word(parser, "filter") && parser_peek(parser).kind == TOKEN_OPEN)
         TRY(read_filter(parser, call));
-    return parser_at_word(parser, "over") ? REFUSE(parser, "a window function (OVER)") : CUBE_OK;
+    read_null_treatment(parser, call);
+    return parser_accept_word(parser, "over") ? parser_read_over(parser, call) : CUBE_OK;
 }
 
 cube_status parser_read_call(sql_parser *parser, ast **call)
@@ -292,10 +303,14 @@ cube_status parser_read_call(sql_parser *parser, ast **call)
     const char *name;
     TRY(take_in_lower_case(parser, &name));
     if (strcmp(name, "exists") == 0)
-        return FAIL_AT(parser, start, "a subquery (EXISTS) is not supported yet");
+        return parser_read_exists(parser, start, call);
     parser_advance(parser);
     TRY(parser_make_call(parser, name, start, NULL, call));
     TRY(read_contents(parser, *call));
+    read_null_treatment(parser, *call);
     TRY(parser_close_node(parser, *call, TOKEN_CLOSE, "\")\""));
-    return read_suffixes(parser, *call);
+    TRY(read_suffixes(parser, *call));
+    if ((*call)->ignores_nulls && !(*call)->window)
+        return FAIL_AT(parser, start, "IGNORE NULLS needs OVER");
+    return CUBE_OK;
 }

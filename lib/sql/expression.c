@@ -1,10 +1,6 @@
 /* Operators, read by precedence climbing. The levels are DuckDB's, which are PostgreSQL's. */
 #include "sql/syntax.h"
 
-enum {
-    MAX_NESTING = 2 * MAX_SQL_DEPTH /* each level of a tree may have its own parentheses */
-};
-
 typedef enum precedence {
     LEVEL_NONE,
     LEVEL_OR,
@@ -79,7 +75,13 @@ static cube_status read_binary(sql_parser *parser, const infix_operator *infix, 
 static cube_status read_comparison(sql_parser *parser, const infix_operator *infix, uint32_t start,
                                    ast **left)
 {
-    TRY(read_binary(parser, infix, start, left));
+    parser_advance(parser);
+    if (parser_at_quantifier(parser)) {
+        TRY(parser_read_quantified(parser, infix->name, start, left));
+    } else {
+        TRY(parser_make_call(parser, infix->name, start, *left, left));
+        TRY(read_operand(parser, infix->level, *left));
+    }
     if (infix_operators[parser->token.kind].level == LEVEL_COMPARISON)
         return FAIL_HERE(parser, "comparisons cannot be chained; join them with AND, or add parentheses");
     return CUBE_OK;
@@ -136,15 +138,21 @@ static cube_status read_between(sql_parser *parser, const infix_operator *infix,
 
 static cube_status read_in(sql_parser *parser, const infix_operator *infix, uint32_t start, ast **left)
 {
-    TRY(parser_make_call(parser, infix->name, start, *left, left));
+    ast *first;
     parser_advance(parser);
     TRY(parser_expect(parser, TOKEN_OPEN, "a list in parentheses"));
-    do
-        TRY(parser_read_argument(parser, *left));
-    while (parser_accept(parser, TOKEN_COMMA) && !parser_at(parser, TOKEN_CLOSE));
-    TRY(parser_expect(parser, TOKEN_CLOSE, "\",\" or \")\""));
-    (*left)->end = parser->taken_end;
-    return CUBE_OK;
+    bool is_query = parser_at_query(parser);
+    TRY(is_query ? parser_read_scalar_query(parser, start, &first) : parser_read_expression(parser, &first));
+    if (first->kind == AST_SUBQUERY && (is_query || !parser_at(parser, TOKEN_COMMA))) {
+        TRY(parser_finish_scalar_query(parser, first));
+        TRY(parser_make_any(parser, "=", start, first->query, left));
+    } else {
+        TRY(parser_make_call(parser, infix->name, start, *left, left));
+        TRY(parser_add_argument(parser, *left, first));
+        while (parser_accept(parser, TOKEN_COMMA) && !parser_at(parser, TOKEN_CLOSE))
+            TRY(parser_read_argument(parser, *left));
+    }
+    return parser_close_node(parser, *left, TOKEN_CLOSE, "\",\" or \")\"");
 }
 
 static cube_status read_like(sql_parser *parser, const infix_operator *infix, uint32_t start, ast **left)
@@ -204,8 +212,7 @@ static cube_status read_prefixed(sql_parser *parser, ast **expression)
  */
 static cube_status read_above(sql_parser *parser, precedence level, ast **expression)
 {
-    if (++parser->nesting > MAX_NESTING)
-        return FAIL_HERE(parser, "the expression is more than %d levels deep", MAX_SQL_DEPTH);
+    TRY(parser_descend(parser));
     uint32_t start = parser->token.start;
     TRY(read_prefixed(parser, expression));
     for (const infix_operator *infix = next_infix(parser); infix->level > level; infix = next_infix(parser))

@@ -8,10 +8,15 @@
 enum {
     MAX_SQL_LENGTH = 16 << 20,
     MAX_SQL_NODES = 1 << 20, /* in one text; the x of CASE x WHEN is shared, and counts once for each WHEN */
-    MAX_SQL_DEPTH = 200      /* of an expression's tree, so that recursion over it is safe */
+    MAX_SQL_DEPTH = 200,     /* of a tree of expressions and queries, so that recursion over it is safe */
+    MAX_JOINED_TABLES = 64,
+    MAX_COMMON_TABLES = 4096,
+    MAX_GROUPING_SETS = 4096,
+    MAX_GROUPING_KEYS = 64,
+    MAX_NAMED_WINDOWS = 256
 };
 
-/* One SELECT, perhaps ending in a semicolon. The tree points into `sql`, which must outlive it. */
+/* One statement, perhaps ending in a semicolon. The tree points into `sql`, which must outlive it. */
 cube_status sql_parse_select(const char *sql, arena *arena, ast_select **select, cube_error *error);
 
 /* One expression with no parameters, as a model has them. */

@@ -18,7 +18,10 @@ static cube_status read_parenthesised(sql_parser *parser, ast **inner)
 {
     uint32_t start = parser->token.start;
     parser_advance(parser);
-    TRY(parser_read_expression(parser, inner));
+    TRY(parser_at_query(parser) ? parser_read_scalar_query(parser, start, inner)
+                                : parser_read_expression(parser, inner));
+    if ((*inner)->kind == AST_SUBQUERY)
+        TRY(parser_finish_scalar_query(parser, *inner));
     if (parser_at(parser, TOKEN_COMMA)) {
         ast *first = *inner;
         TRY(parser_make_node(parser, AST_ROW, start, inner));
@@ -48,6 +51,8 @@ cube_status parser_read_column(sql_parser *parser, ast **column)
             TRY(parser_take_label(parser, node->table ? "a column's name" : "an expression", &node->name));
     } while (node->kind == AST_COLUMN && parser_accept(parser, TOKEN_DOT));
     node->end = parser->taken_end;
+    if (node->kind == AST_COLUMN)
+        parser_note_column(parser, node);
     if (parser_at(parser, TOKEN_OPEN))
         return REFUSE(parser, "a function name that is quoted or qualified");
     return CUBE_OK;
@@ -222,9 +227,7 @@ cube_status parser_read_primary(sql_parser *parser, ast **primary)
     case TOKEN_CAST:
         return read_cast(parser, primary);
     case TOKEN_SELECT:
-        return REFUSE(parser, "a subquery");
-    case TOKEN_ALL:
-        return REFUSE(parser, "ALL in an expression");
+        return FAIL_HERE(parser, "a subquery needs parentheses around it");
     default:
         if ((parser_at(parser, TOKEN_LEFT) || parser_at(parser, TOKEN_RIGHT)) &&
             parser_peek(parser).kind == TOKEN_OPEN)

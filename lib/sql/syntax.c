@@ -33,6 +33,13 @@ bool parser_accept_word(sql_parser *parser, const char *word)
     return parser_at_word(parser, word) && parser_accept(parser, TOKEN_WORD);
 }
 
+const char *parser_next_word_among(const sql_parser *parser, const char *const *words)
+{
+    while (*words && !parser_at_word(parser, *words))
+        words++;
+    return *words;
+}
+
 static void describe_found(const sql_parser *parser, const char *wanted)
 {
     error_set(parser->error, CUBE_ERROR_QUERY, "expected %s, but found ", wanted);
@@ -105,6 +112,14 @@ cube_status parser_take_name(sql_parser *parser, const char *wanted, const char 
     return parser_at_name(parser) ? parser_take_label(parser, wanted, name) : FAIL_EXPECTING(parser, wanted);
 }
 
+cube_status parser_descend(sql_parser *parser)
+{
+    /* Each level of a tree may have its own parentheses. */
+    if (++parser->nesting > 2 * MAX_SQL_DEPTH + 1)
+        return FAIL_HERE(parser, "the SQL is more than %d levels deep", MAX_SQL_DEPTH);
+    return CUBE_OK;
+}
+
 cube_status parser_count_nodes(sql_parser *parser, size_t count)
 {
     parser->node_count += count;
@@ -112,7 +127,7 @@ cube_status parser_count_nodes(sql_parser *parser, size_t count)
         return FAIL_HERE(
             parser,
             "the SQL has more than %d values and operators, where the x of CASE x counts once for "
-            "each WHEN; put long lists in a table, and join it",
+            "each WHEN, and a query in WITH once for each use; put long lists in a table, and join it",
             MAX_SQL_NODES);
     return CUBE_OK;
 }
@@ -134,6 +149,7 @@ cube_status parser_nest(sql_parser *parser, ast *node, const ast *part)
                          "the expression is more than %d levels deep; group long chains in parentheses",
                          MAX_SQL_DEPTH);
     node->depth = MAX(node->depth, part->depth + 1);
+    parser->deepest = MAX(parser->deepest, node->depth);
     node->end = parser->taken_end;
     return CUBE_OK;
 }

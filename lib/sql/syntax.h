@@ -14,6 +14,11 @@ typedef struct sql_parser {
     bool takes_parameters; /* false in a model */
     size_t parameter_count;
     size_t node_count;
+    uint32_t deepest; /* of the trees in the current SELECT */
+    const ast_common *commons; /* the last name that WITH has put in scope */
+    size_t common_count;
+    const ast *last_column;
+    bool reads_every_column;
     arena *arena;
     cube_error *error;
 } sql_parser;
@@ -84,6 +89,9 @@ static inline bool parser_at_word(const sql_parser *parser, const char *word)
 
 bool parser_accept_word(sql_parser *parser, const char *word);
 
+/* The one of `words`, a list that ends in NULL, that comes next. */
+const char *parser_next_word_among(const sql_parser *parser, const char *const *words);
+
 /* Whether a reserved word stands where its author may have meant a name: no operand or clause follows it. */
 bool parser_at_reserved_name(const sql_parser *parser);
 
@@ -117,6 +125,15 @@ cube_status parser_take_name(sql_parser *parser, const char *wanted, const char 
 
 /* The same where a reserved word is a name too: after AS or a dot. */
 cube_status parser_take_label(sql_parser *parser, const char *wanted, const char **name);
+
+/* Counts a level of recursion, which the caller ends by lowering `nesting`. */
+cube_status parser_descend(sql_parser *parser);
+
+static inline void parser_note_column(sql_parser *parser, ast *column)
+{
+    column->previous_column = parser->last_column;
+    parser->last_column = column;
+}
 
 /* Counts nodes against MAX_SQL_NODES. */
 cube_status parser_count_nodes(sql_parser *parser, size_t count);
@@ -162,6 +179,47 @@ cube_status parser_read_column(sql_parser *parser, ast **column);
 cube_status parser_read_type(sql_parser *parser, data_type *type);
 cube_status parser_read_primary(sql_parser *parser, ast **primary);
 cube_status parser_read_cast_type(sql_parser *parser, uint32_t start, ast *operand, ast **cast);
+
+/* subquery.c. `*left` is what stands before IN or the comparison, and becomes the whole. */
+cube_status parser_read_scalar_query(sql_parser *parser, uint32_t start, ast **subquery);
+cube_status parser_finish_scalar_query(sql_parser *parser, ast *subquery);
+cube_status parser_read_exists(sql_parser *parser, uint32_t start, ast **exists);
+cube_status parser_make_any(sql_parser *parser, const char *comparison, uint32_t start, ast_select *query,
+                            ast **left);
+bool parser_at_quantifier(const sql_parser *parser);
+cube_status parser_read_quantified(sql_parser *parser, const char *comparison, uint32_t start, ast **left);
+
+/* over.c */
+cube_status parser_read_over(sql_parser *parser, ast *call);
+cube_status parser_read_named_windows(sql_parser *parser, ast_select *select);
+
+/* grouping.c */
+cube_status parser_read_groups(sql_parser *parser, ast_select *select);
+
+/* tables.c */
+cube_status parser_read_tables(sql_parser *parser, ast_select *select);
+cube_status parser_read_table_name(sql_parser *parser, ast_table **table);
+cube_status parser_read_names(sql_parser *parser, ast **names);
+cube_status parser_make_derived(sql_parser *parser, uint32_t start, ast_select *query, ast_table **table);
+
+/* select.c. The clauses are those from the items to QUALIFY, and the ending is ORDER BY and the limits. */
+cube_status parser_read_clauses(sql_parser *parser, ast_select *select);
+cube_status parser_read_ending(sql_parser *parser, ast_select *select);
+cube_status parser_read_orders(sql_parser *parser, ast_order **orders, size_t *count);
+
+/* Takes a comma, and tells whether the list goes on: as in DuckDB, a comma may also end it. */
+bool parser_continues_list(sql_parser *parser);
+
+/* query.c */
+bool parser_at_query(const sql_parser *parser);
+cube_status parser_read_query(sql_parser *parser, ast_select **query);
+cube_status parser_read_enclosed_query(sql_parser *parser, ast_select **query);
+
+/* Reads whatever set operators and ending follow a first operand. */
+cube_status parser_finish_query(sql_parser *parser, ast_select **query);
+
+/* Counts a query toward the depth of the one around it. */
+cube_status parser_nest_query(sql_parser *parser, const ast_select *query);
 
 /* expression.c */
 cube_status parser_read_expression(sql_parser *parser, ast **expression);
