@@ -23,6 +23,7 @@ typedef struct collector {
 typedef struct collection {
     const pipeline *pipeline;
     const ordering *ordering; /* may be NULL */
+    size_t enough;            /* rows after which to stop; 0: read all */
     collector *collectors;
 } collection;
 
@@ -133,6 +134,8 @@ static cube_status collect_batch(void *context, cursor *cursor)
     }
     APPEND(own->pieces, own->piece_count, &own->arena, (piece){{cursor->morsel, own->piece_count}, rows});
     own->rows += rows.rows;
+    if (all->enough && own->rows >= all->enough)
+        cursor->blocks_left = 0;
     bool has_many = ordering && own->rows >= PRUNED_FROM && own->rows / 2 >= ordering->wanted;
     return has_many ? prune(all, own, cursor) : CUBE_OK;
 }
@@ -149,6 +152,20 @@ static cube_status join_collectors(workspace *work, const collection *all, unsig
     return join_pieces(all->pipeline, pieces, count, null_row, work->arena, rows);
 }
 
+static cube_status run(workspace *work, collection *all, size_t sample_blocks)
+{
+    const pipeline *pipeline = all->pipeline;
+    if (sample_blocks)
+        return pipeline_run_sample(work, pipeline, sample_blocks, collect_batch, all);
+    if (!all->enough || work->dry)
+        return pipeline_run(work, pipeline, collect_batch, all);
+    for (size_t i = 0; i < pipeline->scan->morsel_count && all->collectors->rows < all->enough; i++) {
+        TRY(runtime_check(work->runtime, work->error));
+        TRY(pipeline_run_morsel(work->runtime, pipeline, i, collect_batch, all, work->error));
+    }
+    return CUBE_OK;
+}
+
 static cube_status collect(workspace *work, collection *all, size_t sample_blocks, bool null_row, frame *rows)
 {
     unsigned workers = pipeline_workers(work, all->pipeline);
@@ -156,9 +173,7 @@ static cube_status collect(workspace *work, collection *all, size_t sample_block
     for (size_t i = 0; i < workers; i++)
         all->collectors[i] =
             (collector){.arena.budget = work->arena->budget, .texts.budget = work->arena->budget};
-    cube_status status = sample_blocks
-                             ? pipeline_run_sample(work, all->pipeline, sample_blocks, collect_batch, all)
-                             : pipeline_run(work, all->pipeline, collect_batch, all);
+    cube_status status = run(work, all, sample_blocks);
     if (status == CUBE_OK)
         status = join_collectors(work, all, workers, null_row, rows);
     for (size_t i = 0; i < workers; i++) {
@@ -171,6 +186,13 @@ static cube_status collect(workspace *work, collection *all, size_t sample_block
 cube_status collect_frame(workspace *work, const pipeline *pipeline, bool null_row, frame *rows)
 {
     return collect(work, &(collection){.pipeline = pipeline}, 0, null_row, rows);
+}
+
+cube_status collect_first(workspace *work, const pipeline *pipeline, size_t count, frame *rows)
+{
+    TRY(collect(work, &(collection){.pipeline = pipeline, .enough = MAX(count, 1)}, 0, false, rows));
+    rows->rows = MIN(rows->rows, count);
+    return CUBE_OK;
 }
 
 cube_status collect_sample(workspace *work, const pipeline *pipeline, size_t blocks, frame *rows)

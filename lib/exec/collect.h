@@ -8,6 +8,9 @@
 /* The rows keep the scan's order. With `null_row` they come after a row of NULLs. */
 cube_status collect_frame(workspace *work, const pipeline *pipeline, bool null_row, frame *rows);
 
+/* At most the first `count` rows. It reads little more than those. */
+cube_status collect_first(workspace *work, const pipeline *pipeline, size_t count, frame *rows);
+
 /* The rows of at most `blocks` blocks, from all over the scan. */
 cube_status collect_sample(workspace *work, const pipeline *pipeline, size_t blocks, frame *rows);
 

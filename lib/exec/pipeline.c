@@ -50,6 +50,16 @@ cube_status pipeline_set_outputs(workspace *work, pipeline *pipeline, const expr
     return CUBE_OK;
 }
 
+cube_status pipeline_add_condition(workspace *work, pipeline *pipeline, const expr *condition)
+{
+    expr_list earlier = pipeline->filter.others;
+    expr_list *others = &pipeline->filter.others;
+    ALLOCATE(others->items, work->arena, ++others->count);
+    for (size_t i = 0; i < earlier.count; i++)
+        others->items[i] = earlier.items[i];
+    return expr_use_tables(work, condition, pipeline->columns, pipeline->rows, &others->items[earlier.count]);
+}
+
 static cube_status read_column(evaluator *evaluator, size_t column, vector *values)
 {
     cursor *cursor = (struct cursor *)evaluator;

@@ -5,6 +5,8 @@
 #include "exec/filter.h"
 #include "expr/evaluate.h"
 
+#define MOST_GUESSED_ROWS (SIZE_MAX >> 8)
+
 typedef struct scan scan;
 typedef struct cursor cursor;
 
@@ -70,6 +72,9 @@ cube_status pipeline_open(workspace *work, scan *scan, const expr_list *conditio
 /* Gives a pipeline, or a copy of one, other outputs of the same rows. */
 cube_status pipeline_set_outputs(workspace *work, pipeline *pipeline, const expr *const *outputs,
                                  size_t output_count);
+
+/* Has a pipeline, or a copy of one, test one more condition after its own. */
+cube_status pipeline_add_condition(workspace *work, pipeline *pipeline, const expr *condition);
 
 /* The workers' numbers are below this. */
 unsigned pipeline_workers(const workspace *work, const pipeline *pipeline);

@@ -4,6 +4,7 @@
 #include "expr/cast.h"
 #include "expr/dates.h"
 #include "expr/function.h"
+#include "expr/window_call.h"
 #include "sql/parser.h"
 
 cube_status bind_point_at(const binder *binder, const ast *tree, cube_status status)
@@ -46,6 +47,14 @@ static bool read_parameter(const cube_value *given, cube_value *value, data_type
     }
 }
 
+cube_status bind_value(workspace *work, const cube_value *given, const expr **bound)
+{
+    cube_value value;
+    data_type type;
+    *bound = NULL;
+    return read_parameter(given, &value, &type) ? expr_constant(work, &value, type, bound) : CUBE_OK;
+}
+
 static cube_status bind_leaf(binder *binder, const ast *tree, const expr **bound)
 {
     workspace *work = binder->work;
@@ -61,12 +70,10 @@ static cube_status bind_leaf(binder *binder, const ast *tree, const expr **bound
                     "a row of values, such as (a, b), can stand only beside =, <> or IN");
     if (tree->kind == AST_STAR)
         return FAIL(work->error, CUBE_ERROR_QUERY, "* cannot stand here");
-    cube_value value;
-    data_type type;
-    if (!read_parameter(&binder->parameters[tree->index], &value, &type))
-        return FAIL(work->error, CUBE_ERROR_QUERY, "parameter %zu is past the limits of its type",
-                    tree->index + 1);
-    return expr_constant(work, &value, type, bound);
+    TRY(bind_value(work, &binder->parameters[tree->index], bound));
+    return *bound ? CUBE_OK
+                  : FAIL(work->error, CUBE_ERROR_QUERY, "parameter %zu is past the limits of its type",
+                         tree->index + 1);
 }
 
 static cube_status bind_measure(binder *binder, const ast *call, const expr **bound)
@@ -229,13 +236,28 @@ static cube_status bind_call(binder *binder, const ast *call, const expr **bound
     if (call->filter && (count || ast_is_call(call, "count")))
         TRY(apply_filter(binder, call->filter, arguments, &count));
     binder->within_aggregate = was_within;
-    return bind_point_at(
-        binder, call,
-        expr_call(work, call->name, call->distinct ? CALL_DISTINCT : 0, arguments, count, bound));
+    cube_status status =
+        expr_call(work, call->name, call->distinct ? CALL_DISTINCT : 0, arguments, count, bound);
+    if (status == CUBE_ERROR_QUERY && is_window_name(call->name) && !is_aggregate)
+        error_set(work->error, status, "\"%s\" is a window function, and needs OVER", call->name);
+    return bind_point_at(binder, call, status);
+}
+
+static cube_status bind_relational(binder *binder, const ast *tree, const expr **bound)
+{
+    if (binder->bind_relational)
+        return binder->bind_relational(binder, tree, bound);
+    return bind_point_at(binder, tree,
+                         FAIL(binder->work->error, CUBE_ERROR_QUERY, "%s cannot stand here",
+                              tree->query    ? "a subquery"
+                              : tree->window ? "a window function"
+                                             : "grouping()"));
 }
 
 cube_status bind_expression(binder *binder, const ast *tree, const expr **bound)
 {
+    if (tree->query || tree->window || ast_is_call(tree, "grouping") || ast_is_call(tree, "grouping_id"))
+        return bind_relational(binder, tree, bound);
     if (tree->kind == AST_CAST) {
         TRY(bind_expression(binder, tree->arguments[0], bound));
         cast_mode mode = tree->name ? CAST_OR_NULL : CAST_ROUNDING;

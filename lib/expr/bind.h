@@ -16,14 +16,19 @@ struct binder {
     cube_status (*find_measure)(binder *binder, const char *name, const expr **found);
     void *context;
     bool within_aggregate; /* while the arguments of one are bound */
+    /* Binds subqueries, window functions and grouping(), and adds the place to its failures. May be NULL. */
+    cube_status (*bind_relational)(binder *binder, const ast *tree, const expr **bound);
 };
 
 cube_status bind_expression(binder *binder, const ast *tree, const expr **bound);
 
-/* The same for each argument of a call or a row. The array has room for one more. */
+/* A value that the host gave. `bound` is NULL if it is past the limits of its type. */
+cube_status bind_value(workspace *work, const cube_value *given, const expr **bound);
+
+/* Binds each argument of a call or a row. The array has room for one more. */
 cube_status bind_arguments(binder *binder, const ast *tree, const expr ***arguments);
 
-/* The same for a place, such as "WHERE", that cannot hold an aggregate. */
+/* bind_expression for a place, such as "WHERE", that cannot hold an aggregate. */
 cube_status bind_scalar(binder *binder, const ast *tree, const char *place, const expr **bound);
 
 /* Makes a bound expression a bool, or points at its tree. */

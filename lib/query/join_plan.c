@@ -1,210 +1,322 @@
-/* The largest table streams past the others, which are joined to it one at a time. Each condition is tested
- * as early as it can be. */
+/* Each relation is opened with its own conditions, and is a part. Then the two parts whose join promises the
+ * fewest rows are joined, with the smaller in memory, until one is left. Each condition is tested as early as
+ * it can be, and correlated subqueries last. */
 #include "query/join_plan.h"
 
-#include "exec/join.h"
 #include "exec/scans.h"
-#include "expr/cast.h"
+#include "query/block.h"
+#include "query/conditions.h"
+#include "query/estimates.h"
+#include "query/pairing.h"
+#include "query/subquery_plan.h"
 
-/* What is done as one more relation is joined to those before it. */
-typedef struct join_step {
-    const relation *relation;
-    uint64_t earlier;
-    expr_list own;     /* conditions on its rows alone */
-    expr_list keys[2]; /* the earlier relations', and its own */
-    expr_list matches; /* what else a pair must meet to match, in a LEFT JOIN */
-    expr_list after;   /* conditions on the joined rows */
-} join_step;
+enum {
+    HELD_UP_TO_ROWS = 16 * BATCH_ROWS
+};
 
-static uint64_t relations_read(const from *from, const expr *node)
+typedef struct part {
+    stream stream;
+    uint64_t relations; /* 0 once it is joined into another, and for an outer relation */
+    const char *name;
+    double rows;
+    double all_rows; /* of a single relation, before its conditions */
+} part;
+
+/* Sets of relations are masks. */
+typedef struct condition {
+    const expr *test;
+    uint64_t reads;
+    uint64_t side_reads[2]; /* of an equality */
+    double distinct;        /* a guess of the values that an equality's sides have */
+    double most_distinct;   /* the rows of the smaller of its tables */
+    bool is_met;
+} condition;
+
+typedef struct join_planner {
+    const from *from;
+    query *query;
+    part *parts; /* one for each relation */
+    condition *conditions;
+    size_t condition_count;
+    expr_list outputs;
+    expr_list waiting; /* the conditions that hold a subquery */
+    uint64_t unjoined; /* outer relations */
+} join_planner;
+
+static uint64_t bit_of(size_t index)
 {
-    if (node->column != MANY_COLUMNS)
-        return node->column == NO_COLUMN
-                   ? 0
-                   : UINT64_C(1) << (from_relation_of(from, node->column) - from->relations);
-    uint64_t read = 0;
-    for (size_t i = 0; i < node->argument_count; i++)
-        read |= relations_read(from, node->arguments[i]);
-    return read;
+    return UINT64_C(1) << index;
 }
 
-/* Which argument of an equality is the joined relation's key; 2 if it is no such equality. */
-static size_t key_side(const from *from, const expr *condition, uint64_t earlier, uint64_t joined)
+static cube_status add_condition(join_planner *planner, const expr *test)
 {
-    for (size_t side = 0; side < 2 && expr_is_call(condition, "="); side++) {
-        uint64_t other = relations_read(from, condition->arguments[!side]);
-        if (relations_read(from, condition->arguments[side]) == joined && other && (other & ~earlier) == 0)
-            return side;
-    }
-    return 2;
+    workspace *work = &planner->query->work;
+    if (planner->query->has_subqueries && tree_any(test, is_subquery, NULL))
+        return expr_list_append(work, &planner->waiting, test);
+    condition added = {test, .reads = from_relations_read(planner->from, test)};
+    const expr *sides[2];
+    bool nulls_match;
+    for (size_t i = 0; i < 2 && equality_sides(test, sides, &nulls_match); i++)
+        added.side_reads[i] = from_relations_read(planner->from, sides[i]);
+    APPEND(planner->conditions, planner->condition_count, work->arena, added);
+    return CUBE_OK;
 }
 
-static uint64_t rows_in(const relation *relation)
+/* Marks as met, and lists, the conditions that read only these relations. */
+static cube_status take_conditions(join_planner *planner, uint64_t relations, expr_list *taken)
 {
-    if (relation->table)
-        return relation->table->rows;
-    uint64_t rows =
-        relation->kind == RELATION_LOOKUP ? lookups_rows(&relation->cube->lookups, relation->role) : 0;
-    for (size_t i = 0; relation->kind != RELATION_LOOKUP && i < relation->cube->segment_count; i++)
-        rows += relation->cube->held[i].rows->entry->rows;
-    return rows;
-}
-
-static bool is_left_joined(const from *from, size_t index)
-{
-    return from->relations[index].written->join == AST_JOIN_LEFT;
-}
-
-static bool has_key(const from *from, size_t index, uint64_t earlier)
-{
-    for (size_t i = 0; i < from->conditions.count; i++)
-        if (key_side(from, from->conditions.items[i], earlier, UINT64_C(1) << index) < 2)
-            return true;
-    return false;
-}
-
-/* A LEFT JOIN needs only the tables that its ON reads. */
-static bool can_be_left_joined(const from *from, size_t index, uint64_t earlier)
-{
-    uint64_t read = 0;
-    for (size_t i = 0; i < from->left_joins[index].count; i++)
-        read |= relations_read(from, from->left_joins[index].items[i]);
-    return earlier && (read & ~earlier & ~(UINT64_C(1) << index)) == 0;
-}
-
-/* An inner join by a key, or else a LEFT JOIN, or else the largest table. */
-static size_t choose_next(const from *from, uint64_t earlier)
-{
-    size_t left = SIZE_MAX;
-    size_t largest = SIZE_MAX;
-    for (size_t i = 0; i < from->count; i++) {
-        if (earlier >> i & 1)
+    for (size_t i = 0; i < planner->condition_count; i++) {
+        condition *each = &planner->conditions[i];
+        if (each->is_met || each->reads & ~relations)
             continue;
-        if (is_left_joined(from, i))
-            left = left == SIZE_MAX && can_be_left_joined(from, i, earlier) ? i : left;
-        else if (has_key(from, i, earlier))
-            return i;
-        else if (largest == SIZE_MAX || rows_in(&from->relations[i]) > rows_in(&from->relations[largest]))
-            largest = i;
-    }
-    return left != SIZE_MAX ? left : largest;
-}
-
-static cube_status place_condition(const from *from, join_step *step, const expr *condition,
-                                   expr_list *otherwise)
-{
-    workspace *work = &from->query->work;
-    uint64_t joined = UINT64_C(1) << (step->relation - from->relations);
-    size_t side = key_side(from, condition, step->earlier, joined);
-    if (side == 2)
-        return expr_list_append(
-            work, relations_read(from, condition) & step->earlier ? otherwise : &step->own, condition);
-    TRY(expr_list_append(work, &step->keys[0], condition->arguments[!side]));
-    return expr_list_append(work, &step->keys[1], condition->arguments[side]);
-}
-
-static cube_status plan_steps(const from *from, join_step *steps)
-{
-    uint64_t earlier = 0;
-    for (join_step *step = steps; step < steps + from->count; step++) {
-        size_t index = choose_next(from, earlier);
-        uint64_t joined = UINT64_C(1) << index % MAX_RELATIONS;
-        *step = (join_step){&from->relations[index], .earlier = earlier};
-        for (size_t i = 0; i < from->left_joins[index].count; i++)
-            TRY(place_condition(from, step, from->left_joins[index].items[i], &step->matches));
-        for (size_t i = 0; i < from->conditions.count; i++) {
-            const expr *condition = from->conditions.items[i];
-            uint64_t read = relations_read(from, condition);
-            if (read & ~(earlier | joined) || (earlier && !(read & joined)))
-                continue;
-            TRY(step->relation->written->join == AST_JOIN_LEFT
-                    ? expr_list_append(&from->query->work, &step->after, condition)
-                    : place_condition(from, step, condition, &step->after));
-        }
-        earlier |= joined;
+        each->is_met = true;
+        TRY(expr_list_append(&planner->query->work, taken, each->test));
     }
     return CUBE_OK;
 }
 
-/* What the two sides of a join give: their keys, and then the columns that are read above it. */
-typedef struct join_sides {
-    const from *from;
-    const relation *right;
-    expr_list outputs[2];
-} join_sides;
-
-static cube_status note_column(void *context, const expr *node, const expr **replacement)
+/* The trees that are still to be computed. */
+static cube_status list_remaining(const join_planner *planner, expr_list *trees)
 {
-    (void)replacement;
-    join_sides *sides = context;
-    size_t position;
-    if (node->kind != EXPR_COLUMN)
-        return CUBE_OK;
-    bool is_right = from_relation_of(sides->from, node->column) == sides->right;
-    return expr_list_intern(&sides->from->query->work, &sides->outputs[is_right], node, &position);
+    workspace *work = &planner->query->work;
+    TRY(list_extend(work, trees, planner->outputs));
+    TRY(list_extend(work, trees, planner->waiting));
+    for (size_t i = 0; i < planner->condition_count; i++)
+        if (!planner->conditions[i].is_met)
+            TRY(expr_list_append(work, trees, planner->conditions[i].test));
+    for (size_t i = 0; i < planner->from->count; i++)
+        if (planner->unjoined & bit_of(i))
+            TRY(list_extend(work, trees, planner->from->relations[i].on));
+    return CUBE_OK;
 }
 
-static cube_status to_joined_column(void *context, const expr *node, const expr **replacement)
+static bool is_column_of(const void *context, const expr *node)
 {
-    const join_sides *sides = context;
-    if (node->kind != EXPR_COLUMN)
-        return CUBE_OK;
-    bool is_right = from_relation_of(sides->from, node->column) == sides->right;
-    size_t position =
-        expr_list_find(&sides->outputs[is_right], node) + (is_right ? sides->outputs[0].count : 0);
-    return expr_column(&sides->from->query->work, position, node->type, replacement);
+    return node->kind == EXPR_COLUMN && relation_owner(context, node->column);
 }
 
-static cube_status open_step(const from *from, const join_step *step, const expr *const *outputs,
-                             size_t count, pipeline *rows)
+static cube_status open_relation(const join_planner *planner, const relation *relation, expr_list conditions,
+                                 stream *rows)
 {
-    query *query = from->query;
-    workspace *work = &query->work;
-    if (!step->earlier)
-        return relation_scan(query, step->relation, &step->own, outputs, count, rows);
-    join_sides sides = {from, step->relation, {step->keys[0], step->keys[1]}};
-    expr_list above[] = {{(const expr **)outputs, count}, step->after, step->matches};
-    const expr **unchanged;
-    for (size_t i = 0; i < COUNT_OF(above); i++)
-        TRY(expr_rewrite_each(work, above[i].items, above[i].count, note_column, &sides, &unchanged));
-    for (size_t i = 0; i < COUNT_OF(above); i++)
-        TRY(expr_rewrite_each(work, above[i].items, above[i].count, to_joined_column, &sides,
-                              &above[i].items));
+    expr_list remaining = {0};
+    expr_list columns = {0};
+    TRY(list_remaining(planner, &remaining));
+    TRY(list_parts(&planner->query->work, remaining, is_column_of, relation, &columns));
+    return relation_open(planner->query, relation, conditions, columns, rows);
+}
 
-    pipeline *inputs;
-    data_type *key_types;
-    ALLOCATE(inputs, work->arena, 2);
-    ALLOCATE(key_types, work->arena, step->keys[0].count);
-    for (size_t i = 0; i < step->keys[0].count; i++)
-        (void)common_type(step->keys[0].items[i]->type, step->keys[1].items[i]->type, &key_types[i]);
-    TRY(open_step(from, step - 1, sides.outputs[0].items, sides.outputs[0].count, &inputs[0]));
-    TRY(relation_scan(query, step->relation, &step->own, sides.outputs[1].items, sides.outputs[1].count,
-                      &inputs[1]));
-    join join = {&inputs[0],
-                 &inputs[1],
-                 step->keys[0].count,
-                 key_types,
-                 step->relation->written->join == AST_JOIN_LEFT,
-                 NULL};
-    if (above[2].count)
-        TRY(expr_call(work, "and", 0, above[2].items, above[2].count, &join.condition));
-    EXPLAIN(query, "Join \"%s\" on %zu equal key%s", step->relation->name, join.key_count,
-            join.key_count == 1 ? "" : "s");
-    scan *scan;
-    TRY(join_scan_open(work, &join, &scan));
-    return pipeline_open(work, scan, &above[1], above[0].items, count, rows);
+static cube_status open_part(join_planner *planner, size_t index)
+{
+    workspace *work = &planner->query->work;
+    const relation *relation = &planner->from->relations[index];
+    part *own = &planner->parts[index];
+    expr_list conditions = {0};
+    *own = (part){.relations = bit_of(index), .name = relation->name};
+    TRY(take_conditions(planner, own->relations, &conditions));
+    TRY(open_relation(planner, relation, conditions, &own->stream));
+    const pipeline *rows = &own->stream.rows;
+    size_t all_rows = rows->scan->rows;
+    bool is_grouped = relation->block && relation->block->is_grouped;
+    if (!work->dry && (is_grouped || (conditions.count && all_rows <= HELD_UP_TO_ROWS)))
+        TRY(stream_hold(work, &own->stream));
+    else if (!relation->block && !relation->sides[0])
+        TRY(estimate_rows(work, &own->stream));
+    own->rows = (double)rows->rows + 1;
+    own->all_rows = (double)(is_grouped ? rows->rows : all_rows) + 1;
+    return CUBE_OK;
+}
+
+static bool is_key(const condition *condition, uint64_t a, uint64_t b)
+{
+    const uint64_t *sides = condition->side_reads;
+    return !condition->is_met && sides[0] && sides[1] &&
+           ((!(sides[0] & ~a) && !(sides[1] & ~b)) || (!(sides[0] & ~b) && !(sides[1] & ~a)));
+}
+
+/* A key is taken to be unique in the smaller of its tables, unless a sample shows otherwise. */
+static cube_status weigh_key(const join_planner *planner, condition *key)
+{
+    const expr *sides[2];
+    bool nulls_match;
+    key->distinct = key->most_distinct = 1;
+    if (!key->side_reads[0] || !key->side_reads[1] || key->reads & planner->unjoined || key->is_met ||
+        !equality_sides(key->test, sides, &nulls_match))
+        return CUBE_OK;
+    const part *parts[] = {&planner->parts[__builtin_ctzll(key->side_reads[0])],
+                           &planner->parts[__builtin_ctzll(key->side_reads[1])]};
+    size_t smaller = parts[1]->all_rows < parts[0]->all_rows;
+    key->distinct = key->most_distinct = parts[smaller]->all_rows;
+    if (planner->from->count <= 2 || key->side_reads[smaller] != parts[smaller]->relations)
+        return CUBE_OK;
+    return estimate_distinct(&planner->query->work, &parts[smaller]->stream, sides[smaller], &key->distinct);
+}
+
+typedef struct candidate {
+    part *larger; /* NULL if there is none */
+    part *smaller;
+    bool has_key;
+    double rows;
+} candidate;
+
+static candidate weigh_join(const join_planner *planner, part *a, part *b)
+{
+    double distinct = 1;
+    double most_distinct = 0;
+    for (size_t i = 0; i < planner->condition_count; i++) {
+        const condition *each = &planner->conditions[i];
+        if (is_key(each, a->relations, b->relations)) {
+            distinct *= each->distinct;
+            most_distinct = MAX(most_distinct, each->most_distinct);
+        }
+    }
+    bool is_a_larger = a->rows >= b->rows;
+    return (candidate){is_a_larger ? a : b, is_a_larger ? b : a, most_distinct > 0,
+                       a->rows * b->rows / MAX(MIN(distinct, most_distinct), 1)};
+}
+
+static candidate choose_inner_join(const join_planner *planner)
+{
+    candidate best = {0};
+    for (part *a = planner->parts; a < planner->parts + planner->from->count; a++) {
+        for (part *b = a + 1; a->relations && b < planner->parts + planner->from->count; b++) {
+            if (!b->relations)
+                continue;
+            candidate next = weigh_join(planner, a, b);
+            if (!best.larger || (next.has_key == best.has_key ? next.rows < best.rows : next.has_key))
+                best = next;
+        }
+    }
+    return best;
+}
+
+static cube_status finish_join(join_planner *planner, part *joined, uint64_t added, double rows)
+{
+    expr_list conditions = {0};
+    joined->relations |= added;
+    joined->rows = MIN(MAX(rows, 1), (double)MOST_GUESSED_ROWS);
+    joined->stream.rows.rows = MIN((size_t)joined->rows, joined->stream.rows.rows);
+    TRY(take_conditions(planner, joined->relations, &conditions));
+    return stream_filter(&planner->query->work, &joined->stream, conditions);
+}
+
+static cube_status join_inner(join_planner *planner, const candidate *chosen)
+{
+    stream_join join = {.name = chosen->smaller->name};
+    uint64_t added = chosen->smaller->relations;
+    for (size_t i = 0; i < planner->condition_count; i++) {
+        condition *each = &planner->conditions[i];
+        if (is_key(each, chosen->larger->relations, added)) {
+            each->is_met = true;
+            TRY(expr_list_append(&planner->query->work, &join.conditions, each->test));
+        }
+    }
+    TRY(list_remaining(planner, &join.above));
+    TRY(streams_join(planner->query, &chosen->larger->stream, &chosen->smaller->stream, &join));
+    chosen->smaller->relations = 0;
+    return finish_join(planner, chosen->larger, added, chosen->rows);
+}
+
+/* An outer relation can be joined to a part that has all the others that its ON reads. */
+static part *choose_outer_join(const join_planner *planner, size_t *index)
+{
+    const from *from = planner->from;
+    for (*index = 0; *index < from->count; ++*index) {
+        const expr_list *on = &from->relations[*index].on;
+        uint64_t needed = 0;
+        if (!(planner->unjoined & bit_of(*index)))
+            continue;
+        for (size_t i = 0; i < on->count; i++)
+            needed |= from_relations_read(from, on->items[i]) & ~bit_of(*index);
+        for (part *each = planner->parts; each < planner->parts + from->count; each++)
+            if (each->relations && !(needed & ~each->relations))
+                return each;
+    }
+    return NULL;
+}
+
+static cube_status join_outer(join_planner *planner, part *left, size_t index)
+{
+    workspace *work = &planner->query->work;
+    const relation *relation = &planner->from->relations[index];
+    stream_join join = {relation->name, .keeps_unmatched = true};
+    expr_list on = relation->on;
+    expr_list own = {0};
+    stream right;
+    TRY(conditions_deduce(planner->from, &on));
+    for (size_t i = 0; i < on.count; i++) {
+        bool reads_left = from_relations_read(planner->from, on.items[i]) & ~bit_of(index);
+        TRY(expr_list_append(work, reads_left ? &join.conditions : &own, on.items[i]));
+    }
+    TRY(stream_narrow_others(work, &left->stream, join.conditions, relation_rows(relation), &own));
+    TRY(open_relation(planner, relation, own, &right));
+    planner->unjoined &= ~bit_of(index);
+    TRY(list_remaining(planner, &join.above));
+    TRY(streams_join(planner->query, &left->stream, &right, &join));
+    return finish_join(planner, left, bit_of(index), MAX(left->rows, (double)right.rows.rows));
+}
+
+/* An inner join by a key goes first, then an outer join, and only then one with no key. */
+static cube_status join_parts(join_planner *planner, stream *rows)
+{
+    for (;;) {
+        size_t outer;
+        candidate inner = choose_inner_join(planner);
+        part *left = inner.has_key ? NULL : choose_outer_join(planner, &outer);
+        if (!left && !inner.larger)
+            break;
+        TRY(left ? join_outer(planner, left, outer) : join_inner(planner, &inner));
+    }
+    for (size_t i = 0; i < planner->from->count; i++)
+        if (planner->parts[i].relations)
+            *rows = planner->parts[i].stream;
+    return CUBE_OK;
+}
+
+static cube_status open_one_row(join_planner *planner, stream *rows)
+{
+    workspace *work = &planner->query->work;
+    expr_list conditions = {0};
+    scan *one_row;
+    rows->meanings = (expr_list){0};
+    TRY(take_conditions(planner, 0, &conditions));
+    TRY(frame_scan_open(work, &(frame){.rows = 1}, NULL, NULL, 0, &one_row));
+    return pipeline_open(work, one_row, &conditions, NULL, 0, &rows->rows);
+}
+
+static cube_status open_joined(join_planner *planner, stream *rows)
+{
+    const from *from = planner->from;
+    expr_list conditions = from->conditions;
+    TRY(conditions_deduce(from, &conditions));
+    for (size_t i = 0; i < conditions.count; i++)
+        TRY(add_condition(planner, conditions.items[i]));
+    if (from->count == 0)
+        return open_one_row(planner, rows);
+    ALLOCATE_ZEROED(planner->parts, planner->query->work.arena, from->count);
+    for (size_t i = 0; i < from->count; i++)
+        planner->unjoined |= from->relations[i].is_outer ? bit_of(i) : 0;
+    for (size_t i = 0; i < from->count; i++)
+        if (!from->relations[i].is_outer)
+            TRY(open_part(planner, i));
+    for (size_t i = 0; i < planner->condition_count; i++)
+        TRY(weigh_key(planner, &planner->conditions[i]));
+    return join_parts(planner, rows);
 }
 
 cube_status join_plan_open(const from *from, const expr *const *outputs, size_t count, pipeline *rows)
 {
-    workspace *work = &from->query->work;
-    if (from->count == 0) {
-        scan *one_row;
-        TRY(frame_scan_open(work, &(frame){.rows = 1}, NULL, NULL, 0, &one_row));
-        return pipeline_open(work, one_row, &from->conditions, outputs, count, rows);
+    query *query = from->query;
+    join_planner planner = {from, query, .outputs = list_of(outputs, count)};
+    bool waits = query->has_subqueries && (list_any(from->conditions, is_subquery, NULL) ||
+                                           list_any(planner.outputs, is_subquery, NULL));
+    stream joined = {0};
+    if (from->count == 1 && !waits) {
+        TRY(relation_open(query, from->relations, from->conditions, planner.outputs, &joined));
+    } else {
+        TRY(open_joined(&planner, &joined));
+        TRY(subqueries_apply(query, &joined, planner.waiting, &planner.outputs));
+        TRY(stream_project(&query->work, &joined, planner.outputs));
     }
-    join_step *steps;
-    ALLOCATE(steps, work->arena, from->count);
-    TRY(plan_steps(from, steps));
-    return open_step(from, &steps[from->count - 1], outputs, count, rows);
+    *rows = joined.rows;
+    return CUBE_OK;
 }

@@ -1,10 +1,17 @@
-/* Answering one SELECT. */
+/* Answering one statement. See README.md. */
 #ifndef QUERY_QUERY_H
 #define QUERY_QUERY_H
 
 #include "query/snapshot.h"
+#include "query/trees.h"
 
 #include <cube/query.h>
+
+typedef struct plain_table {
+    const char *name;
+    table rows;
+    struct plain_table *next;
+} plain_table;
 
 /* The caller sets the fields down to `options`. */
 typedef struct query {
@@ -21,10 +28,19 @@ typedef struct query {
     size_t hit_count;
     const held_cube *counted_cube; /* whose segments `segments_read` flags */
     bool *segments_read;
+
+    plain_table *plain_tables;       /* those read so far */
+    struct block **common_blocks;    /* for each name in WITH, once it is bound */
+    const held_cube *preferred_cube; /* where several have a table of one name */
+    size_t column_count;             /* numbered so far */
+    bool has_subqueries;             /* in expressions */
 } query;
 
 /* Fills an empty table with the answer or, for EXPLAIN, with the plan. */
 cube_status query_answer(query *query, table *answer);
+
+/* Numbers that no other columns of the statement have. */
+column_range query_number_columns(query *query, size_t count);
 
 /* Adds a line to the plan, if that is what was asked for. */
 #define EXPLAIN(query, ...)                                                             \

@@ -1,37 +1,18 @@
 #include "query/relation.h"
 
 #include "exec/scans.h"
+#include "query/block_plan.h"
+#include "query/join_plan.h"
+#include "query/scope.h"
 #include "query/star_scan.h"
-#include "sql/parser.h"
 
-static bool tree_names(const ast *tree, const char *column)
+static bool statement_names(const void *context, const char *column)
 {
-    if (!tree)
-        return false;
-    if (tree->kind == AST_STAR || tree->kind == AST_COLUMN)
-        return tree->kind == AST_STAR || name_equal(tree->name, column);
-    for (size_t i = 0; i < tree->argument_count; i++)
-        if (tree_names(tree->arguments[i], column))
+    const ast_select *statement = context;
+    for (const ast *each = statement->last_column; each; each = each->previous_column)
+        if (name_equal(each->name, column))
             return true;
-    return tree_names(tree->filter, column);
-}
-
-static bool select_names(const void *context, const char *column)
-{
-    const ast_select *select = context;
-    bool named = tree_names(select->where, column) || tree_names(select->having, column);
-    for (size_t i = 0; i < select->item_count; i++)
-        named = named || tree_names(select->items[i].expression, column);
-    for (size_t i = 0; i < select->group_count; i++)
-        named = named || tree_names(select->groups[i], column);
-    for (size_t i = 0; i < select->order_count; i++)
-        named = named || tree_names(select->orders[i].expression, column);
-    for (const ast_table *table = select->tables; table < select->tables + select->table_count; table++) {
-        named = named || tree_names(table->on, column);
-        for (size_t i = 0; i < table->using_count; i++)
-            named = named || tree_names(table->using[i], column);
-    }
-    return named;
+    return statement->reads_every_column;
 }
 
 static cube_status refuse_unknown(const ast_table *written, suggestion *nearest, cube_error *error)
@@ -42,32 +23,37 @@ static cube_status refuse_unknown(const ast_table *written, suggestion *nearest,
     return CUBE_ERROR_QUERY;
 }
 
-/* A stream can be read once, so a table that is named again shares its rows. */
-static cube_status open_plain(query *query, relation *relations, relation *own)
+static cube_status read_plain(query *query, const ast_table *written, plain_table *own)
 {
     workspace *work = &query->work;
-    const char *name = own->written->name;
-    for (const relation *earlier = relations; earlier < own; earlier++)
-        own->table = name_equal(earlier->written->name, name) ? earlier->table : own->table;
-    if (!own->table) {
-        source *source = NULL;
-        source_request request = {.wants = select_names, .context = query->select};
-        if (query->tables && !own->written->cube)
-            TRY(source_open_table(query->tables, name, &request, work->runtime, &source, work->error));
-        suggestion nearest = {.wanted = name};
-        for (size_t i = 0; !source && tables_name(query->tables, i); i++)
-            suggestion_consider(&nearest, tables_name(query->tables, i));
-        if (!source)
-            return refuse_unknown(own->written, &nearest, work->error);
-        cube_status status = CUBE_ERROR_MEMORY;
-        if ((own->table = arena_allocate(work->arena, 1, sizeof *own->table))) {
-            *own->table = (table){.arena.budget = work->arena->budget};
-            status = source_read(source, SIZE_MAX, work->runtime, own->table, work->error);
-        }
-        source_close(source);
-        TRY(status);
+    source *source = NULL;
+    source_request request = {.wants = statement_names, .context = query->select};
+    if (query->tables && !written->cube)
+        TRY(source_open_table(query->tables, written->name, &request, work->runtime, &source, work->error));
+    suggestion nearest = {.wanted = written->name};
+    for (size_t i = 0; !source && tables_name(query->tables, i); i++)
+        suggestion_consider(&nearest, tables_name(query->tables, i));
+    if (!source)
+        return refuse_unknown(written, &nearest, work->error);
+    cube_status status = source_read(source, SIZE_MAX, work->runtime, &own->rows, work->error);
+    source_close(source);
+    return status;
+}
+
+/* A stream can be read once, so a table that is named again shares its rows. */
+static cube_status find_plain(query *query, const ast_table *written, relation *found)
+{
+    plain_table *own = written->cube ? NULL : query->plain_tables;
+    while (own && !name_equal(own->name, written->name))
+        own = own->next;
+    if (!own) {
+        ALLOCATE(own, query->work.arena, 1);
+        *own = (plain_table){written->name, {.arena.budget = query->work.arena->budget}, query->plain_tables};
+        query->plain_tables = own;
+        TRY(read_plain(query, written, own));
     }
-    own->column_count = own->shown_count = own->table->field_count;
+    found->table = &own->rows;
+    found->columns.count = found->shown_count = own->rows.field_count;
     return CUBE_OK;
 }
 
@@ -90,17 +76,17 @@ static relation_kind meaning_in(const held_cube *cube, const ast_table *written,
 }
 
 /* A cube's own name comes before the name of a table, and the query's cube before any other. */
-static void find_in_store(const query *query, const held_cube *preferred, relation *own, bool *is_ambiguous)
+static void find_in_store(const query *query, const held_cube *preferred, const ast_table *written,
+                          bool stands_alone, relation *own, bool *is_ambiguous)
 {
     int best = 0;
     for (size_t i = 0; i < query->snapshot->cube_count; i++) {
         held_cube *cube = query->snapshot->cubes[i];
-        size_t role;
-        relation_kind kind = meaning_in(cube, own->written, query->select->table_count == 1, &role);
-        int rank = !kind                                               ? 0
-                   : cube == preferred                                 ? 3
-                   : name_equal(own->written->name, cube->record.name) ? 2
-                                                                       : 1;
+        size_t role = 0;
+        relation_kind kind =
+            scope_admits(query, cube) ? meaning_in(cube, written, stands_alone, &role) : RELATION_PLAIN;
+        bool is_named = kind && name_equal(written->name, cube->record.name);
+        int rank = !kind ? 0 : is_named && stands_alone ? 4 : cube == preferred ? 3 : is_named ? 2 : 1;
         *is_ambiguous = rank == best ? rank > 0 : rank < best && *is_ambiguous;
         if (rank > best) {
             best = rank;
@@ -116,6 +102,8 @@ static cube_status refuse_unknown_in_store(const query *query, const ast_table *
     suggestion nearest = {.wanted = written->name};
     for (size_t i = 0; i < query->snapshot->cube_count; i++) {
         const held_cube *cube = query->snapshot->cubes[i];
+        if (!scope_admits(query, cube))
+            continue;
         suggestion_consider(&nearest, cube->record.name);
         for (size_t role = 0; cube->model && role < cube->model->role_count; role++)
             suggestion_consider(&nearest, cube->model->roles[role].name);
@@ -123,59 +111,53 @@ static cube_status refuse_unknown_in_store(const query *query, const ast_table *
     return refuse_unknown(written, &nearest, query->work.error);
 }
 
-static cube_status open_stored(query *query, const held_cube *preferred, relation *own)
+static cube_status find_stored(query *query, const ast_table *written, bool stands_alone, relation *own)
 {
     bool is_ambiguous = false;
-    find_in_store(query, preferred, own, &is_ambiguous);
+    find_in_store(query, query->preferred_cube, written, stands_alone, own, &is_ambiguous);
     if (!own->cube)
-        return refuse_unknown_in_store(query, own->written);
+        return refuse_unknown_in_store(query, written);
     if (is_ambiguous)
         return FAIL(query->work.error, CUBE_ERROR_QUERY,
-                    "several cubes have a table \"%s\"; write %s.%s for one", own->written->name,
-                    own->cube->record.name, own->written->name);
+                    "several cubes have a table \"%s\"; write %s.%s for one", written->name,
+                    own->cube->record.name, written->name);
     TRY(held_cube_check(own->cube, query->work.error));
     const star *star = &own->cube->star;
     size_t own_count = star->roles[own->role].column_count;
-    own->column_count = own->kind == RELATION_LOOKUP ? own_count : star->column_count;
+    own->columns.count = own->kind == RELATION_LOOKUP ? own_count : star->column_count;
     own->shown_count = own->kind == RELATION_FLAT ? star->column_count : own_count;
+    if (relation_is_fact(own) && stands_alone)
+        query->preferred_cube = own->cube;
     return CUBE_OK;
 }
 
-static const held_cube *cube_of_fact(const query *query)
+cube_status relation_find(query *query, const ast_table *written, bool stands_alone, relation *found)
 {
-    for (size_t i = 0; query->select->table_count > 1 && i < query->select->table_count; i++) {
-        relation found = {.written = &query->select->tables[i]};
-        bool is_ambiguous = false;
-        find_in_store(query, NULL, &found, &is_ambiguous);
-        if (found.cube && !is_ambiguous && found.kind != RELATION_LOOKUP)
-            return found.cube;
-    }
-    return NULL;
-}
-
-cube_status relations_open(query *query, relation *relations)
-{
-    const held_cube *preferred = query->snapshot ? cube_of_fact(query) : NULL;
-    for (size_t i = 0, columns = 0; i < query->select->table_count; columns += relations[i++].column_count) {
-        const ast_table *written = &query->select->tables[i];
-        relation *own = &relations[i];
-        *own = (relation){written, written->alias ? written->alias : written->name, .first_column = columns};
-        cube_status status =
-            query->snapshot ? open_stored(query, preferred, own) : open_plain(query, relations, own);
-        for (size_t earlier = 0; status == CUBE_OK && earlier < i; earlier++)
-            if (name_equal(relations[earlier].name, own->name))
-                status = FAIL(query->work.error, CUBE_ERROR_QUERY,
-                              "two tables are called \"%s\"; give one an alias", own->name);
-        TRY(sql_point_at(status, query->select->sql, written->start, query->work.error));
-    }
+    *found = (relation){.name = written->alias ? written->alias : written->name, .table_name = written->name};
+    TRY(query->snapshot ? find_stored(query, written, stands_alone, found)
+                        : find_plain(query, written, found));
+    found->columns = query_number_columns(query, found->columns.count);
     return CUBE_OK;
 }
 
-void relations_close(relation *relations, size_t count)
+static const held_cube *cube_of_fact(const query *query, const ast_table *tables)
 {
-    for (size_t i = 0; i < count; i++)
-        if (relations[i].table)
-            table_free(relations[i].table);
+    if (tables->sides[0]) {
+        const held_cube *first = cube_of_fact(query, tables->sides[0]);
+        return first ? first : cube_of_fact(query, tables->sides[1]);
+    }
+    relation found = {0};
+    bool is_ambiguous = false;
+    if (!tables->query)
+        find_in_store(query, NULL, tables, false, &found, &is_ambiguous);
+    return relation_is_fact(&found) && !is_ambiguous ? found.cube : NULL;
+}
+
+void relation_prefer_cube(query *query, const ast_table *tables)
+{
+    const held_cube *cube = query->snapshot && tables->sides[0] ? cube_of_fact(query, tables) : NULL;
+    if (cube)
+        query->preferred_cube = cube;
 }
 
 const star_column *relation_star_column(const relation *relation, size_t role, size_t column)
@@ -186,27 +168,67 @@ const star_column *relation_star_column(const relation *relation, size_t role, s
 
 field relation_field(const relation *relation, size_t column)
 {
-    if (relation->kind == RELATION_PLAIN)
-        return relation->table->fields[column];
+    if (!relation->cube)
+        return relation->table ? relation->table->fields[column] : relation->block->fields[column];
     const star_column *own = relation_star_column(relation, relation->role, column);
     return (field){own->name, own->reference->type};
 }
 
-typedef struct relation_reader {
+cube_status relation_column(workspace *work, const relation *relation, size_t column, const expr **made)
+{
+    return expr_column(work, relation->columns.first + column, relation_field(relation, column).type, made);
+}
+
+const relation *relation_owner(const relation *relation, size_t column)
+{
+    for (size_t side = 0; side < 2 && relation->sides[side]; side++) {
+        for (size_t i = 0; i < relation->sides[side]->count; i++) {
+            const struct relation *owner = relation_owner(&relation->sides[side]->relations[i], column);
+            if (owner)
+                return owner;
+        }
+    }
+    return column - relation->columns.first < relation->columns.count ? relation : NULL;
+}
+
+size_t relation_rows(const relation *relation)
+{
+    size_t rows = 0;
+    switch (relation->kind) {
+    case RELATION_PLAIN:
+        return relation->table->rows;
+    case RELATION_LOOKUP:
+        return lookups_rows(&relation->cube->lookups, relation->role);
+    case RELATION_DERIVED:
+        return block_rows(relation->block);
+    case RELATION_DOMAIN:
+        return relation->domain->rows.rows;
+    case RELATION_NESTED:
+        return from_rows(relation->sides[0]);
+    case RELATION_FULL:
+        return from_rows(relation->sides[0]) + from_rows(relation->sides[1]);
+    default:
+        for (size_t i = 0; i < relation->cube->segment_count; i++)
+            rows += relation->cube->held[i].rows->entry->rows;
+        return rows;
+    }
+}
+
+typedef struct table_reader {
     workspace *work;
     const relation *relation;
     frame lookup; /* the columns used so far */
     column_facts *facts;
-} relation_reader;
+} table_reader;
 
 static cube_status to_own_column(void *context, const expr *node, const expr **replacement)
 {
-    relation_reader *reader = context;
+    table_reader *reader = context;
     const relation *relation = reader->relation;
     if (node->kind != EXPR_COLUMN)
         return CUBE_OK;
-    size_t column = node->column - relation->first_column;
-    if (relation->kind == RELATION_FLAT || relation->kind == RELATION_FACT) {
+    size_t column = node->column - relation->columns.first;
+    if (relation_is_fact(relation)) {
         *replacement = relation_star_column(relation, 0, column)->meaning;
         return CUBE_OK;
     }
@@ -221,29 +243,66 @@ static cube_status to_own_column(void *context, const expr *node, const expr **r
     return expr_column(reader->work, column, node->type, replacement);
 }
 
-cube_status relation_scan(query *query, const relation *relation, const expr_list *conditions,
-                          const expr *const *outputs, size_t output_count, pipeline *rows)
+static cube_status open_fact(query *query, const relation *fact, expr_list conditions, expr_list outputs,
+                             pipeline *rows)
 {
     workspace *work = &query->work;
-    relation_reader reader = {work, .relation = relation};
+    table_reader reader = {work, .relation = fact};
+    TRY(list_rewrite(work, &conditions, to_own_column, &reader));
+    TRY(list_rewrite(work, &outputs, to_own_column, &reader));
+    star_request request = {fact->cube, .outputs = outputs.items, .value_count = outputs.count};
+    TRY(scope_confine_facts(query, fact->cube, &request.conditions));
+    TRY(list_extend(work, &request.conditions, conditions));
+    return star_scan_rows(query, &request, rows);
+}
+
+static cube_status open_table(query *query, const relation *relation, expr_list conditions, expr_list outputs,
+                              pipeline *rows)
+{
+    workspace *work = &query->work;
+    table_reader reader = {work, .relation = relation};
+    expr_list all = {0};
     if (relation->kind == RELATION_LOOKUP) {
-        reader.lookup.rows = lookups_rows(&relation->cube->lookups, relation->role);
-        ALLOCATE_ZEROED(reader.lookup.columns, work->arena, relation->column_count);
-        ALLOCATE_ZEROED(reader.facts, work->arena, relation->column_count);
+        reader.lookup.rows = relation_rows(relation);
+        ALLOCATE_ZEROED(reader.lookup.columns, work->arena, relation->columns.count);
+        ALLOCATE_ZEROED(reader.facts, work->arena, relation->columns.count);
+        TRY(scope_confine_lookup(query, relation->cube, relation->role, relation->columns.first, &all));
     }
-    expr_list own_conditions = {.count = conditions->count};
-    const expr **own_outputs;
-    TRY(expr_rewrite_each(work, conditions->items, conditions->count, to_own_column, &reader,
-                          &own_conditions.items));
-    TRY(expr_rewrite_each(work, outputs, output_count, to_own_column, &reader, &own_outputs));
-    if (relation->kind == RELATION_FLAT || relation->kind == RELATION_FACT)
-        return star_scan_rows(
-            query, &(star_request){relation->cube, own_conditions, 0, own_outputs, output_count, 0}, rows);
+    TRY(list_extend(work, &all, conditions));
+    TRY(list_rewrite(work, &all, to_own_column, &reader));
+    TRY(list_rewrite(work, &outputs, to_own_column, &reader));
     scan *scan;
     TRY(relation->table
             ? table_scan_open(work, relation->table, &scan)
-            : frame_scan_open(work, &reader.lookup, NULL, reader.facts, relation->column_count, &scan));
+            : frame_scan_open(work, &reader.lookup, NULL, reader.facts, relation->columns.count, &scan));
     query->plan.rows_read += relation->table ? scan->rows : 0;
-    EXPLAIN(query, "Read the table \"%s\": %zu rows", relation->written->name, scan->rows);
-    return pipeline_open(work, scan, &own_conditions, own_outputs, output_count, rows);
+    if (query->options->scope_count)
+        EXPLAIN(query, "Read the table \"%s\"", relation->table_name);
+    else
+        EXPLAIN(query, "Read the table \"%s\": %zu rows", relation->table_name, scan->rows);
+    return pipeline_open(work, scan, &all, outputs.items, outputs.count, rows);
+}
+
+cube_status relation_open(query *query, const relation *relation, expr_list conditions, expr_list wanted,
+                          stream *rows)
+{
+    rows->meanings = wanted;
+    switch (relation->kind) {
+    case RELATION_PLAIN:
+    case RELATION_LOOKUP:
+        return open_table(query, relation, conditions, wanted, &rows->rows);
+    case RELATION_FLAT:
+    case RELATION_FACT:
+        return open_fact(query, relation, conditions, wanted, &rows->rows);
+    case RELATION_NESTED:
+        return nested_join_open(relation->sides[0], conditions, wanted, rows);
+    case RELATION_DERIVED:
+        return block_open(query, relation->block, relation->columns.first, conditions, wanted, rows);
+    case RELATION_FULL:
+        return full_join_open(query, relation, conditions, wanted, rows);
+    default:
+        *rows = *relation->domain;
+        TRY(stream_filter(&query->work, rows, conditions));
+        return stream_project(&query->work, rows, wanted);
+    }
 }

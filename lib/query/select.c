@@ -1,18 +1,34 @@
 #include "query/select.h"
 
+#include "query/grouping_sets.h"
+#include "query/subquery.h"
+#include "query/tables.h"
+#include "query/windows.h"
+
+/* An expression that is computed after any grouping, and where it was written. */
+typedef struct late_value {
+    const ast *tree;
+    const expr *value;
+} late_value;
+
 typedef struct select_binder {
-    binder binder;
-    from *from;
+    names names;
     const ast_select *tree;
-    bound_select *select;
-    const ast **trees;    /* of the outputs */
+    block *select;
+    late_value *late; /* the items come first */
+    size_t late_count;
     const char **aliases; /* of the items; NULL where there is none */
     bool follows_grouping;
+    bool within_window;
 } select_binder;
+
+#define FAIL_IN(own, tree, ...)               \
+    bind_point_at(&(own)->names.binder, tree, \
+                  FAIL((own)->names.binder.work->error, CUBE_ERROR_QUERY, __VA_ARGS__))
 
 static size_t find_alias(const select_binder *own, const ast *name)
 {
-    for (size_t i = own->select->item_count; name->kind == AST_COLUMN && !name->table && i-- > 0;)
+    for (size_t i = own->select->items.count; name->kind == AST_COLUMN && !name->table && i-- > 0;)
         if (own->aliases && own->aliases[i] && name_equal(own->aliases[i], name->name))
             return i;
     return SIZE_MAX;
@@ -21,72 +37,115 @@ static size_t find_alias(const select_binder *own, const ast *name)
 /* A column comes before an alias, unless grouping has put it out of reach. */
 static cube_status find_column(binder *binder, const ast *name, const expr **found)
 {
-    const select_binder *own = (const select_binder *)binder;
-    const expr_list *keys = &own->select->keys;
-    TRY(from_find_column(own->from, name, found));
+    select_binder *own = (select_binder *)binder;
+    found_column column;
+    TRY(names_find(&own->names, name, &column));
+    *found = column.value;
     if (*found &&
-        (!own->follows_grouping || binder->within_aggregate || expr_list_find(keys, *found) < keys->count))
+        (!own->follows_grouping || binder->within_aggregate || list_has(&own->select->keys, *found)))
         return CUBE_OK;
     size_t item = find_alias(own, name);
     if (item != SIZE_MAX)
-        *found = own->select->outputs.items[item];
-    return *found ? CUBE_OK : from_refuse_column(own->from, name);
+        *found = own->select->items.items[item];
+    return *found ? CUBE_OK : names_find_outer(&own->names, name, found);
 }
 
-static cube_status find_measure(binder *binder, const char *name, const expr **found)
+static cube_status bind_relational(binder *binder, const ast *tree, const expr **bound)
 {
-    return from_find_measure(((const select_binder *)binder)->from, name, found);
+    select_binder *own = (select_binder *)binder;
+    if (tree->query)
+        return subquery_bind(&own->names, tree, bound);
+    if (!tree->window)
+        return grouping_bind(binder, tree, bound);
+    if (binder->within_aggregate || own->within_window)
+        return FAIL_IN(own, tree, "a window function cannot stand inside %s",
+                       own->within_window ? "another" : "an aggregate");
+    own->within_window = true;
+    TRY(window_bind_call(binder, own->tree, tree, &own->select->windows, bound));
+    own->within_window = false;
+    return CUBE_OK;
 }
 
 static cube_status check_length(const select_binder *own, size_t length, const char *what)
 {
     if (length <= MAX_LIST_LENGTH)
         return CUBE_OK;
-    return FAIL(own->binder.work->error, CUBE_ERROR_QUERY, "the query passes the limit of %d %s",
+    return FAIL(own->names.binder.work->error, CUBE_ERROR_QUERY, "the query passes the limit of %d %s",
                 MAX_LIST_LENGTH, what);
 }
 
-static cube_status add_output(select_binder *own, const ast *tree, const expr *output)
+static bool has_window(const select_binder *own, const expr *value)
 {
-    size_t count = own->select->outputs.count;
-    APPEND(own->trees, count, own->binder.work->arena, tree);
-    return expr_list_append(own->binder.work, &own->select->outputs, output);
+    return own->select->windows.count && tree_any(value, is_window, NULL);
 }
 
-static cube_status add_item(select_binder *own, const ast_item *item, const expr *output)
+static cube_status refuse_window(select_binder *own, const ast *tree, const expr *value, const char *place)
 {
-    bound_select *select = own->select;
-    arena *arena = own->binder.work->arena;
-    const ast *tree = item->expression;
-    const char *name = item->alias;
-    if (!name && output->kind == EXPR_COLUMN && (tree->kind == AST_COLUMN || tree->kind == AST_STAR))
-        name = from_column_name(own->from, output->column);
-    if (!name)
-        TRY_MEMORY(name = arena_copy_text(arena, own->tree->sql + tree->start, tree->end - tree->start));
-    size_t count = select->item_count;
-    APPEND(own->aliases, count, arena, item->alias);
-    APPEND(select->fields, select->item_count, arena, (field){name, output->type});
-    select->is_grouped |= output->aggregates;
-    TRY(check_length(own, select->item_count, "result columns"));
-    return add_output(own, tree, output);
+    return has_window(own, value)
+               ? FAIL_IN(own, tree, "%s cannot hold a window function; use QUALIFY, or a subquery", place)
+               : CUBE_OK;
 }
 
-static cube_status bind_items(select_binder *own)
+static cube_status add_late(select_binder *own, const ast *tree, const expr *value)
 {
-    for (const ast_item *item = own->tree->items; item < own->tree->items + own->tree->item_count; item++) {
-        const expr *output;
-        expr_list outputs = {&output, 1};
-        if (item->expression->kind == AST_STAR) {
-            outputs = (expr_list){0};
-            TRY(bind_point_at(&own->binder, item->expression,
-                              from_list_star(own->from, item->expression, &outputs)));
-        } else {
-            TRY(bind_expression(&own->binder, item->expression, &output));
-        }
-        for (size_t i = 0; i < outputs.count; i++)
-            TRY(add_item(own, item, outputs.items[i]));
-    }
+    own->select->is_grouped |= value->aggregates;
+    APPEND(own->late, own->late_count, own->names.binder.work->arena, (late_value){tree, value});
     return CUBE_OK;
+}
+
+static cube_status add_item(select_binder *own, const ast_item *item, const char *name, const expr *value)
+{
+    workspace *work = own->names.binder.work;
+    size_t count = own->select->items.count;
+    APPEND(own->aliases, count, work->arena, item->alias);
+    TRY(check_length(own, count, "result columns"));
+    /* A constant may be made a key, and is then NULL in the sets that lack it. */
+    if (own->tree->set_count && value->kind == EXPR_CONSTANT)
+        TRY(keep_apart(work, item, &value));
+    TRY(block_add_item(work, own->select, name, value));
+    return add_late(own, item->expression, value);
+}
+
+static cube_status bind_star(select_binder *own, const ast_item *item)
+{
+    found_column *columns = NULL;
+    size_t count = 0;
+    TRY(bind_point_at(&own->names.binder, item->expression,
+                      names_list_star(&own->names, item->expression, &columns, &count)));
+    for (size_t i = 0; i < count; i++)
+        TRY(add_item(own, item, columns[i].name, columns[i].value));
+    return CUBE_OK;
+}
+
+static cube_status bind_item(select_binder *own, const ast_item *item)
+{
+    binder *binder = &own->names.binder;
+    const ast *tree = item->expression;
+    found_column column = {0};
+    if (tree->kind == AST_COLUMN)
+        TRY(bind_point_at(binder, tree, names_find(&own->names, tree, &column)));
+    if (!column.value)
+        TRY(bind_expression(binder, tree, &column.value));
+    const char *name = item->alias ? item->alias : column.name;
+    if (!name)
+        TRY_MEMORY(
+            name = arena_copy_text(binder->work->arena, binder->sql + tree->start, tree->end - tree->start));
+    return add_item(own, item, name, column.value);
+}
+
+static cube_status bind_where(select_binder *own)
+{
+    binder *binder = &own->names.binder;
+    const ast *tree = own->tree->where;
+    const expr *where;
+    if (!tree)
+        return CUBE_OK;
+    TRY(bind_scalar(binder, tree, "WHERE", &where));
+    TRY(refuse_window(own, tree, where, "WHERE"));
+    TRY(bind_as_condition(binder, tree, &where));
+    if (own->tree->set_count)
+        TRY(bring_together(binder->work, &where));
+    return expr_list_conjuncts(binder->work, &own->select->from.conditions, where);
 }
 
 /* Leaves `item` SIZE_MAX unless the tree is a whole number. */
@@ -96,11 +155,9 @@ static cube_status find_position(select_binder *own, const ast *tree, size_t *it
     if (tree->kind != AST_LITERAL || tree->value->type != CUBE_INT)
         return CUBE_OK;
     *item = (size_t)tree->value->integer - 1;
-    if (*item < own->select->item_count && !tree->value->carry)
+    if (*item < own->select->items.count && !tree->value->carry)
         return CUBE_OK;
-    return bind_point_at(&own->binder, tree,
-                         FAIL(own->binder.work->error, CUBE_ERROR_QUERY, "a position must be from 1 to %zu",
-                              own->select->item_count));
+    return FAIL_IN(own, tree, "a position must be from 1 to %zu", own->select->items.count);
 }
 
 /* The tree tells, since an expression of a column may have been folded to a constant. */
@@ -112,91 +169,107 @@ static bool names_column(const ast *tree)
     return named;
 }
 
+static cube_status bind_key(select_binder *own, const ast *tree, size_t *position)
+{
+    const expr *key;
+    TRY(find_position(own, tree, position));
+    if (*position == SIZE_MAX)
+        TRY(bind_expression(&own->names.binder, tree, &key));
+    else
+        key = own->select->items.items[*position];
+    if (key->aggregates)
+        return FAIL_IN(own, tree, "GROUP BY cannot hold an aggregate");
+    TRY(refuse_window(own, tree, key, "GROUP BY"));
+    return expr_list_intern(own->names.binder.work, &own->select->keys, key, position);
+}
+
 static cube_status bind_keys(select_binder *own)
 {
-    bound_select *select = own->select;
-    workspace *work = own->binder.work;
-    size_t position;
-    TRY(check_length(own, own->tree->group_count, "keys in GROUP BY"));
-    for (size_t i = 0; own->tree->group_by_all && own->trees && i < select->item_count; i++)
-        if (!select->outputs.items[i]->aggregates && names_column(own->trees[i]))
-            TRY(expr_list_intern(work, &select->keys, select->outputs.items[i], &position));
-    for (size_t i = 0; i < own->tree->group_count; i++) {
-        const ast *tree = own->tree->groups[i];
-        const expr *key;
-        TRY(find_position(own, tree, &position));
-        if (position == SIZE_MAX)
-            TRY(bind_expression(&own->binder, tree, &key));
-        else
-            key = select->outputs.items[position];
-        if (key->aggregates)
-            return bind_point_at(&own->binder, tree,
-                                 FAIL(work->error, CUBE_ERROR_QUERY, "GROUP BY cannot hold an aggregate"));
-        TRY(expr_list_intern(work, &select->keys, key, &position));
+    const ast_select *tree = own->tree;
+    block *select = own->select;
+    workspace *work = own->names.binder.work;
+    TRY(check_length(own, tree->group_count, "keys in GROUP BY"));
+    for (size_t i = 0; tree->group_by_all && i < own->late_count; i++) {
+        const expr *item = own->late[i].value;
+        if (!item->aggregates && !has_window(own, item) &&
+            (item->column != NO_COLUMN || names_column(own->late[i].tree)))
+            TRY(list_include(work, &select->keys, item));
     }
-    select->is_grouped |= select->keys.count || own->tree->group_by_nothing || own->tree->having;
+    if (tree->set_count)
+        ALLOCATE_ZEROED(select->sets, work->arena, select->set_count = tree->set_count);
+    for (size_t i = 0; i < tree->group_count; i++) {
+        size_t position;
+        TRY(bind_key(own, tree->groups[i], &position));
+        for (size_t set = 0; set < tree->set_count; set++)
+            select->sets[set] |= (tree->sets[set] >> i & 1) << position;
+    }
+    select->is_grouped |= select->keys.count || tree->group_by_nothing || tree->having;
     return CUBE_OK;
+}
+
+static cube_status bind_late_condition(select_binder *own, const ast *tree, expr_list *conditions)
+{
+    const expr *condition;
+    if (!tree)
+        return CUBE_OK;
+    TRY(bind_expression(&own->names.binder, tree, &condition));
+    if (tree == own->tree->having)
+        TRY(refuse_window(own, tree, condition, "HAVING"));
+    else if (own->select->windows.count == 0)
+        return FAIL_IN(own, tree, "QUALIFY needs a window function, in it or among the items");
+    TRY(bind_as_condition(&own->names.binder, tree, &condition));
+    TRY(add_late(own, tree, condition));
+    return expr_list_conjuncts(own->names.binder.work, conditions, condition);
 }
 
 static cube_status find_result_column(select_binder *own, const ast *name, size_t *item)
 {
-    const bound_select *select = own->select;
-    for (size_t i = 0; name->kind == AST_COLUMN && !name->table && i < select->item_count; i++) {
+    const block *select = own->select;
+    for (size_t i = 0; name->kind == AST_COLUMN && !name->table && i < select->items.count; i++) {
         if (!name_equal(select->fields[i].name, name->name))
             continue;
-        if (*item != SIZE_MAX && !expr_equal(select->outputs.items[i], select->outputs.items[*item]))
-            return bind_point_at(&own->binder, name,
-                                 FAIL(own->binder.work->error, CUBE_ERROR_QUERY,
-                                      "the column \"%s\" is ambiguous; write its table or its position",
-                                      name->name));
+        if (*item != SIZE_MAX && !expr_equal(select->items.items[i], select->items.items[*item]))
+            return FAIL_IN(own, name, "the column \"%s\" is ambiguous; write its table or its position",
+                           name->name);
         *item = i;
     }
     return CUBE_OK;
 }
 
-static cube_status find_order_output(select_binder *own, const ast *tree, size_t *output)
+static cube_status bind_order_value(select_binder *own, const ast *tree, const expr **value)
 {
-    bound_select *select = own->select;
-    TRY(find_position(own, tree, output));
-    if (*output == SIZE_MAX)
-        *output = find_alias(own, tree);
-    if (*output == SIZE_MAX)
-        TRY(find_result_column(own, tree, output));
-    if (*output != SIZE_MAX)
+    size_t item;
+    TRY(find_position(own, tree, &item));
+    if (item == SIZE_MAX)
+        item = find_alias(own, tree);
+    if (item == SIZE_MAX)
+        TRY(find_result_column(own, tree, &item));
+    if (item != SIZE_MAX) {
+        *value = own->select->items.items[item];
         return CUBE_OK;
-    const expr *key;
-    TRY(bind_expression(&own->binder, tree, &key));
-    select->is_grouped |= key->aggregates;
-    *output = expr_list_find(&select->outputs, key);
-    if (*output < select->outputs.count)
-        return CUBE_OK;
-    if (own->tree->distinct)
-        return bind_point_at(&own->binder, tree,
-                             FAIL(own->binder.work->error, CUBE_ERROR_QUERY,
-                                  "with SELECT DISTINCT, ORDER BY can name only what is selected"));
-    return add_output(own, tree, key);
+    }
+    TRY(bind_expression(&own->names.binder, tree, value));
+    if (own->tree->distinct && !list_has(&own->select->items, *value))
+        return FAIL_IN(own, tree, "with SELECT DISTINCT, ORDER BY can name only what is selected");
+    return add_late(own, tree, *value);
 }
 
 static cube_status bind_ordering(select_binder *own)
 {
     const ast_select *tree = own->tree;
-    bound_select *select = own->select;
-    size_t count = tree->order_by_all ? select->item_count : tree->order_count;
-    size_t *outputs;
+    block *select = own->select;
+    arena *arena = own->names.binder.work->arena;
+    size_t count = tree->order_by_all ? select->items.count : tree->order_count;
     TRY(check_length(own, count, "keys in ORDER BY"));
-    ALLOCATE(outputs, own->binder.work->arena, count);
-    ALLOCATE(select->ordering.keys, own->binder.work->arena, count);
+    ALLOCATE(select->order_values.items, arena, select->order_values.count = count);
+    ALLOCATE(select->orders, arena, count);
     for (size_t i = 0; i < count; i++) {
-        const ast_order *order = &tree->orders[tree->order_by_all ? 0 : i];
-        outputs[i] = i;
-        if (!tree->order_by_all)
-            TRY(find_order_output(own, order->expression, &outputs[i]));
-        select->ordering.keys[i] = (sort_key){.type = select->outputs.items[outputs[i]]->type,
-                                              .descending = order->descending,
-                                              .nulls_first = order->nulls_first};
+        select->orders[i] = &tree->orders[tree->order_by_all ? 0 : i];
+        if (tree->order_by_all)
+            select->order_values.items[i] = select->items.items[i];
+        else
+            TRY(bind_order_value(own, select->orders[i]->expression, &select->order_values.items[i]));
     }
-    select->ordering.outputs = outputs;
-    select->ordering.key_count = count;
     return CUBE_OK;
 }
 
@@ -205,83 +278,62 @@ static cube_status bind_row_count(select_binder *own, const ast *tree, const cha
     const expr *bound;
     if (!tree)
         return CUBE_OK;
-    TRY(bind_scalar(&own->binder, tree, place, &bound));
+    TRY(bind_scalar(&own->names.binder, tree, place, &bound));
     const cube_value *value = bound->kind == EXPR_CONSTANT ? bound->value : NULL;
     if (!value || (value->type != CUBE_INT && value->type != CUBE_NULL) || value->integer < 0 || value->carry)
-        return bind_point_at(&own->binder, tree,
-                             FAIL(own->binder.work->error, CUBE_ERROR_QUERY,
-                                  "%s takes a whole number that is not negative", place));
+        return FAIL_IN(own, tree, "%s takes a whole number that is not negative", place);
     *count = value->type == CUBE_INT ? (size_t)value->integer : *count;
     return CUBE_OK;
 }
 
-static cube_status to_group_column(void *context, const expr *node, const expr **replacement)
+/* Aliases can bring windows and outer columns to where the text does not show them. */
+static cube_status check_aggregate(const select_binder *own, const expr *call)
 {
-    select_binder *own = context;
-    bound_select *select = own->select;
-    workspace *work = own->binder.work;
-    size_t position = expr_list_find(&select->keys, node);
-    if (position < select->keys.count)
-        return expr_column(work, position, node->type, replacement);
+    const correlation *correlation = own->names.correlation;
+    cube_error *error = own->names.binder.work->error;
+    if (has_window(own, call))
+        return FAIL(error, CUBE_ERROR_QUERY, "a window function cannot stand inside an aggregate");
+    if (correlation && call->column != NO_COLUMN && !tree_any(call, is_column_outside, &correlation->range))
+        return FAIL(error, CUBE_ERROR_QUERY,
+                    "in a subquery, an aggregate of only the outer query's columns is not supported yet");
+    return grouping_check(call, &own->select->keys, error);
+}
+
+static cube_status check_grouped(const select_binder *own, const expr *node)
+{
+    const correlation *correlation = own->names.correlation;
+    if (node->kind == EXPR_CONSTANT || list_has(&own->select->keys, node) ||
+        (correlation && is_column_in(&correlation->range, node)))
+        return CUBE_OK;
     if (node->kind == EXPR_COLUMN)
-        return FAIL(work->error, CUBE_ERROR_QUERY,
+        return FAIL(own->names.binder.work->error, CUBE_ERROR_QUERY,
                     "the column \"%s\" must be in GROUP BY, or inside an aggregate",
-                    from_column_name(own->from, node->column));
-    if (!node->function->aggregate)
-        return CUBE_OK;
-    TRY(expr_list_intern(work, &select->calls, node, &position));
-    TRY(check_length(own, select->calls.count, "aggregates"));
-    return expr_column(work, select->keys.count + position, node->type, replacement);
+                    from_column_name(&own->select->from, node->column));
+    if (node->function->aggregate)
+        return check_aggregate(own, node);
+    for (size_t i = 0; i < node->argument_count; i++)
+        TRY(check_grouped(own, node->arguments[i]));
+    return CUBE_OK;
 }
 
-static cube_status regroup(select_binder *own, const ast *tree, const expr **node)
+cube_status select_bind(query *query, const ast_select *tree, correlation *correlation, block *select)
 {
-    return bind_point_at(&own->binder, tree,
-                         expr_rewrite(own->binder.work, *node, to_group_column, own, node));
-}
-
-static cube_status bind_having(select_binder *own)
-{
-    const ast *tree = own->tree->having;
-    const expr *having;
-    if (!tree)
-        return CUBE_OK;
-    TRY(bind_expression(&own->binder, tree, &having));
-    TRY(bind_as_condition(&own->binder, tree, &having));
-    TRY(regroup(own, tree, &having));
-    return expr_list_conjuncts(own->binder.work, &own->select->having, having);
-}
-
-cube_status select_bind(from *from, bound_select *select)
-{
-    query *query = from->query;
-    const ast_select *tree = query->select;
-    select_binder own = {
-        {&query->work, tree->sql, query->options->parameters, find_column, .find_measure = find_measure},
-        from,
-        tree,
-        .select = select};
-    *select = (bound_select){.is_distinct = tree->distinct, .limit = SIZE_MAX};
-    TRY(bind_items(&own));
-    if (tree->where) {
-        const expr *where;
-        TRY(bind_scalar(&own.binder, tree->where, "WHERE", &where));
-        TRY(bind_as_condition(&own.binder, tree->where, &where));
-        TRY(expr_list_conjuncts(&query->work, &from->conditions, where));
-    }
+    select_binder own = {names_start(query, &select->from, correlation), tree, .select = select};
+    TRY(tables_bind(&own.names, tree));
+    own.names.binder.find_column = find_column;
+    own.names.binder.bind_relational = bind_relational;
+    own.names.keeps_apart = tree->set_count > 0;
+    for (const ast_item *item = tree->items; item < tree->items + tree->item_count; item++)
+        TRY(item->expression->kind == AST_STAR ? bind_star(&own, item) : bind_item(&own, item));
+    TRY(bind_where(&own));
     TRY(bind_keys(&own));
     own.follows_grouping = select->is_grouped;
-    TRY(bind_having(&own));
+    TRY(bind_late_condition(&own, tree->having, &select->having));
+    TRY(bind_late_condition(&own, tree->qualify, &select->qualify));
     TRY(bind_ordering(&own));
     TRY(bind_row_count(&own, tree->limit, "LIMIT", &select->limit));
     TRY(bind_row_count(&own, tree->offset, "OFFSET", &select->offset));
-    select->ordering.wanted = select->limit == SIZE_MAX ? SIZE_MAX : select->limit + select->offset;
-    /* DISTINCT on its own is a grouping, which a cuboid may serve. */
-    for (size_t i = 0, position; tree->distinct && !select->is_grouped && i < select->item_count; i++)
-        TRY(expr_list_intern(&query->work, &select->keys, select->outputs.items[i], &position));
-    select->is_distinct &= select->is_grouped;
-    select->is_grouped |= tree->distinct;
-    for (size_t i = 0; select->is_grouped && i < select->outputs.count; i++)
-        TRY(regroup(&own, own.trees[i], &select->outputs.items[i]));
+    for (size_t i = 0; select->is_grouped && i < own.late_count; i++)
+        TRY(bind_point_at(&own.names.binder, own.late[i].tree, check_grouped(&own, own.late[i].value)));
     return CUBE_OK;
 }

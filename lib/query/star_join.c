@@ -1,5 +1,7 @@
 #include "query/star_join.h"
 
+#include "query/scope.h"
+
 #define NO_ROLE SIZE_MAX
 
 static const expr *star_meaning(const from *from, size_t column)
@@ -7,7 +9,7 @@ static const expr *star_meaning(const from *from, size_t column)
     const relation *relation = from_relation_of(from, column);
     size_t role = from->roles[relation - from->relations];
     return role == NO_ROLE ? NULL
-                           : relation_star_column(relation, role, column - relation->first_column)->meaning;
+                           : relation_star_column(relation, role, column - relation->columns.first)->meaning;
 }
 
 static cube_status to_star_column(void *context, const expr *node, const expr **replacement)
@@ -42,23 +44,13 @@ static bool means(const from *from, const expr *node, const expr *meaning)
     return true;
 }
 
-static bool reads_relation(const expr *node, const relation *relation)
-{
-    if (node->column != MANY_COLUMNS)
-        return node->column - relation->first_column < relation->column_count;
-    for (size_t i = 0; i < node->argument_count; i++)
-        if (reads_relation(node->arguments[i], relation))
-            return true;
-    return false;
-}
-
 /* Whether the conditions join a lookup by all of a role's key. A LEFT JOIN must have no other. */
 static bool joins_as(from *from, size_t index, size_t role, bool *used)
 {
     const relation *relation = &from->relations[index];
     const star *star = &relation->cube->star;
-    bool is_left = relation->written->join == AST_JOIN_LEFT;
-    const expr_list *conditions = is_left ? &from->left_joins[index] : &from->conditions;
+    bool is_left = relation->is_outer;
+    const expr_list *conditions = is_left ? &relation->on : &from->conditions;
     size_t key_count = star->model->roles[role].key_count;
     size_t found[MAX_KEY_COLUMNS];
     if (star->model->roles[role].table != star->model->roles[relation->role].table ||
@@ -67,7 +59,7 @@ static bool joins_as(from *from, size_t index, size_t role, bool *used)
     from->roles[index] = role;
     for (size_t key = 0; key < key_count; key++) {
         for (found[key] = 0; found[key] < conditions->count; found[key]++)
-            if (reads_relation(conditions->items[found[key]], relation) &&
+            if (tree_any(conditions->items[found[key]], is_column_in, &relation->columns) &&
                 means(from, conditions->items[found[key]], star->roles[role].equalities[key]))
                 break;
         if (found[key] == conditions->count) {
@@ -81,43 +73,73 @@ static bool joins_as(from *from, size_t index, size_t role, bool *used)
     return true;
 }
 
-/* There must be one fact, which no LEFT JOIN can make NULL, and only its own cube's lookups. */
-static bool find_fact(from *from)
+/* Gives roles to a fact and to the lookups that are joined to it as its model says, and counts them. */
+static size_t find_roles(from *from, size_t fact, bool *used)
 {
-    size_t facts = 0;
-    for (size_t i = 0; i < from->count; i++) {
-        const relation *each = &from->relations[i];
-        bool is_fact = each->kind != RELATION_LOOKUP;
-        if (!each->cube || each->cube != from->relations[0].cube ||
-            (is_fact && each->written->join == AST_JOIN_LEFT))
-            return false;
-        from->roles[i] = is_fact ? 0 : NO_ROLE;
-        facts += is_fact;
-    }
-    return facts == 1;
+    held_cube *cube = from->relations[fact].cube;
+    size_t placed = 1;
+    from->request = (star_request){.cube = cube};
+    for (size_t i = 0; i < from->count; i++)
+        from->roles[i] = i == fact ? 0 : NO_ROLE;
+    /* A role's key is in earlier roles, so one pass in the model's order finds them all. */
+    for (size_t role = 1; placed < from->count && role < cube->model->role_count; role++)
+        for (size_t i = 0; i < from->count; i++)
+            placed += from->roles[i] == NO_ROLE && from->relations[i].kind == RELATION_LOOKUP &&
+                      from->relations[i].cube == cube && joins_as(from, i, role, used);
+    return placed;
 }
 
-cube_status star_join_recognise(from *from)
+static cube_status make_request(from *from, const bool *used)
 {
     workspace *work = &from->query->work;
-    bool *used;
-    ALLOCATE(from->roles, work->arena, from->count);
-    ALLOCATE_ZEROED(used, work->arena, from->conditions.count);
-    if (!find_fact(from))
-        return CUBE_OK;
-    held_cube *cube = from->request.cube = from->relations[0].cube;
-    /* A role's key is in earlier roles, so one pass in the model's order finds them all. */
-    size_t placed = 1;
-    for (size_t role = 1; role < cube->model->role_count; role++)
-        for (size_t i = 0; i < from->count; i++)
-            placed += from->roles[i] == NO_ROLE && joins_as(from, i, role, used);
-    from->is_star = placed == from->count;
-    for (size_t i = 0; from->is_star && i < from->conditions.count; i++) {
+    from->is_star = true;
+    TRY(scope_confine_facts(from->query, from->request.cube, &from->request.conditions));
+    for (size_t i = 0; i < from->conditions.count; i++) {
         const expr *condition;
         if (used[i])
             continue;
         TRY(expr_rewrite(work, from->conditions.items[i], to_star_column, from, &condition));
         TRY(expr_list_append(work, &from->request.conditions, condition));
+    }
+    return CUBE_OK;
+}
+
+/* Makes the relations that have roles into one, in the place of their fact. */
+static cube_status nest_star(from *from, size_t fact, const bool *used)
+{
+    workspace *work = &from->query->work;
+    struct from rest = {.query = from->query};
+    struct from *star;
+    ALLOCATE(star, work->arena, 1);
+    *star = rest;
+    for (size_t i = 0; i < from->count; i++) {
+        if (i == fact)
+            TRY(from_add(&rest, &(relation){RELATION_NESTED, from->relations[i].name, .sides = {star}}));
+        TRY(from_add(from->roles[i] == NO_ROLE ? &rest : star, &from->relations[i]));
+    }
+    for (size_t i = 0; i < from->conditions.count; i++)
+        TRY(expr_list_append(work, used[i] ? &star->conditions : &rest.conditions,
+                             from->conditions.items[i]));
+    *from = rest;
+    return CUBE_OK;
+}
+
+cube_status star_join_recognise(from *from, bool must_join)
+{
+    workspace *work = &from->query->work;
+    for (size_t fact = 0; fact < from->count; fact++) {
+        if (!relation_is_fact(&from->relations[fact]) || from->relations[fact].is_outer)
+            continue;
+        bool *used;
+        ALLOCATE(from->roles, work->arena, from->count);
+        ALLOCATE_ZEROED(used, work->arena, from->conditions.count);
+        size_t placed = find_roles(from, fact, used);
+        if (placed == from->count && !must_join)
+            return make_request(from, used);
+        if (placed > 1) {
+            TRY(nest_star(from, fact, used));
+            return star_join_recognise(from, must_join);
+        }
     }
     return CUBE_OK;
 }

@@ -19,8 +19,8 @@ typedef enum ast_kind {
     AST_ROW,       /* (arguments), two or more */
     AST_SUBQUERY,  /* the one value of a query */
     AST_EXISTS,    /* query */
-    AST_ANY,       /* arguments[0], compared by `name` with each row of a query: IN is = ANY, and ALL is NOT ANY */
-    AST_INTERVAL   /* arguments[0] times the unit in `name`, from "microsecond" to "year" */
+    AST_ANY, /* arguments[0], compared by `name` with each row of a query: IN is = ANY, and ALL is NOT ANY */
+    AST_INTERVAL /* arguments[0] times the unit in `name`, from "microsecond" to "year" */
 } ast_kind;
 
 /* Operators are calls too, under these names. Function names are in lower case.

@@ -51,14 +51,19 @@ static cube_status read_arguments(sql_parser *parser, ast *call)
     return read_more_arguments(parser, call);
 }
 
+/* A row counts even if it holds NULLs. The TRUE before its values is what FILTER makes NULL. */
 static cube_status read_count(sql_parser *parser, ast *call)
 {
     if (parser_accept(parser, TOKEN_STAR))
         return CUBE_OK;
     TRY(read_arguments(parser, call));
     if (call->distinct && call->argument_count == 1 && call->arguments[0]->kind == AST_ROW) {
-        call->argument_count = call->arguments[0]->argument_count;
-        call->arguments = call->arguments[0]->arguments;
+        const ast *row = call->arguments[0];
+        call->name = "count rows";
+        TRY(parser_make_literal(parser, row->start, (cube_value){.type = CUBE_BOOL, .integer = 1}, 0,
+                                call->arguments));
+        for (size_t i = 0; i < row->argument_count; i++)
+            TRY(parser_add_argument(parser, call, row->arguments[i]));
     }
     return CUBE_OK;
 }
@@ -250,14 +255,11 @@ static cube_status read_within_group(sql_parser *parser, ast *call)
     TRY(parser_expect_word(parser, "BY"));
     TRY(parser_read_argument(parser, call));
     swap_arguments(call);
-    if (parser_at(parser, TOKEN_DESC) && !is_continuous)
-        return REFUSE(parser, "percentile_disc in descending order");
     if (parser_accept(parser, TOKEN_DESC)) {
-        ast *rest;
-        TRY(parser_make_integer(parser, call->start, 1, &rest));
-        TRY(parser_make_call(parser, "-", call->start, rest, &rest));
-        TRY(parser_add_argument(parser, rest, call->arguments[--call->argument_count]));
-        TRY(parser_add_argument(parser, call, rest));
+        ast *from_end;
+        TRY(parser_make_call(parser, "negate", call->start, call->arguments[--call->argument_count],
+                             &from_end));
+        TRY(parser_add_argument(parser, call, from_end));
     } else {
         (void)parser_accept(parser, TOKEN_ASC);
     }
@@ -277,7 +279,8 @@ static cube_status read_filter(sql_parser *parser, ast *call)
 static void read_null_treatment(sql_parser *parser, ast *call)
 {
     bool ignores = parser_at_word(parser, "ignore");
-    if ((ignores || parser_at_word(parser, "respect")) && parser_is_word(parser, parser_peek(parser), "nulls")) {
+    if ((ignores || parser_at_word(parser, "respect")) &&
+        parser_is_word(parser, parser_peek(parser), "nulls")) {
         call->ignores_nulls = ignores;
         parser_advance(parser);
         parser_advance(parser);

@@ -18,7 +18,8 @@ static cube_status add_set(sql_parser *parser, set_list *list, uint64_t set)
 static bool written_alike(const sql_parser *parser, const ast *a, const ast *b)
 {
     size_t length = a->end - a->start;
-    return length == b->end - b->start && memcmp(parser->sql + a->start, parser->sql + b->start, length) == 0 &&
+    return length == b->end - b->start &&
+           memcmp(parser->sql + a->start, parser->sql + b->start, length) == 0 &&
            !memchr(parser->sql + a->start, '?', length);
 }
 

@@ -3,7 +3,8 @@
 
 static bool at_frame(const sql_parser *parser)
 {
-    return parser_at_word(parser, "rows") || parser_at_word(parser, "range") || parser_at_word(parser, "groups");
+    return parser_at_word(parser, "rows") || parser_at_word(parser, "range") ||
+           parser_at_word(parser, "groups");
 }
 
 static cube_status read_edge(sql_parser *parser, ast_edge *edge)

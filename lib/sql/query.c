@@ -14,7 +14,8 @@ cube_status parser_nest_query(sql_parser *parser, const ast_select *query)
 {
     if (query->depth >= MAX_SQL_DEPTH)
         return FAIL_AT(parser, query->start,
-                       "the query is more than %d levels deep, where each table counts as one", MAX_SQL_DEPTH);
+                       "the query is more than %d levels deep, where each table counts as one",
+                       MAX_SQL_DEPTH);
     parser->deepest = MAX(parser->deepest, query->depth + 1);
     return CUBE_OK;
 }
@@ -76,10 +77,9 @@ static cube_status read_values(sql_parser *parser, ast_select **values)
 
 static cube_status refuse_statement(sql_parser *parser)
 {
-    static const char *const statements[] = {"ALTER",  "ANALYZE", "ATTACH", "BEGIN",    "CALL",
-                                             "COMMIT", "COPY",    "CREATE", "DELETE",   "DROP",
-                                             "INSERT", "MERGE",   "PRAGMA", "ROLLBACK", "SET",
-                                             "TRUNCATE", "UPDATE", "USE",   "VACUUM",   NULL};
+    static const char *const statements[] = {
+        "ALTER",  "ANALYZE", "ATTACH", "BEGIN",    "CALL", "COMMIT",   "COPY",   "CREATE", "DELETE", "DROP",
+        "INSERT", "MERGE",   "PRAGMA", "ROLLBACK", "SET",  "TRUNCATE", "UPDATE", "USE",    "VACUUM", NULL};
     const char *statement = parser_next_word_among(parser, statements);
     if (statement)
         return FAIL_HERE(parser, "%s is not supported yet; a query starts with SELECT", statement);

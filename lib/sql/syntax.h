@@ -14,7 +14,7 @@ typedef struct sql_parser {
     bool takes_parameters; /* false in a model */
     size_t parameter_count;
     size_t node_count;
-    uint32_t deepest; /* of the trees in the current SELECT */
+    uint32_t deepest;          /* of the trees in the current SELECT */
     const ast_common *commons; /* the last name that WITH has put in scope */
     size_t common_count;
     const ast *last_column;

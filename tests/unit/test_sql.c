@@ -43,50 +43,80 @@ static void emit_leaf(const ast *node)
     }
 }
 
+static void emit_select(const ast_select *select);
+
 static void emit_tree(const char *before, const ast *node)
 {
     if (!node)
         return;
     emit("%s", before);
-    if (node->kind != AST_CALL && node->kind != AST_CAST && node->kind != AST_INTERVAL) {
+    if (node->query) {
+        emit_tree("", node->kind == AST_ANY ? node->arguments[0] : NULL);
+        emit("%s%s[", node->kind == AST_ANY ? node->name : "", node->kind == AST_EXISTS ? "exists" : "");
+        emit_select(node->query);
+        emit("]");
+        return;
+    }
+    if (node->kind != AST_CALL && node->kind != AST_CAST && node->kind != AST_INTERVAL &&
+        node->kind != AST_ROW) {
         emit_leaf(node);
         return;
     }
     char type[TYPE_NAME_SIZE];
     emit("%s%s(%s", node->kind == AST_INTERVAL ? "interval " : "",
-         node->kind == AST_CAST ? type_format(node->type, type) : node->name,
+         node->kind == AST_CAST ? type_format(node->type, type)
+         : node->name           ? node->name
+                                : "",
          node->distinct ? "distinct " : "");
     for (size_t i = 0; i < node->argument_count; i++)
         emit_tree(i ? " " : "", node->arguments[i]);
     emit(")");
 }
 
-static void emit_table(const ast_table *table)
+static void emit_table(const char *before, const ast_table *table)
 {
-    static const char *const joins[] = {
-        [AST_JOIN_CROSS] = "from", [AST_JOIN_INNER] = "inner", [AST_JOIN_LEFT] = "left"};
-    emit(" %s %s%s%s", joins[table->join], table->cube ? table->cube : "", table->cube ? "/" : "",
-         table->name);
+    static const char *const joins[] = {" cross ", " inner ", " left ", " right ", " full "};
+    if (!table)
+        return;
+    emit("%s", before);
+    if (table->sides[0]) {
+        emit_table("(", table->sides[0]);
+        emit_table(joins[table->join], table->sides[1]);
+        emit_tree(" on ", table->on);
+        emit_tree(" using ", table->using);
+        emit(")");
+    } else if (table->query) {
+        emit("[");
+        emit_select(table->query);
+        emit("]");
+    } else {
+        emit("%s%s%s", table->cube ? table->cube : "", table->cube ? "/" : "", table->name);
+    }
     if (table->alias)
         emit(":%s", table->alias);
-    emit_tree(" on ", table->on);
-    for (size_t i = 0; i < table->using_count; i++)
-        emit_tree(" using ", table->using[i]);
+    emit_tree("", table->columns);
 }
 
 static void emit_select(const ast_select *select)
 {
-    emit("%s%s", select->explain ? "explain " : "", select->distinct ? "distinct " : "");
+    static const char *const forms[] = {"", "values", "union", "intersect", "except", "describe", "tables"};
+    emit("%s%s%s", select->explain ? "explain " : "", select->distinct ? "distinct " : "",
+         forms[select->form]);
+    for (size_t i = 0; i < select->row_count; i++)
+        emit_tree("", select->rows[i]);
+    for (size_t i = 0; i < select->operand_count; i++)
+        emit_table("", &(ast_table){.query = select->operands[i]});
     for (size_t i = 0; i < select->item_count; i++) {
         emit_tree(i ? " " : "", select->items[i].expression);
         if (select->items[i].alias)
             emit(":%s", select->items[i].alias);
     }
-    for (size_t i = 0; i < select->table_count; i++)
-        emit_table(&select->tables[i]);
+    emit_table(" from ", select->from);
     emit_tree(" where ", select->where);
     for (size_t i = 0; i < select->group_count; i++)
         emit_tree(" group ", select->groups[i]);
+    for (size_t i = 0; i < select->set_count; i++)
+        emit(" #%u", (unsigned)select->sets[i]);
     emit("%s%s", select->group_by_all ? " group all" : "", select->group_by_nothing ? " group nothing" : "");
     emit_tree(" having ", select->having);
     emit("%s", select->order_by_all ? " order all" : "");
@@ -228,8 +258,8 @@ static void spellings_become_plain_calls(void **state)
         {"substring(a FROM 2 FOR 3) || substring(a FOR 3)", "||(substring(a 2 3) substring(a 1 3))"},
         {"floor(a TO MONTH)", "date_trunc('month' a)"},
         {"CURRENT_DATE - t.current_date", "-(current_date() t/current_date)"},
-        {"count(DISTINCT (a, b))", "count(distinct a b)"},
-        {"percentile_cont(0.9) WITHIN GROUP (ORDER BY a DESC)", "quantile_cont(a -(1 0.9))"},
+        {"count(DISTINCT (a, b))", "count rows(distinct true a b)"},
+        {"percentile_cont(0.9) WITHIN GROUP (ORDER BY a DESC)", "quantile_cont(a negate(0.9))"},
     };
     assert_renderings(render_expression, cases, COUNT_OF(cases));
 }
@@ -282,7 +312,7 @@ static void clauses_are_read(void **state)
         {"EXPLAIN SELECT DISTINCT a b, c AS from, t.*, *, FROM c.t AS u",
          "explain distinct a:b c:from t/* * from c/t:u"},
         {"SELECT a FROM t, u CROSS JOIN v JOIN w x ON a = b LEFT OUTER JOIN y USING (c, d)",
-         "a from t from u from v inner w:x on =(a b) left y using c using d"},
+         "a from (t cross (((u cross v) inner w:x on =(a b)) left y using (c d)))"},
         {"SELECT a FROM t WHERE b GROUP BY 1, c, HAVING d ORDER BY a DESC NULLS FIRST, b ASC NULLS LAST",
          "a from t where b group 1 group c having d order a desc nulls first order b"},
         {"SELECT a FROM t GROUP BY ALL ORDER BY ALL DESC", "a from t group all order all desc"},
@@ -292,6 +322,31 @@ static void clauses_are_read(void **state)
         {"SELECT 1 OFFSET 2 LIMIT ALL", "1 offset 2"},
         {"SELECT 1 OFFSET 2 ROWS FETCH NEXT 3 ROWS ONLY", "1 limit 3 offset 2"},
         {"SELECT 1 FETCH FIRST ROW ONLY", "1 limit 1"},
+        {"SELECT TOP 3 a FROM t ORDER BY a", "a from t order a limit 3"},
+        {"SELECT 1 FROM {oj t RIGHT JOIN (u FULL JOIN v ON a) ON b}",
+         "1 from (t right (u full v on a) on b)"},
+        {"SELECT 1 GROUP BY a, ROLLUP (b, (c, a))", "1 group a group b group c #7 #3 #1"},
+        {"SELECT 1 GROUP BY GROUPING SETS (CUBE (a, b), (b), ())", "1 group a group b #3 #2 #1 #0 #2 #0"},
+    };
+    assert_renderings(render_query, cases, COUNT_OF(cases));
+}
+
+static void queries_nest(void **state)
+{
+    (void)state;
+    static const text_pair cases[] = {
+        {"SELECT 1 UNION ALL SELECT 2 UNION ALL SELECT 3 INTERSECT ALL SELECT 4",
+         "union[1][2][intersect[3][4]]"},
+        {"SELECT 1 EXCEPT VALUES (2), (3) LIMIT 1", "* from [distinct except[1][values(2)(3)]] limit 1"},
+        {"(SELECT 1 LIMIT 2) ORDER BY 1", "* from [1 limit 2] order 1"},
+        {"SELECT ((SELECT 1) UNION ALL (SELECT 2)), ((SELECT 1) + 2)", "[union[1][2]] +([1] 2)"},
+        {"SELECT 1 FROM ((SELECT 1) UNION ALL (SELECT 2)) t (a)", "1 from [union[1][2]]:t(a)"},
+        {"SELECT 1 FROM ((SELECT 1) a JOIN b ON c)", "1 from ([1]:a inner b on c)"},
+        {"SELECT a IN ((SELECT 1)), a IN ((SELECT 1), 2), a < ALL (SELECT 1)",
+         "a=[1] in(a [1] 2) not(a>=[1])"},
+        {"WITH t AS (SELECT a FROM t) SELECT EXISTS (SELECT 1 FROM t)", "exists[1 from [a from t]]"},
+        {"DESCRIBE TABLE c.t", "describe[* from c/t]"},
+        {"EXPLAIN SHOW TABLES", "explain tables"},
     };
     assert_renderings(render_query, cases, COUNT_OF(cases));
 }
@@ -318,38 +373,26 @@ static void what_is_not_supported_is_refused_by_name(void **state)
 {
     (void)state;
     static const text_pair cases[] = {
-        {"WITH t AS (SELECT 1) SELECT 1", "WITH"},
-        {"SELECT a FROM t UNION ALL SELECT 1", "UNION"},
-        {"SELECT 1 EXCEPT SELECT 1", "EXCEPT"},
-        {"SELECT 1 INTERSECT SELECT 1", "INTERSECT"},
-        {"SELECT (SELECT 1)", "subquery"},
-        {"SELECT a IN (SELECT 1)", "subquery"},
-        {"SELECT NOT EXISTS (SELECT 1)", "EXISTS"},
-        {"SELECT a = ANY (SELECT 1)", "ANY"},
-        {"SELECT 1 FROM (SELECT 1)", "subquery"},
-        {"SELECT 1 FROM (VALUES (1))", "VALUES"},
         {"SELECT 1 FROM range(3)", "table function"},
         {"SELECT 1 FROM 'a.csv'", "a file in FROM"},
         {"SELECT 1 FROM t USING SAMPLE 5", "USING SAMPLE"},
-        {"SELECT sum(a) OVER ()", "OVER"},
         {"SELECT mode() WITHIN GROUP (ORDER BY a)", "WITHIN GROUP"},
         {"SELECT first(a ORDER BY b)", "ORDER BY inside"},
-        {"SELECT 1 GROUP BY a, ROLLUP (b)", "ROLLUP"},
-        {"SELECT 1 GROUP BY CUBE (b)", "CUBE"},
-        {"SELECT 1 GROUP BY GROUPING SETS ((b))", "GROUPING SETS"},
-        {"SELECT 1 FROM t RIGHT JOIN u ON a", "RIGHT JOIN"},
-        {"SELECT 1 FROM t FULL JOIN u ON a", "FULL JOIN"},
         {"SELECT 1 FROM t NATURAL JOIN u", "NATURAL JOIN"},
-        {"SELECT 1 FROM t QUALIFY a", "QUALIFY"},
         {"SELECT DISTINCT ON (a) a", "DISTINCT ON"},
         {"SELECT * EXCLUDE (a) FROM t", "EXCLUDE"},
         {"SELECT a::timestamp with time zone", "WITH TIME ZONE"},
         {"SELECT [1]", "lists"},
         {"SELECT $1", "numbered parameters"},
         {"SELECT 2 ** 3", "operator"},
-        {"SELECT TOP 3 a", "TOP"},
         {"FROM t", "FROM before SELECT"},
         {"insert into t values (1)", "INSERT"},
+        {"WITH RECURSIVE t AS (SELECT 1) SELECT 1", "WITH RECURSIVE"},
+        {"SELECT 1 FROM t, LATERAL (SELECT 1)", "LATERAL"},
+        {"SELECT 1 UNION BY NAME SELECT 2", "by name"},
+        {"SELECT sum(a) OVER (ROWS 1 PRECEDING EXCLUDE TIES)", "EXCLUDE"},
+        {"SELECT TOP 3 PERCENT a", "PERCENT"},
+        {"SELECT {t '12:00'}", "an escape"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *message = rendered;
@@ -424,6 +467,13 @@ static void depth_is_limited(void **state)
         assert_holds(render_expression(repeat(before, "a", after, 100000)), "levels deep");
     }
     assert_holds(render_expression(repeat("(", "a", ")", 100000)), "levels deep");
+    static const text_pair queries[] = {{"SELECT 1 FROM (", ")"},
+                                        {"SELECT (", ")"},
+                                        {"(", ")"},
+                                        {"", " EXCEPT SELECT 1"},
+                                        {"WITH t AS (", ") SELECT 1 FROM t"}};
+    for (size_t i = 0; i < COUNT_OF(queries); i++)
+        assert_holds(render_query(repeat(queries[i][0], "SELECT 1", queries[i][1], 100000)), "levels deep");
     assert_int_equal(parse(repeat("a OR ", "a", "", 10000))->depth, 2);
 }
 
@@ -433,12 +483,16 @@ static void size_is_limited(void **state)
     assert_string_equal(render_expression(repeat(" ", "a", "", MAX_SQL_LENGTH - 1)), "a");
     assert_holds(render_expression(repeat(" ", "a", "", MAX_SQL_LENGTH)), "longer than the limit");
     assert_holds(render_expression(repeat("a OR ", "a", "", MAX_SQL_NODES)), "values and operators");
+    assert_holds(render_query(repeat("WITH t AS (", "SELECT 1", ") SELECT 1 FROM t a, t b", 40)),
+                 "values and operators");
     /* A short text whose shared operands would double the walk at each level. */
     assert_holds(render_expression(repeat("CASE ", "a", " WHEN 1 THEN 1 WHEN 2 THEN 2 END", 40)),
                  "values and operators");
 }
 
 static const char varied_query[] =
+    "WITH w (a) AS (VALUES (1) UNION SELECT rank() OVER (v ROWS 1 PRECEDING) FROM (x FULL JOIN y ON a > ALL "
+    "(SELECT {fn trim(BOTH FROM INTERVAL '1-2' YEAR TO MONTH)})) GROUP BY CUBE (a) WINDOW v AS (ORDER BY a)) "
     "SELECT DISTINCT t.*, -1.5e3, \"a\"\"b\" x, count(DISTINCT é), CASE a WHEN 'it''s' THEN ? END, "
     "EXTRACT(day FROM DATE '2026-01-01' + INTERVAL '2 days'), CAST(a AS decimal(9,2)) /* note */ "
     "FROM c.t LEFT JOIN u USING (a) WHERE a NOT BETWEEN 1 AND .2 OR b IN (1, 2) AND c IS NOT TRUE "
@@ -467,7 +521,7 @@ static void any_cut_of_a_query_parses_or_is_pointed_at(void **state)
 static void memory_may_run_out_anywhere(void **state)
 {
     (void)state;
-    static _Alignas(64) char room[16 << 10];
+    static _Alignas(64) char room[32 << 10];
     memory_budget budget = {.limit = 1};
     cube_status status = CUBE_ERROR_MEMORY;
     for (size_t size = 0; status == CUBE_ERROR_MEMORY && size <= sizeof room; size += 16) {
@@ -494,6 +548,7 @@ int main(void)
         cmocka_unit_test(names_keep_their_case_and_lose_their_quotes),
         cmocka_unit_test(literals_have_exact_values_and_types),
         cmocka_unit_test(clauses_are_read),
+        cmocka_unit_test(queries_nest),
         cmocka_unit_test(nodes_know_their_text),
         cmocka_unit_test(what_is_not_supported_is_refused_by_name),
         cmocka_unit_test(mistakes_are_explained),
