@@ -198,7 +198,7 @@ size_t relation_rows(const relation *relation)
     case RELATION_PLAIN:
         return relation->table->rows;
     case RELATION_LOOKUP:
-        return lookups_rows(&relation->cube->lookups, relation->role);
+        return lookups_current_rows(&relation->cube->lookups, relation->role);
     case RELATION_DERIVED:
         return block_rows(relation->block);
     case RELATION_DOMAIN:

@@ -236,10 +236,26 @@ cube_status parser_read_argument_before_in(sql_parser *parser, ast *call)
     return read_operand(parser, LEVEL_MEMBERSHIP, call);
 }
 
+static cube_status read_whole(sql_parser *parser, ast **expression)
+{
+    TRY(parser_read_expression(parser, expression));
+    return parser_expect(parser, TOKEN_EOF, "an operator or the end of the expression");
+}
+
 cube_status sql_parse_expression(const char *sql, arena *arena, ast **expression, cube_error *error)
 {
     sql_parser parser;
     TRY(parser_start(&parser, sql, arena, error));
-    TRY(parser_read_expression(&parser, expression));
-    return parser_expect(&parser, TOKEN_EOF, "an operator or the end of the expression");
+    return read_whole(&parser, expression);
+}
+
+cube_status sql_parse_condition(const char *sql, arena *arena, ast **condition, size_t *parameter_count,
+                                cube_error *error)
+{
+    sql_parser parser;
+    TRY(parser_start(&parser, sql, arena, error));
+    parser.takes_parameters = true;
+    TRY(read_whole(&parser, condition));
+    *parameter_count = parser.parameter_count;
+    return CUBE_OK;
 }

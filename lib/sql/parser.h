@@ -22,6 +22,10 @@ cube_status sql_parse_select(const char *sql, arena *arena, ast_select **select,
 /* One expression with no parameters, as a model has them. */
 cube_status sql_parse_expression(const char *sql, arena *arena, ast **expression, cube_error *error);
 
+/* The same, but it may have parameters. */
+cube_status sql_parse_condition(const char *sql, arena *arena, ast **condition, size_t *parameter_count,
+                                cube_error *error);
+
 /* Appends the line and column of `position` to a CUBE_ERROR_QUERY, then that line of the SQL with a caret
  * under the place. Leaves any other status alone. Returns `status`. */
 cube_status sql_point_at(cube_status status, const char *sql, uint32_t position, cube_error *error);

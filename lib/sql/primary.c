@@ -152,6 +152,20 @@ static cube_status read_case(sql_parser *parser, ast **choice)
     return parser_close_node(parser, *choice, TOKEN_END, "END");
 }
 
+/* ODBC means by two names something else than DuckDB does. */
+static cube_status read_odbc_call(sql_parser *parser, ast **call)
+{
+    TRY(parser_read_expression(parser, call));
+    if (ast_is_call(*call, "log") && (*call)->argument_count == 1)
+        (*call)->name = "ln";
+    if (!ast_is_call(*call, "dayofweek"))
+        return CUBE_OK;
+    ast *one;
+    TRY(parser_make_integer(parser, (*call)->start, 1, &one));
+    TRY(parser_make_call(parser, "+", (*call)->start, *call, call));
+    return parser_add_argument(parser, *call, one);
+}
+
 /* ODBC's escapes: {fn f(x)}, {d '...'}, {ts '...'} and {interval ...}. */
 static cube_status read_escape(sql_parser *parser, ast **inner)
 {
@@ -161,8 +175,10 @@ static cube_status read_escape(sql_parser *parser, ast **inner)
         TRY(parser_read_moment(parser, start, CUBE_DATE, inner));
     else if (parser_accept_word(parser, "ts"))
         TRY(parser_read_moment(parser, start, CUBE_TIMESTAMP, inner));
-    else if (parser_accept_word(parser, "fn") || parser_at_interval(parser))
-        TRY(parser_read_expression(parser, inner));
+    else if (parser_accept_word(parser, "fn"))
+        TRY(read_odbc_call(parser, inner));
+    else if (parser_at_interval(parser))
+        TRY(parser_read_interval(parser, inner));
     else
         return REFUSE(parser, "an escape other than {fn ...}, {d ...}, {ts ...} and {interval ...}");
     (*inner)->start = start;
@@ -229,7 +245,8 @@ cube_status parser_read_primary(sql_parser *parser, ast **primary)
     case TOKEN_SELECT:
         return FAIL_HERE(parser, "a subquery needs parentheses around it");
     default:
-        if ((parser_at(parser, TOKEN_LEFT) || parser_at(parser, TOKEN_RIGHT)) &&
+        if ((parser_at(parser, TOKEN_LEFT) || parser_at(parser, TOKEN_RIGHT) ||
+             text_is_word(parser_text(parser, parser->token), "isnull")) &&
             parser_peek(parser).kind == TOKEN_OPEN)
             return parser_read_call(parser, primary);
         return FAIL_EXPECTING(parser, "an expression");

@@ -326,7 +326,7 @@ static void clauses_are_read(void **state)
         {"SELECT 1 FROM {oj t RIGHT JOIN (u FULL JOIN v ON a) ON b}",
          "1 from (t right (u full v on a) on b)"},
         {"SELECT 1 GROUP BY a, ROLLUP (b, (c, a))", "1 group a group b group c #7 #3 #1"},
-        {"SELECT 1 GROUP BY GROUPING SETS (CUBE (a, b), (b), ())", "1 group a group b #3 #2 #1 #0 #2 #0"},
+        {"SELECT 1 GROUP BY GROUPING SETS (CUBE (a, b), b, ())", "1 group a group b #3 #2 #1 #0 #2 #0"},
     };
     assert_renderings(render_query, cases, COUNT_OF(cases));
 }
