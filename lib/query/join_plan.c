@@ -121,7 +121,8 @@ static cube_status open_part(join_planner *planner, size_t index)
         TRY(stream_hold(work, &own->stream));
     else if (!relation->block && !relation->sides[0])
         TRY(estimate_rows(work, &own->stream));
-    own->rows = (double)rows->rows + 1;
+    /* A plan that is not run has no groups to count. */
+    own->rows = (double)(work->dry && relation->block ? relation_rows(relation) : rows->rows) + 1;
     own->all_rows = (double)(is_grouped ? rows->rows : all_rows) + 1;
     return CUBE_OK;
 }
