@@ -140,7 +140,9 @@ static cube_status run_once(workspace *work, aggregate_scan *scan, const frame *
     TRY(start_grouping(work, scan, sample, fitting));
     if (sample)
         TRY(start_grouping(work, scan, NULL, &scan->misfitting));
-    if (!has_quantiles(&scan->aggregation) && dense_suits(fitting, scan->aggregation.in_runs))
+    if (!scan->aggregation.in_runs && bitmap_suits(fitting))
+        fitting->strategy = &bitmap_strategy;
+    else if (!has_quantiles(&scan->aggregation) && dense_suits(fitting, scan->aggregation.in_runs))
         fitting->strategy = &dense_strategy;
     else if (scan->aggregation.in_runs)
         fitting->strategy = &runs_strategy;

@@ -37,7 +37,7 @@ cube_status aggregate(workspace *work, const aggregation *aggregation, scan **gr
 /* What count(value) adds for each row, or with no value count(*). */
 cube_status count_argument(workspace *work, const expr *value, const expr **amount);
 
-/* "dense", "runs" or "hashed". */
+/* "bitmap", "dense", "runs" or "hashed". */
 const char *aggregate_strategy(const scan *groups);
 
 #endif

@@ -20,6 +20,7 @@ typedef struct strategy {
     cube_status (*start)(grouping *grouping, workspace *work); /* lays out the lanes, and may add some */
 } strategy;
 
+extern const strategy bitmap_strategy;
 extern const strategy dense_strategy;
 extern const strategy hashed_strategy;
 extern const strategy runs_strategy;
@@ -69,6 +70,8 @@ static inline size_t grouping_words(const grouping *grouping)
 /* Whether the dense strategy suits these keys and rows, and if it is small, whether it suits them better than
  * any other would. */
 bool dense_suits(const grouping *grouping, bool only_if_small);
+
+bool bitmap_suits(const grouping *grouping);
 
 /* A block of groups, as the aggregate's scan gives it. */
 typedef struct group_block {

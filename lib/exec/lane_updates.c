@@ -32,13 +32,15 @@ static void update_pair(uint8_t operation, int64_t *firsts, int64_t *seconds, co
 
 /* One lane, with those that its operation spans. */
 static void update_alone(const lanes *lanes, size_t lane, int64_t *own, size_t lane_step,
-                         const int64_t *const *inputs, const uint32_t *offsets, size_t count)
+                         const int64_t *const *inputs, const uint32_t *offsets, size_t count,
+                         const read_ahead *ahead)
 {
     uint8_t operation = lanes->operations[lane];
     lane_update update = {(lane_operation)operation, own, inputs[0]};
     if (operation >= LANE_MOMENTS_OF_ONE)
-        moments_merge(own, lane_step, operation == LANE_MOMENTS_OF_ONE ? MOMENTS_OF_ONE : MOMENTS_OF_TWO,
-                      inputs, offsets, count);
+        kernels()->merge_moments(own, lane_step,
+                                 operation == LANE_MOMENTS_OF_ONE ? MOMENTS_OF_ONE : MOMENTS_OF_TWO, inputs,
+                                 offsets, count, ahead);
     else if (operation >= LANE_MAX_WIDE)
         update_pair(operation, own, own + lane_step, inputs, offsets, count);
     else if (offsets)
@@ -58,7 +60,7 @@ typedef struct contest {
     size_t lane_step;
     const int64_t *const *inputs;
     const uint32_t *offsets;
-    uint32_t rows[BATCH_ROWS + PACK_LANES]; /* those that have their group's extreme */
+    uint32_t rows[BATCH_ROWS + 2 * PACK_LANES]; /* those that have their group's extreme */
     size_t count;
 } contest;
 
@@ -87,13 +89,48 @@ static void crown(const contest *contest, size_t row)
                 lane - contest->first_lane < own_lanes ? contest->inputs[lane][row] : 0;
 }
 
-SPECIALISED void find_winners(contest *contest, size_t count, bool paired)
+/* These list the rows that at least tie with the extreme so far. */
+static size_t list_contenders(contest *contest, size_t count, const read_ahead *ahead)
+{
+    const uint64_t *inputs = (const uint64_t *)contest->inputs[contest->first_lane];
+    const uint64_t *extremes = (const uint64_t *)contest->states + contest->first_lane * contest->lane_step;
+    const uint32_t *offsets = contest->offsets;
+    size_t contenders = 0;
+    for (size_t first = 0; first < count; first += READ_AHEAD_ROWS) {
+        read_ahead_fetch(ahead, first);
+        for (size_t row = first; row < MIN(first + READ_AHEAD_ROWS, count); row++) {
+            contest->rows[contenders] = (uint32_t)row;
+            contenders += inputs[row] >= extremes[offsets[row]];
+        }
+    }
+    return contenders;
+}
+
+static size_t list_paired_contenders(contest *contest, size_t count)
 {
     size_t contenders = 0;
     for (uint32_t row = 0; row < count; row++) {
         contest->rows[contenders] = row;
-        contenders += compare_with_extreme(contest, row, paired) >= 0;
+        contenders += compare_with_extreme(contest, row, true) >= 0;
     }
+    return contenders;
+}
+
+/* With one group, the batch's own extreme says which rows count, and mostly none does. */
+static size_t list_lone_contenders(contest *contest, size_t count)
+{
+    _Alignas(64) uint8_t truths[BATCH_ROWS + MEMORY_PADDING];
+    const int64_t *inputs = contest->inputs[contest->first_lane];
+    int64_t best = 0;
+    kernels()->reduce_lane(&(lane_update){LANE_MAX_UNSIGNED, &best, inputs}, count);
+    if ((uint64_t)best < (uint64_t)contest->states[contest->first_lane * contest->lane_step])
+        return 0;
+    kernels()->compare_range(inputs, (bounds){best, best}, count, truths);
+    return kernels()->select_true(truths, count, contest->rows);
+}
+
+SPECIALISED void find_winners(contest *contest, size_t contenders, bool paired)
+{
     for (size_t i = 0; i < contenders; i++)
         if (compare_with_extreme(contest, contest->rows[i], paired) > 0)
             crown(contest, contest->rows[i]);
@@ -119,13 +156,14 @@ static void update_followers(const contest *contest)
         for (size_t w = 0; w < (operation >= LANE_MAX_WIDE ? 2 : 1); w++)
             kernels()->gather(contest->inputs[lane + w], contest->rows, contest->count, words[w]);
         update_alone(lanes, lane, contest->states + lane * contest->lane_step, contest->lane_step,
-                     (const int64_t *[]){words[0], words[1]}, offsets, contest->count);
+                     (const int64_t *[]){words[0], words[1]}, offsets, contest->count, NULL);
     }
 }
 
 /* A leader's lanes come before those of its followers. */
 static void update_leader(const lanes *lanes, size_t leader, int64_t *states, size_t lane_step,
-                          const int64_t *const *inputs, const uint32_t *offsets, size_t count)
+                          const int64_t *const *inputs, const uint32_t *offsets, size_t count,
+                          const read_ahead *ahead)
 {
     const accumulator *extreme = &lanes->accumulators[leader];
     contest contest;
@@ -137,9 +175,11 @@ static void update_leader(const lanes *lanes, size_t leader, int64_t *states, si
     contest.inputs = inputs;
     contest.offsets = offsets ? offsets : zero_offsets;
     if (extreme->lane_count == 1)
-        find_winners(&contest, count, false);
+        find_winners(
+            &contest,
+            offsets ? list_contenders(&contest, count, ahead) : list_lone_contenders(&contest, count), false);
     else
-        find_winners(&contest, count, true);
+        find_winners(&contest, list_paired_contenders(&contest, count), true);
     if (contest.count)
         update_followers(&contest);
 }
@@ -157,11 +197,11 @@ void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const i
             continue;
         if (leader != NO_LEADER) {
             if (lanes->accumulators[leader].first_lane == lane)
-                update_leader(lanes, leader, states, lane_step, inputs, offsets, count);
+                update_leader(lanes, leader, states, lane_step, inputs, offsets, count, ahead);
             continue;
         }
         if (operation >= LANE_MAX_WIDE || !offsets) {
-            update_alone(lanes, lane, own, lane_step, inputs + lane, offsets, count);
+            update_alone(lanes, lane, own, lane_step, inputs + lane, offsets, count, ahead);
             continue;
         }
         lane_update update = {(lane_operation)operation, own, inputs[lane]};

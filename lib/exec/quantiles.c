@@ -132,12 +132,20 @@ static double fraction_of(const cube_value *fraction)
                : decimal_to_float(wide_join(fraction->integer, fraction->carry), (unsigned)fraction->scale);
 }
 
-/* Of the first value that has this share of them all at or before it. 0.07 of 100 is 7, though the floats'
- * product is a little more. */
-static int64_t discrete_rank(double share, int64_t total)
+bounds quantile_ranks(const expr *call, int64_t total, double *share)
 {
-    int64_t reached = MAX((int64_t)ceil((double)total * fabs(share) * (1 - 2 * DBL_EPSILON)), 1);
-    return share < 0 ? total - reached : reached - 1;
+    double fraction = fraction_of(call->arguments[1]->value);
+    if (call->function->variant != QUANTILE_CONTINUOUS) {
+        /* 0.07 of 100 values is 7 of them, though the floats' product is a little more. */
+        int64_t reached = MAX((int64_t)ceil((double)total * fabs(fraction) * (1 - 2 * DBL_EPSILON)), 1);
+        int64_t rank = fraction < 0 ? total - reached : reached - 1;
+        return (bounds){rank, rank};
+    }
+    double place = (double)(total - 1) * (fraction < 0 ? 1 + fraction : fraction);
+    int64_t rank = (int64_t)place;
+    if (share)
+        *share = place - (double)rank;
+    return (bounds){rank, rank + (place > (double)rank)};
 }
 
 static int64_t interpolate(data_type type, int64_t lower, int64_t upper, double share)
@@ -153,18 +161,15 @@ static int64_t interpolate(data_type type, int64_t lower, int64_t upper, double 
         word_of(isfinite(high - low) ? low + (high - low) * share : low * (1 - share) + high * share));
 }
 
-static int64_t find_quantile(const expr *call, double share, weighted_words values, int64_t total,
-                             weighted_words room)
+static int64_t find_quantile(const expr *call, weighted_words values, int64_t total, weighted_words room)
 {
-    if (call->function->variant != QUANTILE_CONTINUOUS)
-        return select_rank(values, discrete_rank(share, total), room, NULL);
-    double place = (double)(total - 1) * (share < 0 ? 1 + share : share);
-    int64_t rank = (int64_t)place;
+    double share = 0;
     int64_t upper;
-    if ((double)rank == place)
-        return select_rank(values, rank, room, NULL);
-    int64_t lower = select_rank(values, rank, room, &upper);
-    return interpolate(call->type, lower, upper, place - (double)rank);
+    bounds ranks = quantile_ranks(call, total, &share);
+    if (ranks.min == ranks.max)
+        return select_rank(values, ranks.min, room, NULL);
+    int64_t lower = select_rank(values, ranks.min, room, &upper);
+    return interpolate(call->type, lower, upper, share);
 }
 
 /* The values of a partition's groups. */
@@ -179,7 +184,7 @@ static cube_status settle_call(const kept_rows *kept, const listing *listing, si
 {
     const key_table *table = kept->table;
     const expr *written = kept->aggregation->calls[call].written;
-    double share = fraction_of(written->arguments[1]->value);
+
     size_t lane = accumulator_of(kept, call)->first_lane;
     weighted_words room = {kept->words[0], kept->weights, .count = 0};
     for (size_t group = 0, start = 0; group < table->count; start = listing->ends[group++]) {
@@ -192,7 +197,7 @@ static cube_status settle_call(const kept_rows *kept, const listing *listing, si
         if (total == 0)
             continue;
         int64_t *lanes = table->entries + group * table->stride + table->key_words;
-        int64_t found = find_quantile(written, share, values, total, room);
+        int64_t found = find_quantile(written, values, total, room);
         lanes[weight_lane(kept)] = total;
         lanes[lane] = listing->pairs ? listing->pairs[found].pair.first : found ^ INT64_MIN;
         if (listing->pairs)

@@ -11,6 +11,14 @@ static inline bool has_quantiles(const aggregation *aggregation)
     return aggregation->call_count && aggregation->calls[0].kind == AGGREGATE_QUANTILE;
 }
 
+/* The two ranks among `total` values, from 0, that a call's result lies between. `share` may be NULL, and
+ * else is set to how far from the first. */
+bounds quantile_ranks(const expr *call, int64_t total, double *share);
+
+/* For an aggregation of quantiles with no keys and no weight above 1. If it can, it replaces the inputs by
+ * one of few rows that has the same quantiles. */
+cube_status quantiles_narrow(workspace *work, aggregation *aggregation);
+
 /* One partition's rows. The caller sets the fields down to `room`. */
 typedef struct kept_rows {
     const aggregation *aggregation;

@@ -1,5 +1,5 @@
 /* The approximate aggregates. Each maps a value to one of a bounded number of keys, by its value alone, and
- * groups by those. Cubes store the keys, so these maps must never change. */
+ * groups by those.  */
 #ifndef EXPR_SKETCHES_H
 #define EXPR_SKETCHES_H
 

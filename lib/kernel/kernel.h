@@ -112,6 +112,22 @@ static inline void read_ahead_add(read_ahead *ahead, const void *bytes, size_t o
     }
 }
 
+/* Fetches what goes with the rows from `row` on, a multiple of READ_AHEAD_ROWS. `ahead` may be NULL. */
+static inline void read_ahead_fetch(const read_ahead *ahead, size_t row)
+{
+    for (size_t i = 0; ahead && i < ahead->count; i++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        __builtin_prefetch((const void *)(ahead->lines[i] + row / READ_AHEAD_ROWS * ahead->steps[i]));
+}
+
+typedef enum word_map {
+    MAP_HASH,
+    MAP_REGISTER,
+    MAP_RANK,
+    MAP_TERM,
+    MAP_BUCKET,
+    MAP_BUCKET_VALUE
+} word_map;
+
 /* The page that a partition is filling. */
 typedef struct partition_cursor {
     int64_t *next;
@@ -150,9 +166,15 @@ typedef struct kernel_table {
     /* Sets each flag to whether the word is 0. Returns whether any is. */
     bool (*flag_zeros)(const int64_t *words, size_t count, uint8_t *flags);
     size_t (*select_true)(const uint8_t *truths, size_t count, uint32_t *rows);
+    /* Lists the set bits of as many of the words as a batch has room for, numbered from `first`. Returns how
+     * many words it read. */
+    size_t (*list_set_bits)(const uint64_t *bits, size_t count, int64_t first, int64_t *numbers,
+                            size_t *listed);
     /* These keep the items whose truth is TRUTH_TRUE. */
     void (*compress)(const int64_t *words, const uint8_t *truths, size_t count, int64_t *kept);
     void (*compress_flags)(const uint8_t *flags, const uint8_t *truths, size_t count, uint8_t *kept);
+    /* Keeps the words in the range and returns how many, and adds to `below` the number of those under it. */
+    size_t (*sift)(const int64_t *words, bounds range, size_t count, int64_t *below, int64_t *kept);
     void (*gather)(const int64_t *words, const uint32_t *rows, size_t count, int64_t *gathered);
     void (*scatter)(const int64_t *words, const uint32_t *rows, size_t count, int64_t *scattered);
     /* Returns whether any that it gathered is set. */
@@ -245,6 +267,14 @@ typedef struct kernel_table {
     /* Appends rows from `first` on to their partitions, and returns the first that finds its page full. */
     size_t (*scatter_rows)(partition_cursor *cursors, const uint32_t *partitions, const int64_t *const *words,
                            size_t word_count, size_t first, size_t count);
+
+    /* moments.c: merges input i into the state whose word w is states[offsets[i] + w * step]; see moments.h.
+     * `offsets` and `ahead` may be NULL, and an input that is all zeros too, or zero_words. */
+    void (*merge_moments)(int64_t *states, size_t step, size_t word_count, const int64_t *const *inputs,
+                          const uint32_t *offsets, size_t count, const read_ahead *ahead);
+
+    /* sketch.c: see sketch.h. `mapped` may be `words`. */
+    void (*map_words)(word_map map, const int64_t *words, size_t count, int64_t *mapped);
 } kernel_table;
 
 /* The best table that the processor can run, or the one that CUBE_KERNELS names. */

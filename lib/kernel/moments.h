@@ -19,9 +19,11 @@ enum {
     MOMENTS_OF_TWO = MOMENT_PRODUCTS + 1
 };
 
-/* Merges input state i into the one whose word w is states[offsets[i] + w * step]. With no `offsets` they are
- * all 0. An input that is NULL is zeros, and zero_words saves time too. `count` is at most BATCH_ROWS. */
-void moments_merge(int64_t *states, size_t step, size_t word_count, const int64_t *const *inputs,
-                   const uint32_t *offsets, size_t count);
+/* The kernel's merge_moments, for a caller that reads nothing ahead. */
+static inline void moments_merge(int64_t *states, size_t step, size_t word_count,
+                                 const int64_t *const *inputs, const uint32_t *offsets, size_t count)
+{
+    kernels()->merge_moments(states, step, word_count, inputs, offsets, count, NULL);
+}
 
 #endif

@@ -4,6 +4,7 @@
 #include "query/groups.h"
 
 #include "exec/aggregate.h"
+#include "exec/quantiles.h"
 #include "exec/scans.h"
 #include "query/calls.h"
 #include "query/join_plan.h"
@@ -250,9 +251,10 @@ static cube_status open_quantiles(const group_plan *plan, const branch *branch, 
         TRY(weigh_values(plan, branch, &inputs[i]));
     EXPLAIN(plan->from->query, "Select %zu quantile%s in each group", branch->count,
             branch->count == 1 ? "" : "s");
-    TRY(aggregate(work,
-                  &(aggregation){inputs, count, plan->keys->count, calls, .call_count = branch->count + 1},
-                  groups));
+    aggregation second = {inputs, count, plan->keys->count, calls, .call_count = branch->count + 1};
+    if (is_direct && plan->keys->count == 0)
+        TRY(quantiles_narrow(work, &second));
+    TRY(aggregate(work, &second, groups));
     (*groups)->column_count--;
     return CUBE_OK;
 }

@@ -20,7 +20,8 @@
     X(pack_pattern) X(unpack_pattern) X(compress) X(compare_float_range) X(repeat_runs) X(compress_flags) X(pack_tallies) \
     X(pack_bits) X(unpack_bits) X(unpack_rows) X(checksum) \
     X(pack_range) X(pack_dictionary) X(unpack_field) X(seal_texts) X(hash_keys) \
-    X(find_keys) X(place_keys) X(rank_dense) X(update_lanes) X(reduce_lane) X(scatter_rows)
+    X(find_keys) X(place_keys) X(rank_dense) X(update_lanes) X(reduce_lane) X(scatter_rows) \
+    X(merge_moments) X(map_words) X(sift) X(list_set_bits)
 /* clang-format on */
 
 #define DECLARE_KERNEL(name) __typeof__(*((kernel_table *)0)->name) KERNEL(name);

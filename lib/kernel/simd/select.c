@@ -113,3 +113,33 @@ void KERNEL(narrow)(const int64_t *restrict words, uint32_t factor, size_t count
     for (size_t i = 0; i < count; i++)
         narrowed[i] = (uint32_t)words[i] * factor;
 }
+
+size_t KERNEL(sift)(const int64_t *words, bounds range, size_t count, int64_t *below, int64_t *kept)
+{
+    _Alignas(64) uint8_t truths[BATCH_ROWS + 64];
+    _Alignas(64) uint32_t rows[BATCH_ROWS + 16];
+    int64_t under = 0;
+    for (size_t i = 0; i < count; i++)
+        under += words[i] < range.min;
+    *below += under;
+    KERNEL(compare_range)(words, range, count, truths);
+    size_t within = KERNEL(select_true)(truths, count, rows);
+    for (size_t i = 0; i < within; i++)
+        kept[i] = words[rows[i]];
+    return within;
+}
+
+size_t KERNEL(list_set_bits)(const uint64_t *bits, size_t count, int64_t first, int64_t *numbers,
+                             size_t *listed)
+{
+    _Alignas(64) uint32_t places[BATCH_ROWS + 16];
+    size_t found = 0;
+    size_t word = 0;
+    for (; word < count && found + 64 <= BATCH_ROWS; word++)
+        if (bits[word])
+            found += list_bits(bits[word], (uint32_t)word * 64, places + found);
+    for (size_t i = 0; i < found; i++)
+        numbers[i] = first + places[i];
+    *listed = found;
+    return word;
+}
