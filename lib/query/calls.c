@@ -5,6 +5,7 @@
 
 #include "expr/cast.h"
 #include "kernel/moments.h"
+#include "query/schema.h"
 
 #include <math.h>
 
@@ -24,6 +25,7 @@ bool call_subtracts(const expr *call)
 /* A count, sum, min or max that is being worked out from cells. */
 typedef struct derivation {
     workspace *work;
+    const held_cube *cube;
     const star *star;
     const char *name;
     aggregate_kind kind;
@@ -138,6 +140,67 @@ static cube_status derive_scaled(const derivation *own, const expr *value, const
     return CUBE_OK;
 }
 
+static bool is_exact_addition(const expr *value)
+{
+    return (expr_is_call(value, "+") || expr_is_call(value, "-")) && type_is_exact(value->type) &&
+           type_is_exact(value->arguments[0]->type);
+}
+
+/* A segment's cuboids leave out the count of a value that is never NULL there. */
+static bool is_left_out(const held_cube *cube, size_t part)
+{
+    for (const held_segment *held = cube->held; held < cube->held + cube->segment_count; held++)
+        for (size_t i = 0; i < held->cuboid_count; i++) {
+            const stored_table *table = held->cuboids[i].table;
+            if (table->entry->kind != TABLE_CUBOID)
+                continue;
+            if (stored_table_find(table, FIRST_PART_ID + (uint32_t)part))
+                return false;
+            break;
+        }
+    return true;
+}
+
+/* Clears `is_whole` unless each term is a constant, or a value whose sum is stored, and none is ever NULL. */
+static cube_status check_terms(const derivation *own, const expr *value, bool *is_whole)
+{
+    const expr *sum;
+    const expr *count;
+    if (value->kind == EXPR_CONSTANT) {
+        *is_whole &= value->value->type != CUBE_NULL;
+        return CUBE_OK;
+    }
+    TRY(expr_unary(own->work, "sum", value, &sum));
+    TRY(expr_unary(own->work, "count", value, &count));
+    size_t part = call_part(own->star, count);
+    if (part != NO_PART && call_part(own->star, sum) != NO_PART) {
+        *is_whole &= is_left_out(own->cube, part);
+        return CUBE_OK;
+    }
+    *is_whole &= is_exact_addition(value) || is_widening(value) ||
+                 (expr_is_call(value, "*") &&
+                  (value->arguments[0]->kind == EXPR_CONSTANT || value->arguments[1]->kind == EXPR_CONSTANT));
+    for (size_t i = 0; *is_whole && i < value->argument_count; i++)
+        TRY(check_terms(own, value->arguments[i], is_whole));
+    return CUBE_OK;
+}
+
+/* Leaves `derived` NULL if a NULL in one term might take the other out of the sum. */
+static cube_status derive_addition(const derivation *own, const expr *value, const expr **derived)
+{
+    bool is_whole = true;
+    const expr *terms[2];
+    TRY(check_terms(own, value, &is_whole));
+    if (!is_whole)
+        return CUBE_OK;
+    *derived = own->star->parts[0].meaning;
+    if (own->kind == AGGREGATE_COUNT)
+        return CUBE_OK;
+    TRY(derive(own, value->arguments[0], &terms[0]));
+    TRY(derive(own, value->arguments[1], &terms[1]));
+    return expr_binary(own->work, value->function->name, terms[0], terms[1], derived);
+}
+
 /* Leaves `derived` NULL if no rule takes the value apart. */
 static cube_status derive_by_rule(const derivation *own, const expr *value, data_type type,
                                   const expr **derived)
@@ -153,6 +216,8 @@ static cube_status derive_by_rule(const derivation *own, const expr *value, data
     }
     if (is_widening(value))
         return derive(own, value->arguments[0], derived);
+    if (adds && is_exact_addition(value))
+        return derive_addition(own, value, derived);
     return adds ? derive_scaled(own, value, derived) : CUBE_OK;
 }
 
@@ -203,7 +268,8 @@ cube_status call_cell_argument(workspace *work, const held_cube *cube, const exp
     if (call_part(star, call) != NO_PART)
         return CUBE_OK;
     if (kind <= AGGREGATE_MAX)
-        return derive(&(derivation){work, star, call->function->name, kind}, call->arguments[0], argument);
+        return derive(&(derivation){work, cube, star, call->function->name, kind}, call->arguments[0],
+                      argument);
     TRY(find_filtered(work, star, call, argument));
     if (*argument)
         return CUBE_OK;
@@ -211,6 +277,6 @@ cube_status call_cell_argument(workspace *work, const held_cube *cube, const exp
         return moment_of_dimensions(work, star, call, argument);
     /* The value is masked by the key, which must thus be the same for all of a cell's rows. */
     bool sums = kind == AGGREGATE_SUM_AT;
-    return derive(&(derivation){work, star, sums ? "sum" : "min", sums ? AGGREGATE_SUM : AGGREGATE_MIN},
+    return derive(&(derivation){work, cube, star, sums ? "sum" : "min", sums ? AGGREGATE_SUM : AGGREGATE_MIN},
                   call->arguments[0], argument);
 }

@@ -47,7 +47,9 @@ GROUPS = {"no key": 0, "100 groups": 100, "100,000 groups": 100_000}
 def check_approximate(db, answer, sql, tolerance):
     exact = sql.replace("approx_count_distinct(", "count(DISTINCT ").replace("approx_quantile", "quantile_disc")
     db.register("answer", pa.table(answer))
-    worst = db.sql(f"SELECT max(abs(answer.a / exact.a - 1)) FROM answer JOIN ({exact}) exact USING (k)").fetchone()[0]
+    worst = db.sql(f"SELECT max(abs(answer.a / exact.a - 1)) FROM answer JOIN ({exact}) exact USING (k)").fetchall()[0][
+        0
+    ]
     if worst > tolerance:
         raise SystemExit(f"the answer to {sql} is off by {worst:.1%}")
 
@@ -101,7 +103,11 @@ FROM_CUBE = {
 def run_cube():
     columns = {"day": numbers(360), "shop": numbers(100), "channel": numbers(5), "visitor": numbers(50_000)}
     table = pa.table({**columns, "wait": draws.lognormal(3, 1, ROWS)})
-    with tempfile.TemporaryDirectory() as folder, libcube.open(f"{folder}/store") as store, duckdb.connect() as db:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        libcube.open(f"{folder}/s", result_cache=0) as store,
+        duckdb.connect() as db,
+    ):
         store.create_cube(MODEL).build({"t": table})
         db.from_arrow(table).create("t")
         for name, sql in FROM_CUBE.items():

@@ -155,6 +155,7 @@ def _rewritten(random):
         f"CASE size WHEN 1 THEN {x} WHEN 2 THEN NULL ELSE CASE WHEN {second} THEN {x} END END",
         f"CAST({x} AS double)",
     ]
+    branches.append(f"if({first}, {x}, 2)")
     scaled = [f"{x} * 3", f"0.5 * {x}", f"-{x}", f"{x} / 4", f"coalesce({x}, 0)"] + [f"{x} * size"] * (x != "weight")
     name = random.choice(["sum", "avg", "count", "min", "max"])
     is_extreme = name in ("min", "max")
