@@ -2,7 +2,9 @@
 
 #include "exec/buckets.h"
 #include "exec/collect.h"
+#include "exec/scans.h"
 #include "exec/window_rows.h"
+#include "exec/window_totals.h"
 
 /* Whole partitions with their calls computed. */
 typedef struct solution {
@@ -25,20 +27,30 @@ typedef struct solved_block {
     size_t first_row;
 } solved_block;
 
-static cube_status solve(workspace *work, const window_scan *scan, solution *solution)
+static cube_status take_steps(window_rows *rows, size_t column_count, solution *solution)
 {
-    const window *window = &scan->window;
-    window_rows rows = {work, window, .input = solution->input};
-    if (rows.input.rows == 0)
-        return CUBE_OK;
-    ALLOCATE(solution->calls, work->arena, window->call_count);
-    TRY(window_rows_sort(&rows, scan->input.output_count));
-    solution->order = rows.order;
+    const window *window = rows->window;
+    ALLOCATE(solution->calls, rows->kept, window->call_count);
+    TRY(window_rows_sort(rows, column_count));
+    solution->order = rows->order;
     for (size_t i = 0; i < window->call_count; i++) {
-        TRY(runtime_check(work->runtime, work->error));
-        TRY(window_compute(&rows, &window->calls[i], &solution->calls[i]));
+        vector values;
+        arena_free(rows->work->arena);
+        TRY(runtime_check(rows->work->runtime, rows->work->error));
+        TRY(window_compute(rows, &window->calls[i], &values));
+        TRY(vector_copy(&values, rows->count, rows->kept, &solution->calls[i]));
     }
     return CUBE_OK;
+}
+
+static cube_status solve(workspace *work, const window_scan *scan, solution *solution)
+{
+    arena scratch = {.budget = work->arena->budget};
+    window_rows rows = {&(workspace){&scratch, work->runtime, .error = work->error}, work->arena,
+                        &scan->window, .input = solution->input};
+    cube_status status = rows.input.rows ? take_steps(&rows, scan->input.output_count, solution) : CUBE_OK;
+    arena_free(&scratch);
+    return status;
 }
 
 static cube_status push_rows(const solution *solution, size_t first_row, size_t end, cursor *cursor)
@@ -178,7 +190,7 @@ static cube_status open_whole(workspace *work, window_scan *scan)
     return solve(work, scan, &scan->whole);
 }
 
-cube_status window_scan_open(workspace *work, const window *window, scan **opened)
+static cube_status open_sorted(workspace *work, const window *window, scan **opened)
 {
     static const scan_kind kind = {read_morsel, fetch_column, .sparse_below = 2};
     window_scan *scan;
@@ -189,4 +201,48 @@ cube_status window_scan_open(workspace *work, const window *window, scan **opene
     TRY(describe_columns(work, window->input->output_count, scan));
     size_t bucket_count = window->partition_count ? buckets_wanted(scan->input.rows) : 1;
     return bucket_count > 1 ? open_buckets(work, scan, bucket_count) : open_whole(work, scan);
+}
+
+static cube_status append_totals(workspace *work, const window *window, const expr **totals, scan **opened)
+{
+    expr_list outputs = {0};
+    pipeline *rows;
+    ALLOCATE(rows, work->arena, 1);
+    *rows = *window->input;
+    for (size_t i = 0; i < rows->output_count + window->call_count; i++)
+        TRY(expr_list_append(work, &outputs,
+                             i < rows->output_count ? rows->outputs[i] : totals[i - rows->output_count]));
+    TRY(pipeline_set_outputs(work, rows, outputs.items, outputs.count));
+    return union_scan_open(work, rows, 1, opened);
+}
+
+/* Beside calls that need the rows in order, a total is carried along as lag(total, 0). */
+static cube_status carry_totals(workspace *work, window mixed, const expr **totals, scan **opened)
+{
+    const expr *zero;
+    window_call *calls;
+    TRY(expr_integer(work, 0, &zero));
+    ALLOCATE(calls, work->arena, mixed.call_count);
+    for (size_t i = 0; i < mixed.call_count; i++)
+        calls[i] = totals[i]
+                       ? (window_call){WINDOW_LAG, totals[i]->type, {totals[i], zero}, .argument_count = 2}
+                       : mixed.calls[i];
+    mixed.calls = calls;
+    return open_sorted(work, &mixed, opened);
+}
+
+cube_status window_scan_open(workspace *work, const window *window, scan **opened)
+{
+    bool all_are_totals = true;
+    bool needs_totals = false;
+    for (size_t i = 0; i < window->call_count; i++) {
+        all_are_totals &= window_call_is_total(&window->calls[i]);
+        needs_totals |= window->calls[i].kind == WINDOW_OTHER_AGGREGATE;
+    }
+    if (!all_are_totals && !needs_totals)
+        return open_sorted(work, window, opened);
+    const expr **totals;
+    TRY(window_totals(work, window, &totals));
+    return all_are_totals ? append_totals(work, window, totals, opened)
+                          : carry_totals(work, *window, totals, opened);
 }

@@ -233,7 +233,7 @@ static cube_status compute_moment(window_rows *rows, const window_call *call, ve
         framed_values input = {rows->work, .count = rows->count};
         int64_t *states;
         rows->moments_call = call;
-        ALLOCATE(rows->moments, rows->work->arena, rows->count * width);
+        ALLOCATE(rows->moments, rows->kept, rows->count * width);
         TRY(window_rows_frame(rows, &call->frame, &input.frames));
         TRY(list_moments(rows, call, width, &states));
         TRY(slide(&input, MERGE_MOMENTS, width, states, rows->moments));

@@ -92,34 +92,37 @@ cube_status window_rows_sort(window_rows *rows, size_t column_count)
     size_t count = rows->count = rows->input.rows;
     size_t key_count = window->partition_count + window->order_count;
     sort_key *keys;
+    uint32_t *order;
     uint8_t *changes;
     ALLOCATE(keys, arena, key_count);
-    ALLOCATE_ZEROED(rows->ordered, arena, column_count);
+    ALLOCATE_ZEROED(rows->ordered, rows->kept, column_count);
     sort_key *order_keys = keys + window->partition_count;
     for (size_t i = 0; i < window->partition_count; i++)
         TRY(partition_key(rows, window->partition[i], &keys[i]));
     for (size_t i = 0; i < window->order_count; i++)
         TRY(order_key(rows, &window->order[i], &order_keys[i]));
-    TRY(order_rows(keys, key_count, count, count, arena, &rows->order));
+    TRY(order_rows(keys, key_count, count, count, arena, &order));
+    ALLOCATE(rows->order, rows->kept, count);
+    memcpy(rows->order, order, count * sizeof *order);
     ALLOCATE_ZEROED(changes, arena, count);
     flag_changes(rows, keys, window->partition_count, changes);
-    TRY(list_runs(changes, count, arena, &rows->partitions));
+    TRY(list_runs(changes, count, rows->kept, &rows->partitions));
     rows->peers = rows->partitions;
     if (!window->order_count || !looks_at_peers(window))
         return CUBE_OK;
     flag_changes(rows, order_keys, window->order_count, changes);
-    return list_runs(changes, count, arena, &rows->peers);
+    return list_runs(changes, count, rows->kept, &rows->peers);
 }
 
 cube_status window_rows_read(window_rows *rows, const expr *value, vector *values)
 {
-    arena *arena = rows->work->arena;
     if (value->kind == EXPR_CONSTANT)
-        return vector_repeat(value->value, value->type, rows->count, arena, values);
+        return vector_repeat(value->value, value->type, rows->count, rows->work->arena, values);
     vector *ordered = &rows->ordered[value->column];
     if (!ordered->words) {
-        TRY(vector_gather(&rows->input.columns[value->column], rows->order, rows->count, arena, ordered));
-        TRY(vector_decode(ordered, rows->count, arena));
+        TRY(vector_gather(&rows->input.columns[value->column], rows->order, rows->count, rows->kept,
+                          ordered));
+        TRY(vector_decode(ordered, rows->count, rows->kept));
     }
     *values = *ordered;
     return CUBE_OK;

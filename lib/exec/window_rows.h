@@ -13,7 +13,8 @@ typedef struct row_runs {
 
 /* Rows are numbered in the window's order, except in `input`. */
 typedef struct window_rows {
-    workspace *work;
+    workspace *work;      /* whose arena lasts for one step: the sort, or a call */
+    arena *kept;          /* for the fields below */
     const window *window; /* whose keys and arguments are constants, or columns of `input` */
     frame input;
     size_t count;

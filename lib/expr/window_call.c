@@ -103,7 +103,13 @@ static cube_status check_frame(workspace *work, const window_request *request, w
         frame->end.kind == EDGE_UNBOUNDED_PRECEDING)
         return FAIL(work->error, CUBE_ERROR_QUERY, "the window's frame ends before it starts");
     TRY(check_offset(work, request, &frame->start));
-    return check_offset(work, request, &frame->end);
+    TRY(check_offset(work, request, &frame->end));
+    /* With no order, all the rows tie. */
+    bool holds_ties = frame->measure != WINDOW_ROWS && frame->start.kind <= EDGE_CURRENT_ROW &&
+                      frame->end.kind >= EDGE_CURRENT_ROW;
+    if (window_frame_is_whole(frame) || (holds_ties && !request->order_count))
+        *frame = (window_frame){WINDOW_ROWS, .end.kind = EDGE_UNBOUNDED_FOLLOWING};
+    return CUBE_OK;
 }
 
 static cube_status resolve_function(workspace *work, const window_function *function,
@@ -135,6 +141,7 @@ static cube_status resolve_function(workspace *work, const window_function *func
 typedef struct expansion {
     workspace *work;
     const window_request *request;
+    const expr **arguments; /* the request's, under its filter */
     window_frame frame;
     window_registrar registrar;
     void *context;
@@ -144,49 +151,49 @@ static cube_status restore_argument(void *context, const expr *node, const expr 
 {
     const expansion *expansion = context;
     if (node->kind == EXPR_COLUMN)
-        *replacement = expansion->request->arguments[node->column];
+        *replacement = expansion->arguments[node->column];
     return CUBE_OK;
 }
 
-static bool find_aggregate_kind(const expr *call, window_kind *kind)
+static cube_status choose_kind(const expansion *expansion, const expr *call, window_kind *kind)
 {
     static const window_kind kinds[] = {[AGGREGATE_COUNT] = WINDOW_COUNT,
                                         [AGGREGATE_SUM] = WINDOW_SUM,
                                         [AGGREGATE_MIN] = WINDOW_MIN,
                                         [AGGREGATE_MAX] = WINDOW_MAX,
                                         [AGGREGATE_MOMENT] = WINDOW_MOMENT};
+    const window_request *request = expansion->request;
+    cube_error *error = expansion->work->error;
     aggregate_kind aggregate = call->function->aggregate;
-    if (call->option == CALL_DISTINCT) {
-        *kind = WINDOW_COUNT_DISTINCT;
-        return aggregate == AGGREGATE_COUNT && call->argument_count == 1;
-    }
-    if (aggregate >= COUNT_OF(kinds))
-        return false;
-    *kind = kinds[aggregate];
-    return true;
+    bool is_distinct = call->option == CALL_DISTINCT;
+    *kind = is_distinct                   ? WINDOW_COUNT_DISTINCT
+            : aggregate < COUNT_OF(kinds) ? kinds[aggregate]
+                                          : WINDOW_OTHER_AGGREGATE;
+    if (aggregate == AGGREGATE_REGISTERS ||
+        (is_distinct && (aggregate != AGGREGATE_COUNT || call->argument_count > 1)))
+        return FAIL(error, CUBE_ERROR_QUERY, "\"%s\"%s is not supported with OVER; count(DISTINCT x) is",
+                    request->name, request->distinct ? " with this DISTINCT" : "");
+    if (*kind == WINDOW_OTHER_AGGREGATE && !window_frame_is_whole(&expansion->frame))
+        return FAIL(
+            error, CUBE_ERROR_QUERY,
+            "\"%s\" is supported only over whole partitions; leave out the window's ORDER BY and frame",
+            request->name);
+    return CUBE_OK;
 }
 
 static cube_status register_aggregate(void *context, const expr *node, const expr **replacement)
 {
     expansion *expansion = context;
     workspace *work = expansion->work;
-    const window_request *request = expansion->request;
     if (node->kind != EXPR_CALL || !node->function->aggregate)
         return restore_argument(context, node, replacement);
     window_call call = {.type = node->type,
                         .argument_count = node->argument_count,
                         .frame = expansion->frame,
                         .aggregate = node->function};
-    if (!find_aggregate_kind(node, &call.kind))
-        return FAIL(work->error, CUBE_ERROR_QUERY,
-                    "\"%s\"%s is not supported with OVER; compute it with GROUP BY, and join that",
-                    request->name, request->distinct ? " with this DISTINCT" : "");
+    TRY(choose_kind(expansion, node, &call.kind));
     for (size_t i = 0; i < call.argument_count; i++)
         TRY(expr_rewrite(work, node->arguments[i], restore_argument, context, &call.arguments[i]));
-    if (request->filter && !call.argument_count)
-        TRY(expr_integer(work, 1, &call.arguments[call.argument_count++]));
-    for (size_t i = 0; i < call.argument_count; i++)
-        TRY(put_on_filter(work, request->filter, &call.arguments[i]));
     return expansion->registrar(expansion->context, &call, replacement);
 }
 
@@ -199,15 +206,20 @@ static cube_status expand_aggregate(expansion *expansion, const expr **bound)
     if (!is_aggregate_name(request->name))
         return FAIL(work->error, CUBE_ERROR_QUERY,
                     "\"%s\" is no aggregate or window function, and takes no OVER", request->name);
-    const expr **arguments;
-    ALLOCATE(arguments, work->arena, request->argument_count);
-    for (size_t i = 0; i < request->argument_count; i++) {
-        arguments[i] = request->arguments[i];
-        if (arguments[i]->kind != EXPR_CONSTANT)
-            TRY(expr_column(work, i, arguments[i]->type, &arguments[i]));
+    size_t count = MAX(request->argument_count, request->filter && strcmp(request->name, "count") == 0);
+    const expr **stand_ins;
+    ALLOCATE(expansion->arguments, work->arena, count);
+    ALLOCATE(stand_ins, work->arena, count);
+    for (size_t i = 0; i < count; i++) {
+        const expr **argument = &expansion->arguments[i];
+        *argument = request->argument_count ? request->arguments[i] : request->filter;
+        if (i == 0 || known->aggregate != AGGREGATE_QUANTILE)
+            TRY(put_on_filter(work, request->filter, argument));
+        stand_ins[i] = *argument;
+        if ((*argument)->kind != EXPR_CONSTANT)
+            TRY(expr_column(work, i, (*argument)->type, &stand_ins[i]));
     }
-    TRY(expr_call(work, request->name, request->distinct ? CALL_DISTINCT : 0, arguments,
-                  request->argument_count, bound));
+    TRY(expr_call(work, request->name, request->distinct ? CALL_DISTINCT : 0, stand_ins, count, bound));
     return expr_rewrite(work, *bound, register_aggregate, expansion, bound);
 }
 
@@ -220,7 +232,7 @@ cube_status window_bind(workspace *work, const window_request *request, window_r
         return FAIL(work->error, CUBE_ERROR_QUERY, "\"%s\" takes no IGNORE NULLS", request->name);
     TRY(check_frame(work, request, &call.frame));
     if (!function)
-        return expand_aggregate(&(expansion){work, request, call.frame, registrar, context}, bound);
+        return expand_aggregate(&(expansion){work, request, NULL, call.frame, registrar, context}, bound);
     TRY(resolve_function(work, function, request, &call));
     return registrar(context, &call, bound);
 }

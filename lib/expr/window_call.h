@@ -34,6 +34,11 @@ typedef struct window_frame {
 
 #define WINDOW_DEFAULT_FRAME ((window_frame){.end.kind = EDGE_CURRENT_ROW})
 
+static inline bool window_frame_is_whole(const window_frame *frame)
+{
+    return frame->start.kind == EDGE_UNBOUNDED_PRECEDING && frame->end.kind == EDGE_UNBOUNDED_FOLLOWING;
+}
+
 typedef struct window_key {
     const expr *value;
     bool descending;
@@ -58,7 +63,8 @@ typedef enum window_kind {
     WINDOW_SUM,
     WINDOW_MIN,
     WINDOW_MAX,
-    WINDOW_MOMENT
+    WINDOW_MOMENT,
+    WINDOW_OTHER_AGGREGATE /* whose frame is always the whole partition */
 } window_kind;
 
 /* One column for lib/exec to compute. A planner may rewrite the arguments, to others of the same types. */

@@ -74,6 +74,8 @@ CASES = [
     "if({bool}, {count}, {decimal})",
     "iif({count} > 0, {text}, 'no') -> if({count} > 0, {text}, 'no')",
     "nvl({count}, {int}) -> ifnull({count}, {int})",
+    "isnull({count}, 1) -> ifnull({count}, 1)",
+    "isnull({text}) -> {text} IS NULL",
     "nvl2({text}, {count}, 9) -> if({text} IS NULL, 9, {count})",
     *(
         f"TRY_CAST({{{kind}}} AS {to})"
