@@ -10,6 +10,8 @@ void evaluator_start(evaluator *evaluator, arena *scratch, cube_error *error,
     evaluator->read_column = read_column;
     evaluator->read_nulls = NULL;
     evaluator->active = NULL;
+    evaluator->runtime = NULL;
+    evaluator->steps = 0;
     evaluator_advance(evaluator, 0);
 }
 
@@ -142,6 +144,7 @@ cube_status expr_evaluate_frame(workspace *work, const expr *node, const frame *
     reader.rows = rows;
     reader.first_row = 0;
     evaluator_start(&reader.evaluator, work->arena, work->error, read_frame_column);
+    reader.evaluator.runtime = work->runtime;
     if (rows->rows <= BATCH_ROWS) {
         evaluator_advance(&reader.evaluator, rows->rows);
         return expr_evaluate_coded(node, &reader.evaluator, values);

@@ -6,7 +6,8 @@
 #include "expr/expr.h"
 
 enum {
-    REMEMBERED_VECTORS = 64
+    REMEMBERED_VECTORS = 64,
+    STEPS_BETWEEN_CHECKS = 1 << 22
 };
 
 typedef struct evaluator evaluator;
@@ -19,6 +20,9 @@ struct evaluator {
     /* May be NULL. Quicker, where only the NULL flags are wanted. */
     cube_status (*read_nulls)(evaluator *evaluator, size_t column, const uint8_t **nulls);
     const uint8_t *active; /* inside a CASE: only the rows flagged here matter, and no other may fail */
+
+    const runtime *runtime; /* may be NULL; for evaluator_spend */
+    size_t steps;
 
     /* What stands twice in a batch's expressions is computed once. */
     uint64_t remembered; /* a bit for each slot in use */
@@ -35,6 +39,17 @@ static inline void evaluator_advance(evaluator *evaluator, size_t count)
 {
     evaluator->count = count;
     evaluator->remembered = 0;
+}
+
+/* Counts work that the number of rows does not bound, such as that on long texts, so that it can be
+ * cancelled. */
+static inline cube_status evaluator_spend(evaluator *evaluator, size_t steps)
+{
+    evaluator->steps += steps;
+    if (evaluator->steps < STEPS_BETWEEN_CHECKS || !evaluator->runtime)
+        return CUBE_OK;
+    evaluator->steps = 0;
+    return runtime_check(evaluator->runtime, evaluator->error);
 }
 
 /* The vector is coded if the expression's facts have a dictionary. */

@@ -67,7 +67,7 @@ static cube_status fold(workspace *work, const expr *call, const expr **made)
     text room;
     cube_status status = expr_evaluate_frame(work, call, &(frame){.rows = 1}, &result);
     if (status != CUBE_OK)
-        return status == CUBE_ERROR_MEMORY ? status : CUBE_OK;
+        return status == CUBE_ERROR_MEMORY || status == CUBE_CANCELLED ? status : CUBE_OK;
     cube_value value = vector_value(&result, call->type, 0, &room);
     return expr_constant(work, &value, call->type, made);
 }

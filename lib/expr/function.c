@@ -185,6 +185,7 @@ cube_status compute_rows(const expr *call, row_function row, const vector *argum
                 values[a] = vector_value(&arguments[a], call->arguments[a]->type, i, &rooms[a]);
             value = (cube_value){.type = call->type.kind, .scale = call->type.scale};
             TRY(row(call, values, evaluator, &value));
+            TRY(evaluator_spend(evaluator, values[0].length + value.length));
         }
         buffer_set(&buffer, i, &value);
     }

@@ -3,7 +3,7 @@
 #ifndef EXPR_REGEXP_H
 #define EXPR_REGEXP_H
 
-#include "base/memory.h"
+#include "expr/evaluate.h"
 
 enum {
     REGEXP_GROUPS = 10, /* that can be read: the whole match, and the first nine in brackets */
@@ -57,10 +57,10 @@ cube_status regexp_compile(span pattern, regexp_options options, arena *arena, r
 typedef struct regexp_search regexp_search;
 
 /* `group_count` is how many groups are wanted. With none, a search stops at the first sign of a match. */
-cube_status regexp_search_create(const regexp *regexp, size_t group_count, arena *arena,
+cube_status regexp_search_create(const regexp *regexp, size_t group_count, evaluator *evaluator,
                                  regexp_search **created);
 
 /* Finds the first match that starts at `from` or later. A group that takes no part in it is empty. */
-bool regexp_find(regexp_search *search, span text, size_t from, span *groups);
+cube_status regexp_find(regexp_search *search, span text, size_t from, span *groups, bool *found);
 
 #endif

@@ -59,9 +59,10 @@ typedef struct searcher {
 static cube_status match_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                              cube_value *result)
 {
-    (void)evaluator;
     const searcher *searcher = call->prepared;
-    result->integer = regexp_find(searcher->search, value_span(&arguments[0]), 0, NULL);
+    bool found;
+    TRY(regexp_find(searcher->search, value_span(&arguments[0]), 0, NULL, &found));
+    result->integer = found;
     return CUBE_OK;
 }
 
@@ -74,7 +75,7 @@ static cube_status extract_row(const expr *call, const cube_value *arguments, ev
     if (group < 0 || group >= REGEXP_GROUPS)
         return FAIL(evaluator->error, CUBE_ERROR_QUERY, "regexp_extract takes a group from 0 to %d",
                     REGEXP_GROUPS - 1);
-    (void)regexp_find(searcher->search, value_span(&arguments[0]), 0, groups);
+    TRY(regexp_find(searcher->search, value_span(&arguments[0]), 0, groups, &(bool){false}));
     result->text = groups[group].data;
     result->length = groups[group].length;
     return CUBE_OK;
@@ -132,8 +133,11 @@ static cube_status replace_row(const expr *call, const cube_value *arguments, ev
     span value = value_span(&arguments[0]);
     span groups[REGEXP_GROUPS];
     size_t copied = 0;
-    for (size_t from = 0, count = 0; from <= value.length && (count == 0 || call->option == REPLACES_ALL) &&
-                                     regexp_find(searcher->search, value, from, groups);) {
+    for (size_t from = 0, count = 0; from <= value.length && (count == 0 || call->option == REPLACES_ALL);) {
+        bool found;
+        TRY(regexp_find(searcher->search, value, from, groups, &found));
+        if (!found)
+            break;
         size_t start = (size_t)(groups[0].data - value.data);
         if (count && start == copied && groups[0].length == 0) {
             from = MAX(text_advance(value, from, 1), from + 1);
@@ -155,7 +159,7 @@ static cube_status compute_regexp(const expr *call, evaluator *evaluator, vector
     searcher searcher = {.regexp = call->prepared};
     size_t group_count = call->type.kind == CUBE_BOOL ? 0 : searcher.regexp->group_count;
     vector arguments[4];
-    TRY(regexp_search_create(searcher.regexp, group_count, evaluator->scratch, &searcher.search));
+    TRY(regexp_search_create(searcher.regexp, group_count, evaluator, &searcher.search));
     TRY(expr_evaluate_arguments(call, evaluator, arguments));
     expr searching = *call;
     searching.prepared = &searcher;

@@ -13,6 +13,7 @@ typedef struct way_list {
 
 struct regexp_search {
     const regexp *regexp;
+    evaluator *evaluator;
     size_t mark_count;
     span text;
     way_list lists[2];
@@ -20,12 +21,13 @@ struct regexp_search {
     uint64_t *reached; /* for each step, the last round in which a way reached it */
 };
 
-cube_status regexp_search_create(const regexp *regexp, size_t group_count, arena *arena,
+cube_status regexp_search_create(const regexp *regexp, size_t group_count, evaluator *evaluator,
                                  regexp_search **created)
 {
+    arena *arena = evaluator->scratch;
     regexp_search *search;
     ALLOCATE(search, arena, 1);
-    *search = (regexp_search){regexp, .mark_count = 2 * group_count};
+    *search = (regexp_search){regexp, evaluator, .mark_count = 2 * group_count};
     *created = search;
     ALLOCATE_ZEROED(search->reached, arena, regexp->step_count);
     for (size_t i = 0; i < COUNT_OF(search->lists); i++) {
@@ -110,24 +112,25 @@ static const uint32_t *advance_ways(regexp_search *search, const way_list *ways,
     return NULL;
 }
 
-bool regexp_find(regexp_search *search, span text, size_t from, span *groups)
+cube_status regexp_find(regexp_search *search, span text, size_t from, span *groups, bool *found)
 {
     uint32_t unset[2 * REGEXP_GROUPS] = {0};
-    bool found = false;
+    *found = false;
     search->text = text;
     search->round++;
     search->lists[0].count = 0;
     for (size_t at = from, turn = 0;; turn ^= 1) {
-        if (!found)
+        if (!*found)
             add_ways(search, &search->lists[turn], search->regexp->steps, at, unset);
+        TRY(evaluator_spend(search->evaluator, search->regexp->step_count));
         bool has_more = at < text.length;
         uint32_t character = has_more ? character_read(text, &at) : 0;
         const uint32_t *marks = advance_ways(search, &search->lists[turn], has_more ? &character : NULL, at,
                                              &search->lists[!turn]);
         for (size_t i = 0; marks && i < search->mark_count; i += 2)
             groups[i / 2] = (span){text.data + marks[i], marks[i + 1] - marks[i]};
-        found |= marks != NULL;
-        if (!has_more || (found && (!search->mark_count || !search->lists[!turn].count)))
-            return found;
+        *found |= marks != NULL;
+        if (!has_more || (*found && (!search->mark_count || !search->lists[!turn].count)))
+            return CUBE_OK;
     }
 }

@@ -188,6 +188,7 @@ static cube_status translate_row(const expr *call, const cube_value *arguments, 
     result->text = end;
     for (size_t at = 0, next; at < value.length; at = next) {
         next = text_advance(value, at, 1);
+        TRY(evaluator_spend(evaluator, from.length));
         const char *found = memmem(from.data, from.length, value.data + at, next - at);
         size_t place =
             found ? text_advance(to, 0, text_count_characters((span){from.data, (size_t)(found - from.data)}))

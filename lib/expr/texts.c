@@ -3,7 +3,7 @@
 #include "expr/function.h"
 
 /* On a mismatch only the last % needs to take one more character. */
-static bool like_matches(span value, span pattern, int escape)
+static cube_status match_like(span value, span pattern, int escape, evaluator *evaluator, int64_t *matches)
 {
     size_t at = 0;
     size_t next = 0;
@@ -17,7 +17,7 @@ static bool like_matches(span value, span pattern, int escape)
             retry_at = at;
             retry_next = ++next;
             if (next == pattern.length)
-                return true;
+                break;
         } else if (wanted == '_' && !escaped) {
             at = text_advance(value, at, 1);
             next++;
@@ -25,15 +25,18 @@ static bool like_matches(span value, span pattern, int escape)
             at++;
             next += 1 + escaped;
         } else if (retry_next) {
+            TRY(evaluator_spend(evaluator, at - retry_at));
             at = retry_at = text_advance(value, retry_at, 1);
             next = retry_next;
         } else {
-            return false;
+            *matches = false;
+            return CUBE_OK;
         }
     }
     while (next < pattern.length && pattern.data[next] == '%' && escape != '%')
         next++;
-    return next == pattern.length;
+    *matches = next == pattern.length;
+    return CUBE_OK;
 }
 
 static cube_status like_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
@@ -49,9 +52,8 @@ static cube_status like_row(const expr *call, const cube_value *arguments, evalu
     for (size_t i = 0; escapes && i < pattern.length; i++)
         if (pattern.data[i] == arguments[2].text[0] && ++i == pattern.length)
             return FAIL(evaluator->error, CUBE_ERROR_QUERY, "a LIKE pattern ends with its escape character");
-    result->integer =
-        like_matches(value_span(&arguments[0]), pattern, escapes ? arguments[2].text[0] : NO_ESCAPE);
-    return CUBE_OK;
+    return match_like(value_span(&arguments[0]), pattern, escapes ? arguments[2].text[0] : NO_ESCAPE,
+                      evaluator, &result->integer);
 }
 
 static cube_status resolve_ilike(workspace *work, expr *call, const expr **replacement)
@@ -164,7 +166,6 @@ static cube_status side_row(const expr *call, const cube_value *arguments, evalu
 static cube_status trim_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                             cube_value *result)
 {
-    (void)evaluator;
     /* Unicode's space separators, which tabs and line ends are not among. */
     static const char spaces[] =
         u8" \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000";
@@ -172,12 +173,14 @@ static cube_status trim_row(const expr *call, const cube_value *arguments, evalu
     span rest = value_span(&arguments[0]);
     while (call->function->variant & AT_START && rest.length) {
         size_t size = text_advance(rest, 0, 1);
+        TRY(evaluator_spend(evaluator, set.length));
         if (!memmem(set.data, set.length, rest.data, size))
             break;
         rest = (span){rest.data + size, rest.length - size};
     }
     while (call->function->variant & AT_END && rest.length) {
         size_t last = rest.length - 1;
+        TRY(evaluator_spend(evaluator, set.length));
         while (last && continues_character(rest.data[last]))
             last--;
         if (!memmem(set.data, set.length, rest.data + last, rest.length - last))

@@ -133,7 +133,8 @@ def test_rows_that_fill_several_buckets(oracles, seed):
 @pytest.mark.parametrize("others", ["", "row_number() OVER w > 0,"])
 def test_any_aggregate_over_whole_partitions(oracles, partition, others):
     sql = f"""SELECT id, median(x) OVER w, {others} quantile_disc(word, 0.25) FILTER (WHERE flag) OVER w,
-                     arg_max(day, id) FILTER (WHERE n > 0) OVER w, var_pop(n) OVER w, count(*) FILTER (WHERE flag) OVER w
+                     arg_max(day, id) FILTER (WHERE n > 0) OVER w, var_pop(n) OVER w,
+                     count(*) FILTER (WHERE flag) OVER w
               FROM t WINDOW w AS ({partition}) ORDER BY id"""
     assert_same_rows(libcube.query(sql, tables={"t": table(300)}).fetchall(), oracles[300].rows(sql), True, sql)
 

@@ -230,6 +230,22 @@ def test_time_zones(name):
     ]
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "regexp_matches({0}, '(a?){{400}}b')",
+        "regexp_replace({0}, 'a.*b|a', '', 'g')",
+        "{0} LIKE '%' || repeat('a', 100000) || 'b'",
+        "trim({0}, repeat('b', 9000000) || 'a')",
+        "translate({0}, repeat('b', 9000000), '')",
+    ],
+)
+@pytest.mark.parametrize("text", ["repeat('a', 9000000)"])
+def test_work_on_one_long_text_times_out(call, text):
+    with pytest.raises(libcube.Cancelled):
+        libcube.query(f"SELECT {call.format(text)} FROM t", tables={"t": pa.table({"n": [9_000_000]})}, timeout=0.05)
+
+
 def test_the_clock_is_read_once_for_each_query():
     def now():
         return datetime.now(timezone.utc).replace(tzinfo=None)
