@@ -59,6 +59,7 @@ typedef struct searcher {
 static cube_status match_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                              cube_value *result)
 {
+    (void)evaluator;
     const searcher *searcher = call->prepared;
     bool found;
     TRY(regexp_find(searcher->search, value_span(&arguments[0]), 0, NULL, &found));
