@@ -8,8 +8,8 @@ import pyarrow as pa
 from star_data import WORDS, Draw
 
 DIMENSIONS = ["day", "shop", "size", "paid"]
-NUMBERS = ["quantity", "price", "weight", "wealth", "size"]
-VALUES = [*NUMBERS, "note", "day", "shop", "paid", "extreme", "due"]
+NUMBERS = ["quantity", "price", "weight", "wealth", "size", "rating"]
+VALUES = [*NUMBERS, "note", "day", "shop", "paid", "extreme", "due", "region"]
 # Each with the dimension that decides it.
 CONDITIONS = {
     "paid": "paid",
@@ -18,10 +18,18 @@ CONDITIONS = {
     "shop IN ('a', 'b', 'über')": "shop",
     "day >= DATE '2024-02-01'": "day",
     "size = 99": "size",
+    "region <> 'a'": "shop",
     "quantity > 3": None,
     "note < 'b'": None,
 }
 FRACTIONS = ["0", "0.07", "0.25", "0.5", "0.9", "1", "-0.25", "0.55::double"]
+
+
+def draw_shops(random):
+    """Some facts' shops are not among them."""
+    draw = Draw(random, 10)
+    columns = {"region": draw.some(pa.string(), WORDS), "rating": draw.among(pa.int64(), range(5))}
+    return pa.table({"name": random.sample(WORDS, draw.rows), **columns})
 
 
 def draw_facts(random):

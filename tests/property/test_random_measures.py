@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 from layouts import LAYOUTS
-from measure_cases import CONDITIONS, DIMENSIONS, draw_aggregate, draw_facts
+from measure_cases import CONDITIONS, DIMENSIONS, draw_aggregate, draw_facts, draw_shops
 from oracle import Oracle, seeds
 
 import libcube
@@ -44,7 +44,7 @@ class Query:
             self.is_served &= bool(aggregate.measure and (condition == own_condition or CONDITIONS[condition]))
             self.tolerances.append(aggregate.tolerance)
             items.append(tuple(aggregate.filtered(condition)))
-        rest = f" FROM facts WHERE {where or 'true'}"
+        rest = f" FROM flat WHERE {where or 'true'}"
         rest += f" GROUP BY {', '.join(keys)} ORDER BY {', '.join(keys)}" if keys else ""
         self.ours, self.theirs = ("SELECT " + ", ".join(side) + rest for side in zip(*items, strict=True))
 
@@ -60,23 +60,30 @@ def draw_model(random):
         declared.append((aggregate, condition))
         measures[f"m{number}"] = measure or "count(*)"
     fact = {"name": "facts", "partition": {"column": "day", "by": "month"}}
-    group = {"include": DIMENSIONS, "joint": [random.sample(DIMENSIONS, 2)], "mandatory": []}
-    model = {"name": "cube", "fact": fact, "dimensions": DIMENSIONS, "measures": measures}
+    group = {"include": DIMENSIONS, "joint": [random.sample(DIMENSIONS, 2)]}
+    model = {
+        "name": "flat",
+        "fact": fact,
+        "lookups": [{"name": "shops", "on": {"facts.shop": "name"}}],
+        "dimensions": DIMENSIONS,
+        "measures": measures,
+    }
     return model | {"aggregation_groups": [group]}, declared
 
 
 @pytest.mark.parametrize("seed", seeds(16))
 def test_answers_equal_duckdb(seed, tmp_path):
     random = Random(seed)
-    facts = draw_facts(random)
+    tables = {"facts": draw_facts(random), "shops": draw_shops(random)}
     model, declared = draw_model(random)
     print(model)
-    laid_out = random.choice(list(LAYOUTS.values()))(facts)
     with libcube.open(tmp_path / "store") as store:
-        store.create_cube(model).build({"facts": facts})
-    with Oracle({"facts": facts}) as oracle, libcube.open(tmp_path / "store", threads=1 + seed % 3) as store:
+        store.create_cube(model).build(tables)
+    with Oracle(tables) as oracle, libcube.open(tmp_path / "store", threads=1 + seed % 3) as store:
+        oracle.execute("CREATE TABLE flat AS FROM facts LEFT JOIN shops ON shop = name")
+        flat = random.choice(list(LAYOUTS.values()))(oracle.table("FROM flat"))
         for query in (Query(random, declared) for _ in range(QUERIES)):
-            plain = libcube.query(query.ours, tables={"facts": laid_out}).fetchall()
+            plain = libcube.query(query.ours, tables={"flat": flat}).fetchall()
             assert_near(plain, oracle.rows(query.theirs), query.tolerances, query.ours)
             for rows_only in (True, False):
                 result = store.query(query.ours, rows_only=rows_only)

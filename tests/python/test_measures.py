@@ -187,6 +187,29 @@ def test_a_difference_is_served_only_without_nulls(has_null, tmp_path):
         assert bool(result.plan.rows_read) == has_null
 
 
+@pytest.mark.parametrize(
+    "call", ["median(x)", "percentile(x, 0.5)", "arg_max(s, x)", "corr(x, k)", "approx_count_distinct(s)"]
+)
+def test_too_little_memory_is_an_error(call):
+    t = duckdb.sql(
+        "SELECT i % 5000 AS k, i * 7919 % 300007 AS x, 'a text of some length ' || i AS s FROM range(300000) r(i)"
+    )
+    tables = {"t": t.to_arrow_table()}
+    for sql in (f"SELECT {call} FROM t", f"SELECT {call} FROM t GROUP BY k ORDER BY k LIMIT 1"):
+        expected = libcube.query(sql, tables=tables).fetchall()[0]
+        answered = []
+        for step in range(24):
+            try:
+                row = libcube.query(sql, tables=tables, memory_limit=int(40_000 * 1.5**step)).fetchall()[0]
+            except libcube.Error as error:
+                assert "memory" in str(error)
+            else:
+                assert row == pytest.approx(expected)
+                answered.append(step)
+                break
+        assert answered and answered[0] > 0
+
+
 def test_stored_sketch_keys_do_not_change():
     """Segments of two versions must agree on them."""
     sql = "SELECT approx_count_distinct(x), approx_count_distinct(x / 8), approx_count_distinct('text number ' || x)"
