@@ -147,16 +147,16 @@ static void update_followers(const contest *contest)
     const lanes *lanes = contest->lanes;
     _Alignas(64) int64_t words[2][BATCH_ROWS + PACK_LANES];
     _Alignas(64) uint32_t offsets[BATCH_ROWS + 2 * PACK_LANES];
-    for (size_t i = 0; i < contest->count; i++)
-        offsets[i] = contest->offsets[contest->rows[i]];
+    size_t count = contest->count;
+for (size_t i = 0; i < count; i++) offsets[i] = contest->offsets[contest->rows[i]];
     for (size_t lane = contest->first_lane + 1; lane < lanes->count; lane++) {
         uint8_t operation = lanes->operations[lane];
         if (lanes->leaders[lane] != contest->leader || operation == LANE_SECOND || !contest->inputs[lane])
             continue;
         for (size_t w = 0; w < (operation >= LANE_MAX_WIDE ? 2 : 1); w++)
-            kernels()->gather(contest->inputs[lane + w], contest->rows, contest->count, words[w]);
+            kernels()->gather(contest->inputs[lane + w], contest->rows, count, words[w]);
         update_alone(lanes, lane, contest->states + lane * contest->lane_step, contest->lane_step,
-                     (const int64_t *[]){words[0], words[1]}, offsets, contest->count, NULL);
+                     (const int64_t *[]){words[0], words[1]}, offsets, count, NULL);
     }
 }
 
@@ -166,14 +166,7 @@ static void update_leader(const lanes *lanes, size_t leader, int64_t *states, si
                           const read_ahead *ahead)
 {
     const accumulator *extreme = &lanes->accumulators[leader];
-    contest contest;
-    contest.lanes = lanes;
-    contest.leader = leader;
-    contest.first_lane = extreme->first_lane;
-    contest.states = states;
-    contest.lane_step = lane_step;
-    contest.inputs = inputs;
-    contest.offsets = offsets ? offsets : zero_offsets;
+contest contest = {lanes, leader, extreme->first_lane, states, lane_step, inputs, .offsets = offsets ? offsets : zero_offsets};
     if (extreme->lane_count == 1)
         find_winners(
             &contest,
