@@ -148,7 +148,8 @@ static void update_followers(const contest *contest)
     _Alignas(64) int64_t words[2][BATCH_ROWS + PACK_LANES];
     _Alignas(64) uint32_t offsets[BATCH_ROWS + 2 * PACK_LANES];
     size_t count = contest->count;
-for (size_t i = 0; i < count; i++) offsets[i] = contest->offsets[contest->rows[i]];
+    for (size_t i = 0; i < count; i++)
+        offsets[i] = contest->offsets[contest->rows[i]];
     for (size_t lane = contest->first_lane + 1; lane < lanes->count; lane++) {
         uint8_t operation = lanes->operations[lane];
         if (lanes->leaders[lane] != contest->leader || operation == LANE_SECOND || !contest->inputs[lane])
@@ -166,7 +167,13 @@ static void update_leader(const lanes *lanes, size_t leader, int64_t *states, si
                           const read_ahead *ahead)
 {
     const accumulator *extreme = &lanes->accumulators[leader];
-contest contest = {lanes, leader, extreme->first_lane, states, lane_step, inputs, .offsets = offsets ? offsets : zero_offsets};
+    contest contest = {lanes,
+                       leader,
+                       extreme->first_lane,
+                       states,
+                       lane_step,
+                       inputs,
+                       .offsets = offsets ? offsets : zero_offsets};
     if (extreme->lane_count == 1)
         find_winners(
             &contest,

@@ -227,9 +227,10 @@ static cube_status derive(const derivation *own, const expr *value, const expr *
     const expr *call;
     TRY(expr_unary(own->work, own->name, value, &call));
     *derived = call;
-if (call_part(own->star, call) != NO_PART) return CUBE_OK;
-*derived = NULL;
-if (value->kind == EXPR_CALL && !is_dimension(own->star, value))
+    if (call_part(own->star, call) != NO_PART)
+        return CUBE_OK;
+    *derived = NULL;
+    if (value->kind == EXPR_CALL && !is_dimension(own->star, value))
         TRY(derive_by_rule(own, value, call->type, derived));
     if (*derived)
         return expr_cast(own->work, *derived, call->type, CAST_ROUNDING, derived);

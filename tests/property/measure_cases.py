@@ -92,6 +92,7 @@ def _distinct(random):
     return random.choice(
         [
             _alike(f"count(DISTINCT {a})"),
+            _alike(f"count(DISTINCT ({a}, {b}))"),
             _alike(f"count(DISTINCT {a}, {b})", both),
             _alike(f"{random.choice(['sum', 'avg', 'var_pop'])}(DISTINCT {random.choice(NUMBERS)})"),
         ]

@@ -45,7 +45,9 @@ class Query:
             self.tolerances.append(aggregate.tolerance)
             items.append(tuple(aggregate.filtered(condition)))
         rest = f" FROM flat WHERE {where or 'true'}"
-        rest += f" GROUP BY {', '.join(keys)} ORDER BY {', '.join(keys)}" if keys else ""
+        listed = ", ".join(keys)
+        groups = random.choice([listed] * 3 + [f"ROLLUP ({listed})", f"CUBE ({listed})"])
+        rest += f" GROUP BY {groups} ORDER BY {listed}, grouping({listed})" if keys else ""
         self.ours, self.theirs = ("SELECT " + ", ".join(side) + rest for side in zip(*items, strict=True))
 
 
@@ -81,9 +83,11 @@ def test_answers_equal_duckdb(seed, tmp_path):
         store.create_cube(model).build(tables)
     with Oracle(tables) as oracle, libcube.open(tmp_path / "store", threads=1 + seed % 3) as store:
         oracle.execute("CREATE TABLE flat AS FROM facts LEFT JOIN shops ON shop = name")
-        flat = random.choice(list(LAYOUTS.values()))(oracle.table("FROM flat"))
+        layout = random.choice(list(LAYOUTS.values()))
+        laid_out = {name: layout(oracle.table(f"FROM {name}")) for name in ("flat", *tables)}
         for query in (Query(random, declared) for _ in range(QUERIES)):
-            plain = libcube.query(query.ours, tables={"flat": flat}).fetchall()
+            source = random.choice(["flat", "flat", "facts LEFT JOIN shops ON shop = name"])
+            plain = libcube.query(query.ours.replace("flat", source), tables=laid_out).fetchall()
             assert_near(plain, oracle.rows(query.theirs), query.tolerances, query.ours)
             for rows_only in (True, False):
                 result = store.query(query.ours, rows_only=rows_only)
