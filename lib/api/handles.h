@@ -2,6 +2,7 @@
 #ifndef API_HANDLES_H
 #define API_HANDLES_H
 
+#include "api/result_cache.h"
 #include "column/arrow.h"
 #include "query/snapshot.h"
 
@@ -13,10 +14,20 @@ struct cube_store {
     memory_budget budget;
     pthread_mutex_t lock; /* for `latest` */
     snapshot *latest;
+    result_cache results;
 };
 
 /* A reference to the latest commit, for the caller to release. */
 cube_status store_snapshot(cube_store *store, snapshot **current, cube_error *error);
+
+/* A name that no cube has is a CUBE_ERROR_STORE. */
+cube_status store_find_cube(cube_store *store, const char *name, int64_t *id, cube_error *error);
+
+/* Another handle on the same rows. */
+cube_status result_share(const cube_result *result, cube_result **shared);
+
+/* The bytes that it holds. */
+size_t result_size(const cube_result *result);
 
 /* Takes the table, on failure too. */
 cube_status result_create(table *rows, cube_plan plan, cube_result **created);

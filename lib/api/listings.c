@@ -6,13 +6,14 @@
 #include <stdlib.h>
 
 enum {
-    MOST_FIELDS = 8
+    MOST_FIELDS = 9
 };
 
 typedef struct listing {
     cube_store *store;
     const snapshot *snapshot;
     held_cube *cube;
+    int64_t job;
     arena arena;
     cube_error error;
     field fields[MOST_FIELDS];
@@ -56,17 +57,16 @@ static cube_status list_cubes(listing *listing)
     add_field(listing, "rows", CUBE_INT);
     add_field(listing, "bytes", CUBE_INT);
     add_field(listing, "model", CUBE_TEXT);
+    add_field(listing, "enabled", CUBE_BOOL);
     for (size_t i = 0; i < listing->snapshot->cube_count; i++) {
         const catalog_cube *cube = &listing->snapshot->cubes[i]->record;
-        uint64_t rows = 0;
         uint64_t bytes = 0;
-        for (const catalog_file *file = cube->files; file < cube->files + cube->file_count; file++) {
-            rows += file->table ? 0 : file->rows;
-            bytes += file->bytes;
-        }
+        for (size_t file = 0; file < cube->file_count; file++)
+            bytes += cube->files[file].bytes;
         TRY(add_row(listing, (cube_value[MOST_FIELDS]){
                                  text_cell(cube->name), number_cell(CUBE_BOOL, cube->schema != NULL),
-                                 count_cell(rows), count_cell(bytes), text_cell(cube->model)}));
+                                 count_cell(catalog_count_facts(cube)), count_cell(bytes),
+                                 text_cell(cube->model), number_cell(CUBE_BOOL, !cube->is_disabled)}));
     }
     return CUBE_OK;
 }
@@ -85,7 +85,7 @@ static cube_status list_segments(listing *listing)
 {
     const catalog_cube *cube = &listing->cube->record;
     if (cube->schema)
-        TRY(held_cube_check(listing->cube, &listing->error));
+        TRY(held_cube_check_files(listing->cube, &listing->error));
     cube_type type = cube->schema ? range_type(listing->cube, &listing->error) : CUBE_DATE;
     add_field(listing, "start", type);
     add_field(listing, "end", type);
@@ -97,38 +97,37 @@ static cube_status list_segments(listing *listing)
         if (!file->table)
             TRY(add_row(listing, (cube_value[MOST_FIELDS]){number_cell(own, file->start),
                                                            number_cell(is_open ? CUBE_NULL : own, file->end),
-                                                           count_cell(file->rows), count_cell(file->bytes)}));
+                                                           count_cell(file->rows - file->dead_count),
+                                                           count_cell(file->bytes)}));
     }
     return CUBE_OK;
 }
 
-static const char *name_dimensions(const star *star, dimension_set dimensions, arena *arena)
+static cube_status name_dimensions(const star *star, dimension_set dimensions, arena *arena,
+                                   const char **json)
 {
     json_t *names = json_array();
-    int failed = 0;
     for (size_t i = 0; i < star->named_count; i++)
         if (dimension_set_has(dimensions, i))
-            failed |= json_array_append_new(names, json_string(star->dimensions[i].name));
-    char *written = failed ? NULL : json_dumps(names, 0);
-    const char *kept = written ? arena_copy_text(arena, written, strlen(written)) : NULL;
-    free(written);
-    json_decref(names);
-    return kept;
+            names = json_with(names, NULL, json_string(star->dimensions[i].name));
+    return json_keep_text(names, 0, arena, json);
 }
 
 static cube_status list_cuboids(listing *listing)
 {
     held_cube *cube = listing->cube;
     if (cube->record.schema)
-        TRY(held_cube_check(cube, &listing->error));
+        TRY(held_cube_check_files(cube, &listing->error));
     add_field(listing, "dimensions", CUBE_TEXT);
     add_field(listing, "cells", CUBE_INT);
     add_field(listing, "bytes", CUBE_INT);
     add_field(listing, "hits", CUBE_INT);
-    for (size_t i = 0; i < cube->cuboid_count; i++) {
-        listed_cuboid *each = &cube->cuboids[i];
-        const char *names = name_dimensions(&cube->star, each->dimensions, &listing->arena);
-        TRY_MEMORY(names);
+    const cuboid_list *list;
+    TRY(held_cube_list_cuboids(cube, &list, &listing->error));
+    for (size_t i = 0; i < list->count; i++) {
+        listed_cuboid *each = &list->cuboids[i];
+        const char *names;
+        TRY(name_dimensions(&cube->star, each->dimensions, &listing->arena, &names));
         TRY(add_row(listing, (cube_value[MOST_FIELDS]){text_cell(names), count_cell(each->cells),
                                                        count_cell(each->bytes),
                                                        count_cell(atomic_load(&each->hits))}));
@@ -146,17 +145,21 @@ static cube_status list_jobs(listing *listing)
     add_field(listing, "summary", CUBE_TEXT);
     add_field(listing, "started", CUBE_TIMESTAMP);
     add_field(listing, "finished", CUBE_TIMESTAMP);
-    catalog_job *jobs;
-    size_t count;
-    TRY(catalog_read_jobs(listing->store->catalog, listing->cube->record.id, &listing->arena, &jobs, &count,
-                          &listing->error));
+    add_field(listing, "steps", CUBE_TEXT);
+    catalog *catalog = listing->store->catalog;
+    catalog_job *jobs = &(catalog_job){0};
+    size_t count = 1;
+    TRY(listing->cube ? catalog_read_jobs(catalog, listing->cube->record.id, &listing->arena, &jobs, &count,
+                                          &listing->error)
+                      : catalog_read_job(catalog, listing->job, &listing->arena, jobs, &listing->error));
     for (size_t i = 0; i < count; i++) {
         const catalog_job *job = &jobs[i];
         TRY(add_row(listing, (cube_value[MOST_FIELDS]){
                                  number_cell(CUBE_INT, job->id), text_cell(job->kind), text_cell(job->state),
                                  count_cell(job->rows), text_cell(job->error), text_cell(job->summary),
                                  number_cell(CUBE_TIMESTAMP, job->started),
-                                 number_cell(job->finished ? CUBE_TIMESTAMP : CUBE_NULL, job->finished)}));
+                                 number_cell(job->finished ? CUBE_TIMESTAMP : CUBE_NULL, job->finished),
+                                 text_cell(job->steps)}));
     }
     return CUBE_OK;
 }
@@ -165,7 +168,7 @@ typedef cube_status (*lister)(listing *listing);
 
 static cube_status fill_result(listing *listing, const char *cube, lister list, cube_result **result)
 {
-    if (list != list_cubes)
+    if (cube)
         TRY(snapshot_find(listing->snapshot, cube, &listing->cube, &listing->error));
     TRY(list(listing));
     table rows = {0};
@@ -185,7 +188,8 @@ static cube_status run_listing(cube_store *store, const char *cube, lister list,
     snapshot *current = NULL;
     if (result)
         *result = NULL;
-    cube_status status = require_arguments(store && cube && result, "a listing", &listing.error);
+    cube_status status =
+        require_arguments(store && (cube || list == list_cubes) && result, "a listing", &listing.error);
     if (status == CUBE_OK)
         status = store_snapshot(store, &current, &listing.error);
     listing.snapshot = current;
@@ -198,7 +202,7 @@ static cube_status run_listing(cube_store *store, const char *cube, lister list,
 
 cube_status cube_store_list_cubes(cube_store *store, cube_result **result, cube_error *error)
 {
-    return run_listing(store, "", list_cubes, result, error);
+    return run_listing(store, NULL, list_cubes, result, error);
 }
 
 cube_status cube_store_list_segments(cube_store *store, const char *cube, cube_result **result,
@@ -216,4 +220,16 @@ cube_status cube_store_list_cuboids(cube_store *store, const char *cube, cube_re
 cube_status cube_store_list_jobs(cube_store *store, const char *cube, cube_result **result, cube_error *error)
 {
     return run_listing(store, cube, list_jobs, result, error);
+}
+
+cube_status cube_store_list_job(cube_store *store, int64_t job_id, cube_result **result, cube_error *error)
+{
+    listing listing = {.store = store, .job = job_id};
+    if (result)
+        *result = NULL;
+    cube_status status = require_arguments(store && result, __func__, &listing.error);
+    if (status == CUBE_OK)
+        status = fill_result(&listing, NULL, list_jobs, result);
+    arena_free(&listing.arena);
+    return error_publish(status, &listing.error, error);
 }

@@ -6,13 +6,13 @@
 #include <stdlib.h>
 
 enum {
-    CHECKS_OF_A_SMALL_QUERY = 32,
-    SPARE_BETWEEN_QUERIES = 8 << 20 /* bytes that a store keeps, so that small queries touch no fresh page */
+    CHECKS_OF_A_SMALL_QUERY = 32
 };
 
 struct cube_statement {
     cube_store *store;
     arena arena;
+    const char *sql;
     ast_select *select;
 };
 
@@ -50,7 +50,7 @@ static cube_status read_options(const query_call *call, cube_query_options *opti
     return require_arguments(complete, "a query", error);
 }
 
-static cube_status answer(const query_call *call, query *query, snapshot **current, table *rows)
+static cube_status compute(const query_call *call, query *query, cube_result **result)
 {
     workspace *work = &query->work;
     const cube_query_options *options = query->options;
@@ -60,10 +60,31 @@ static cube_status answer(const query_call *call, query *query, snapshot **curre
     if (!call->select)
         TRY(sql_parse_select(call->sql, work->arena, &parsed, work->error));
     query->select = parsed ? parsed : call->select;
+    table rows = {.arena.budget = call->budget};
+    cube_status status = query_answer(query, &rows);
+    if (status == CUBE_OK)
+        return result_create(&rows, query->plan, result);
+    table_free(&rows);
+    return status;
+}
+
+static cube_status answer(const query_call *call, query *query, snapshot **current, cube_result **result)
+{
     if (call->store)
-        TRY(store_snapshot(call->store, current, work->error));
+        TRY(store_snapshot(call->store, current, query->work.error));
     query->snapshot = *current;
-    return query_answer(query, rows);
+    result_cache *cache = call->store ? &call->store->results : NULL;
+    if (!cache || !cache->limit || (query->options->cancelled && *query->options->cancelled))
+        return compute(call, query, result);
+    span key;
+    TRY(result_cache_key(call->sql, query->options, query->work.arena, &key));
+    TRY(result_cache_find(cache, *current, key, result));
+    if (*result)
+        return CUBE_OK;
+    TRY(compute(call, query, result));
+    if (!query->work.surroundings->consulted)
+        result_cache_add(cache, key, query, *result);
+    return CUBE_OK;
 }
 
 static cube_status run(const query_call *call, cube_result **result, cube_error *error)
@@ -73,7 +94,6 @@ static cube_status run(const query_call *call, cube_result **result, cube_error 
     surroundings surroundings = {&options, .lock = PTHREAD_MUTEX_INITIALIZER};
     runtime runtime;
     arena arena = {.budget = call->budget};
-    table rows = {.arena.budget = call->budget};
     snapshot *current = NULL;
     runtime_start(&runtime, call->threads, call->budget);
     long_work_notice notice = {CHECKS_OF_A_SMALL_QUERY, options.on_long_query, options.context};
@@ -81,15 +101,11 @@ static cube_status run(const query_call *call, cube_result **result, cube_error 
     query query = {{&arena, &runtime, error, .surroundings = &surroundings},
                    .tables = call->tables,
                    .options = &options};
-    cube_status status = answer(call, &query, &current, &rows);
+    cube_status status = answer(call, &query, &current, result);
     runtime_stop(&runtime);
-    if (status == CUBE_OK)
-        status = result_create(&rows, query.plan, result);
-    else
-        table_free(&rows);
     arena_free(&arena);
     snapshot_release(current);
-    memory_trim(call->budget, call->store ? SPARE_BETWEEN_QUERIES : 0);
+    memory_trim(call->budget, call->store ? SPARE_BETWEEN_CALLS : 0);
     return status;
 }
 
@@ -129,7 +145,8 @@ cube_status cube_tables_query(cube_tables *tables, const char *sql, const cube_o
 static cube_status prepare(cube_statement *statement, const char *sql, cube_error *error)
 {
     TRY_MEMORY(statement);
-    const char *copy = arena_copy_text(&statement->arena, sql, strnlen(sql, MAX_SQL_LENGTH + 1));
+    const char *copy = statement->sql =
+        arena_copy_text(&statement->arena, sql, strnlen(sql, MAX_SQL_LENGTH + 1));
     TRY_MEMORY(copy);
     return sql_parse_select(copy, &statement->arena, &statement->select, error);
 }
@@ -164,9 +181,9 @@ cube_status cube_statement_run(cube_statement *statement, const cube_query_optio
     cube_status status = check_call(statement, __func__, result, &own);
     if (status == CUBE_OK) {
         cube_store *store = statement->store;
-        status =
-            run(&(query_call){store, NULL, &store->budget, store->threads, NULL, statement->select, options},
-                result, &own);
+        status = run(&(query_call){store, NULL, &store->budget, store->threads, statement->sql,
+                                   statement->select, options},
+                     result, &own);
     }
     return error_publish(status, &own, error);
 }

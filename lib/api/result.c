@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct cube_result {
     shared_table *shared;
@@ -27,6 +28,24 @@ cube_status result_create(table *rows, cube_plan plan, cube_result **created)
     for (size_t i = 0, end = 0; i < chunk_count; i++)
         result->ends[i] = end += shared->table.chunks[i].rows;
     return CUBE_OK;
+}
+
+static size_t own_size(const cube_result *result)
+{
+    return sizeof *result + result->shared->table.chunk_count * sizeof *result->ends;
+}
+
+cube_status result_share(const cube_result *result, cube_result **shared)
+{
+    TRY_MEMORY(*shared = malloc(own_size(result)));
+    memcpy(*shared, result, own_size(result));
+    atomic_fetch_add(&result->shared->references, 1);
+    return CUBE_OK;
+}
+
+size_t result_size(const cube_result *result)
+{
+    return own_size(result) + sizeof *result->shared + result->shared->table.arena.size;
 }
 
 size_t cube_result_row_count(const cube_result *result)

@@ -28,8 +28,10 @@ static cube_status open_store(const char *path, const cube_options *given, cube_
     TRY(options_read(given, &options, error));
     cube_store *store = malloc(sizeof *store);
     TRY_MEMORY(store);
-    *store = (cube_store){
-        .threads = options.threads, .budget.limit = options.memory_limit, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *store = (cube_store){.threads = options.threads,
+                          .budget.limit = options.memory_limit,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .results = {options.result_cache, .lock = PTHREAD_MUTEX_INITIALIZER}};
     cube_status status = catalog_open(path, options.read_only, &store->catalog, error);
     if (status == CUBE_OK)
         *opened = store;
@@ -49,6 +51,7 @@ void cube_store_close(cube_store *store)
 {
     if (!store)
         return;
+    result_cache_turn_to(&store->results, NULL);
     snapshot_release(store->latest);
     catalog_close(store->catalog);
     memory_trim(&store->budget, 0);
@@ -65,6 +68,7 @@ cube_status store_snapshot(cube_store *store, snapshot **current, cube_error *er
         status = snapshot_take(store->catalog, store->latest, current, error);
         outdated = status == CUBE_OK ? store->latest : NULL;
         store->latest = status == CUBE_OK ? *current : store->latest;
+        result_cache_turn_to(&store->results, store->latest);
     }
     *current = status == CUBE_OK ? store->latest : NULL;
     if (*current)
@@ -74,14 +78,15 @@ cube_status store_snapshot(cube_store *store, snapshot **current, cube_error *er
     return status;
 }
 
-cube_status cube_store_create_cube(cube_store *store, const cube_model *model, bool exist_ok,
-                                   cube_error *error)
+cube_status store_find_cube(cube_store *store, const char *name, int64_t *id, cube_error *error)
 {
-    cube_error own;
-    cube_status status = require_arguments(store && model, __func__, &own);
-    if (status == CUBE_OK)
-        status = catalog_create_cube(store->catalog, model->name, model->json, exist_ok, &own);
-    return error_publish(status, &own, error);
+    snapshot *current;
+    held_cube *cube;
+    TRY(store_snapshot(store, &current, error));
+    cube_status status = snapshot_find(current, name, &cube, error);
+    *id = status == CUBE_OK ? cube->record.id : 0;
+    snapshot_release(current);
+    return status;
 }
 
 static cube_status check_cubes(const snapshot *snapshot, cube_error *error)
@@ -90,9 +95,11 @@ static cube_status check_cubes(const snapshot *snapshot, cube_error *error)
         const held_cube *cube = snapshot->cubes[i];
         if (!cube->record.schema)
             continue;
-        TRY(held_cube_check(cube, error));
-        for (size_t file = 1; file < cube->file_count; file++)
-            TRY(segment_check(&cube->files[file], error));
+        TRY(held_cube_check_files(cube, error));
+        for (size_t table = 1; table < cube->model->table_count; table++)
+            TRY(segment_check(&cube->lookups.tables[table], error));
+        for (size_t segment = 0; segment < cube->segment_count; segment++)
+            TRY(segment_check(&cube->segments[segment], error));
     }
     return CUBE_OK;
 }
@@ -111,4 +118,44 @@ cube_status cube_store_check(cube_store *store, cube_error *error)
         status = check_cubes(fresh, &own);
     snapshot_release(fresh);
     return error_publish(status, &own, error);
+}
+
+static cube_status vacuum_cube(cube_store *store, const held_cube *cube, cube_error *error)
+{
+    bool has_dead_rows = false;
+    for (size_t i = 0; i < cube->record.file_count; i++)
+        has_dead_rows |= cube->record.files[i].dead_count > 0;
+    if (!has_dead_rows)
+        return catalog_tidy_cube(store->catalog, cube->record.id, error);
+    cube_job *job;
+    TRY(cube_job_create_vacuum(store, cube->record.name, &job, error));
+    cube_status status = cube_job_run(job, NULL, NULL, error);
+    cube_job_free(job);
+    return status;
+}
+
+cube_status cube_store_vacuum(cube_store *store, cube_error *error)
+{
+    cube_error own;
+    snapshot *current = NULL;
+    cube_status status = require_arguments(store, __func__, &own);
+    if (status == CUBE_OK)
+        status = store_snapshot(store, &current, &own);
+    for (size_t i = 0; status == CUBE_OK && i < current->cube_count; i++)
+        status = vacuum_cube(store, current->cubes[i], &own);
+    snapshot_release(current);
+    if (status == CUBE_OK)
+        status = catalog_vacuum(store->catalog, &own);
+    /* A file's room is free only once it is unmapped. */
+    if (status == CUBE_OK && (status = store_snapshot(store, &current, &own)) == CUBE_OK)
+        snapshot_release(current);
+    return error_publish(status, &own, error);
+}
+
+cube_status cube_store_backup(cube_store *store, const char *path, cube_error *error)
+{
+    cube_error own;
+    cube_status status = require_arguments(store && path, __func__, &own);
+    return error_publish(status == CUBE_OK ? catalog_backup(store->catalog, path, &own) : status, &own,
+                         error);
 }

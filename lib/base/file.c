@@ -58,12 +58,22 @@ cube_status file_write(int descriptor, const char *path, const void *bytes, size
     return CUBE_OK;
 }
 
-cube_status directory_sync(const char *path, cube_error *error)
+static cube_status open_and_sync(const char *path, int flags, cube_error *error)
 {
-    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int descriptor = open(path, flags | O_CLOEXEC);
     if (descriptor < 0)
         return file_failure(error, CUBE_ERROR_STORE, path, "open");
     cube_status status = fsync(descriptor) ? file_failure(error, CUBE_ERROR_STORE, path, "sync") : CUBE_OK;
     (void)close(descriptor);
     return status;
+}
+
+cube_status file_sync(const char *path, cube_error *error)
+{
+    return open_and_sync(path, O_WRONLY, error);
+}
+
+cube_status directory_sync(const char *path, cube_error *error)
+{
+    return open_and_sync(path, O_RDONLY | O_DIRECTORY, error);
 }

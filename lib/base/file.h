@@ -16,7 +16,8 @@ void file_unmap(span contents);
 cube_status file_write(int descriptor, const char *path, const void *bytes, size_t size, uint64_t offset,
                        cube_error *error);
 
-/* Makes the directory's entries durable, or fails with CUBE_ERROR_STORE. */
+/* These make a file's bytes or a directory's entries durable, or fail with CUBE_ERROR_STORE. */
+cube_status file_sync(const char *path, cube_error *error);
 cube_status directory_sync(const char *path, cube_error *error);
 
 #endif

@@ -80,3 +80,18 @@ char *json_to_text(const json_t *json, size_t flags, arena *arena)
     text[length] = '\0';
     return text;
 }
+
+cube_status json_keep_text(json_t *json, size_t flags, arena *arena, const char **text)
+{
+    *text = json ? json_to_text(json, flags, arena) : NULL;
+    json_decref(json);
+    return *text ? CUBE_OK : CUBE_ERROR_MEMORY;
+}
+
+json_t *json_with(json_t *parent, const char *key, json_t *value)
+{
+    if ((key ? json_object_set_new(parent, key, value) : json_array_append_new(parent, value)) == 0)
+        return parent;
+    json_decref(parent);
+    return NULL;
+}

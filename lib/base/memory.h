@@ -29,6 +29,11 @@ typedef struct memory_budget {
 void *memory_acquire(memory_budget *budget, size_t size, bool zeroed);
 void memory_release(void *block);
 
+/* What a store keeps, so that small queries and loads touch no fresh page. */
+enum {
+    SPARE_BETWEEN_CALLS = 8 << 20
+};
+
 /* Returns spare blocks to the system, the largest first, until at most `keep` bytes are left. */
 void memory_trim(memory_budget *budget, size_t keep);
 

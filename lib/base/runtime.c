@@ -216,3 +216,10 @@ void runtime_stop(runtime *runtime)
     runtime->helper_count = 0;
     runtime->stopping = false;
 }
+
+int64_t clock_microseconds(void)
+{
+    struct timespec now;
+    (void)clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}

@@ -62,4 +62,7 @@ cube_status serial_for(runtime *runtime, size_t count, parallel_body body, void 
 /* A monotonic clock. */
 double clock_seconds(void);
 
+/* Since 1970, in UTC. */
+int64_t clock_microseconds(void);
+
 #endif

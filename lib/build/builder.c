@@ -1,31 +1,44 @@
 #include "build/builder.h"
 
-#include "build/rows.h"
 #include "exec/aggregate.h"
 #include "exec/collect.h"
 #include "exec/scans.h"
 #include "query/schema.h"
 
+/* `place` is among the stored columns. */
+static cube_status read_column(row_reader *reader, size_t place, data_type type, const expr **column)
+{
+    workspace *work = reader->lowering.work;
+    if (!reader->fields[place]) {
+        part_column *part;
+        ALLOCATE(part, work->arena, 1);
+        *part = (part_column){.stored = &reader->builder->rows->columns[place]};
+        TRY(stored_parts_add(work, &reader->parts, part, type, reader->builder->field_dictionaries[place],
+                             &reader->fields[place]));
+    }
+    *column = reader->fields[place];
+    return CUBE_OK;
+}
+
 static cube_status provide_field(lowering *lowering, const expr *node, const expr **provided)
 {
-    row_reader *reader = (row_reader *)lowering;
     if (node->kind != EXPR_COLUMN || lowering->lookups->star->columns[node->column].role != 0)
         return CUBE_OK;
-    if (!reader->fields[node->column]) {
-        part_column *column;
-        ALLOCATE(column, lowering->work->arena, 1);
-        *column = (part_column){.stored = &reader->builder->rows->columns[node->column]};
-        TRY(stored_parts_add(lowering->work, &reader->parts, column, node->type,
-                             reader->builder->field_dictionaries[node->column],
-                             &reader->fields[node->column]));
-    }
-    *provided = reader->fields[node->column];
-    return CUBE_OK;
+    return read_column((row_reader *)lowering, node->column, node->type, provided);
+}
+
+static cube_status provide_version(lowering *lowering, size_t role, const expr **version)
+{
+    row_reader *reader = (row_reader *)lowering;
+    const stored_table *rows = reader->builder->rows;
+    const stored_column *column = stored_table_find(rows, HIDDEN_VERSION + (uint32_t)role);
+    return column ? read_column(reader, (size_t)(column - rows->columns), type_of(CUBE_INT), version)
+                  : CUBE_OK;
 }
 
 cube_status row_reader_start(row_reader *reader, const segment_builder *builder, workspace *work)
 {
-    *reader = (row_reader){{work, builder->lookups, .provide = provide_field},
+    *reader = (row_reader){{work, builder->lookups, provide_field, .provide_version = provide_version},
                            builder,
                            .parts = {&builder->rows, .table_count = 1}};
     ALLOCATE_ZEROED(reader->fields, work->arena, builder->rows->entry->column_count);
@@ -84,18 +97,18 @@ static cube_status count_unmatched(segment_builder *builder, workspace *work)
 }
 
 cube_status builder_store_rows(segment_builder *builder, const char *path, const lookups *lookups,
-                               const pipeline *rows, runtime *runtime, cube_error *error)
+                               const row_input *input, runtime *runtime, cube_error *error)
 {
     *builder = (segment_builder){.arena.budget = runtime->budget, .lookups = lookups};
     workspace work = {&builder->arena, runtime, .error = error};
-    ALLOCATE(builder->field_dictionaries, &builder->arena, rows->output_count);
+    ALLOCATE(builder->field_dictionaries, &builder->arena, input->rows.output_count);
     TRY(segment_writer_open(&builder->writer, path, runtime->budget, error));
-    TRY(store_rows(&work, rows, &builder->writer, &builder->rows, builder->field_dictionaries));
+    TRY(store_rows(&work, input, &builder->writer, &builder->rows, builder->field_dictionaries));
     TRY(segment_writer_map(&builder->writer, error));
     return lookups->star->model->role_count > 1 ? count_unmatched(builder, &work) : CUBE_OK;
 }
 
-cube_status builder_sync(segment_builder *builder, uint64_t *size, cube_error *error)
+cube_status builder_end(segment_builder *builder, uint64_t *size, cube_error *error)
 {
     uint64_t notes[SEGMENT_NOTES] = {[NOTE_UNMATCHED_ROLES] = builder->unmatched_roles};
     return segment_writer_finish(&builder->writer, notes, size, error);

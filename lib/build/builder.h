@@ -2,6 +2,7 @@
 #ifndef BUILD_BUILDER_H
 #define BUILD_BUILDER_H
 
+#include "build/rows.h"
 #include "exec/stored_scan.h"
 #include "query/lookups.h"
 #include "segment/writer.h"
@@ -47,10 +48,10 @@ typedef struct segment_builder {
 
 /* The steps, in order. Each may be run by another thread. */
 
-/* Creates the file and stores the outputs, which are the fact's columns. The path and the lookups are
- * borrowed. */
+/* Creates the file and stores the rows: the fact's fields, and then any hidden columns. The path and the
+ * lookups are borrowed. */
 cube_status builder_store_rows(segment_builder *builder, const char *path, const lookups *lookups,
-                               const pipeline *rows, runtime *runtime, cube_error *error);
+                               const row_input *input, runtime *runtime, cube_error *error);
 
 /* Makes the dictionaries. It is left out if there are to be no cuboids. */
 cube_status builder_code_dimensions(segment_builder *builder, runtime *runtime, cube_error *error);
@@ -64,7 +65,7 @@ cube_status builder_store_codings(segment_builder *builder, cube_error *error);
 /* Call it until cuboids_done is cuboid_count. */
 cube_status builder_add_cuboids(segment_builder *builder, runtime *runtime, cube_error *error);
 
-cube_status builder_sync(segment_builder *builder, uint64_t *size, cube_error *error);
+cube_status builder_end(segment_builder *builder, uint64_t *size, cube_error *error);
 
 void builder_close(segment_builder *builder);
 

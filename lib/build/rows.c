@@ -1,5 +1,6 @@
 #include "build/rows.h"
 
+#include "build/keys.h"
 #include "column/dictionary.h"
 #include "exec/aggregate.h"
 #include "exec/collect.h"
@@ -42,26 +43,50 @@ cube_status store_dictionary(segment_writer *segment, uint32_t kind, size_t numb
                                    values->count, error);
 }
 
-cube_status store_rows(workspace *work, const pipeline *rows, segment_writer *segment,
+cube_status store_rows(workspace *work, const row_input *input, segment_writer *segment,
                        const stored_table **table, const dictionary **dictionaries)
 {
+    const pipeline *rows = &input->rows;
     const expr **outputs;
     uint32_t *ids;
     ALLOCATE(outputs, work->arena, rows->output_count);
     ALLOCATE(ids, work->arena, rows->output_count);
     for (size_t i = 0; i < rows->output_count; i++) {
         const expr *output = rows->outputs[i];
-        ids[i] = (uint32_t)i;
+        ids[i] = input->ids ? input->ids[i] : (uint32_t)i;
         dictionaries[i] = NULL;
         if (output->type.kind != CUBE_TEXT) {
             outputs[i] = output;
             continue;
         }
         TRY(distinct_values(work, rows, output, &dictionaries[i]));
-        TRY(store_dictionary(segment, LIST_OF_FIELD, i, dictionaries[i], output->type, work->error));
+        TRY(store_dictionary(segment, LIST_OF_FIELD, ids[i], dictionaries[i], output->type, work->error));
         TRY(expr_encode(work, output, dictionaries[i], &outputs[i]));
     }
     pipeline stored = *rows;
     TRY(pipeline_set_outputs(work, &stored, outputs, rows->output_count));
-    return output_to_segment(work, &stored, segment, (table_entry){.kind = TABLE_ROWS}, ids, table);
+    TRY(output_to_segment(work, &stored, segment, (table_entry){.kind = TABLE_ROWS}, ids, table));
+    return input->keys.count ? keys_store(work, rows, &input->keys, segment) : CUBE_OK;
+}
+
+static cube_status write_alone(workspace *work, const row_input *input, uint64_t superseded_rows,
+                               segment_writer *writer, catalog_file *file)
+{
+    const stored_table *table;
+    const dictionary **dictionaries;
+    ALLOCATE(dictionaries, work->arena, input->rows.output_count);
+    TRY(segment_writer_open(writer, file->path, work->runtime->budget, work->error));
+    TRY(store_rows(work, input, writer, &table, dictionaries));
+    file->rows = table->entry->rows;
+    uint64_t notes[SEGMENT_NOTES] = {[NOTE_SUPERSEDED_ROWS] = superseded_rows};
+    return segment_writer_finish(writer, notes, &file->bytes, work->error);
+}
+
+cube_status store_rows_alone(workspace *work, const row_input *input, uint64_t superseded_rows,
+                             catalog_file *file)
+{
+    segment_writer writer = {0};
+    cube_status status = write_alone(work, input, superseded_rows, &writer, file);
+    segment_writer_close(&writer);
+    return status;
 }

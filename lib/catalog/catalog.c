@@ -1,4 +1,5 @@
 /* Opening a store, and the transactions through which the other files reach its catalog. */
+#include "catalog/format.h"
 #include "catalog/internal.h"
 #include "catalog/lock.h"
 
@@ -9,7 +10,8 @@
 static cube_status connect_as(database *database, database_mode mode, cube_error *error)
 {
     TRY(database_open(database, mode, error));
-    return store_directory_check_format(database, error);
+    int64_t version;
+    return catalog_format_read(database, &version, error);
 }
 
 /* SQLite cannot read a database in WAL mode if its side files are missing and cannot be made, as in a partial
@@ -61,6 +63,9 @@ static cube_status begin_write(database *database, unsigned flags, cube_error *e
 {
     if (!database->handle) {
         cube_status status = connect_as(database, DATABASE_WRITE, error);
+        /* The condition of a delete may quote the very values that it removes. */
+        if (status == CUBE_OK)
+            status = database_execute(database, "PRAGMA secure_delete = ON", error);
         if (status != CUBE_OK) {
             database_close(database);
             return status;
@@ -68,7 +73,8 @@ static cube_status begin_write(database *database, unsigned flags, cube_error *e
     }
     const char *safety = flags & WRITE_DURABLY ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
     TRY(database_execute(database, safety, error));
-    return database_execute(database, "BEGIN IMMEDIATE", error);
+    TRY(database_execute(database, "BEGIN IMMEDIATE", error));
+    return catalog_format_migrate(database, error);
 }
 
 /* A commit that fails, or whose process dies, may lie whole in the log and surface when the log is next
@@ -112,15 +118,17 @@ cube_status catalog_transact_write(catalog *catalog, unsigned flags, transaction
     return status;
 }
 
-static cube_status sync_log(database *database, void *context, cube_error *error)
+static cube_status fold_log(database *database, void *context, cube_error *error)
 {
     (void)context;
-    return database_sync(database, error);
+    TRY(database_execute(database, "ROLLBACK", error));
+    return database_fold_log(database, true, error);
 }
 
-cube_status catalog_sync(catalog *catalog, cube_error *error)
+cube_status catalog_vacuum(catalog *catalog, cube_error *error)
 {
-    return catalog_transact_write(catalog, 0, sync_log, NULL, error);
+    TRY(catalog_sweep(catalog, 0, false, error));
+    return catalog_transact_write(catalog, 0, fold_log, NULL, error);
 }
 
 /* The format is checked first, so that no counter is left in a directory that is not ours. */
@@ -155,7 +163,7 @@ void catalog_close(catalog *catalog)
         return;
     database_close(&catalog->reading.database);
     if (catalog->writing.database.handle && catalog->process == getpid())
-        database_fold_log(&catalog->writing.database);
+        (void)database_fold_log(&catalog->writing.database, false, &(cube_error){0});
     database_close(&catalog->writing.database);
     commit_counter_close(&catalog->counter);
     pthread_mutex_destroy(&catalog->reading.mutex);
@@ -179,7 +187,8 @@ static cube_status check_integrity(database *database, void *context, cube_error
                          .take_row = database_take_integer,
                          .context = &faults},
                      error));
-    return faults ? database_damaged(database, "its tables and indexes disagree", error) : CUBE_OK;
+    return faults ? database_damaged(database, "its tables and indexes disagree", error)
+                  : catalog_check_memos(database, error);
 }
 
 cube_status catalog_check(catalog *catalog, cube_error *error)

@@ -14,16 +14,20 @@ typedef struct catalog_file {
     bool has_range;    /* false where the rows have no partition value */
     int64_t start;     /* half-open */
     int64_t end;
-    uint64_t rows;
+    uint64_t rows; /* the dead ones too */
     uint64_t bytes;
+    uint64_t dead_count;
+    bool is_loose;    /* nobody chose its range, so it may be merged at any time */
+    int64_t position; /* the catalog's own */
 } catalog_file;
 
 typedef struct catalog_cube {
     int64_t id;      /* never reused */
-    int64_t version; /* rises with each commit that changes this cube */
+    int64_t version; /* rises with each commit that changes its model or its contents */
     const char *name;
-    const char *model;   /* JSON */
-    const char *schema;  /* JSON: what the last build settled; NULL if there was none */
+    const char *model;  /* JSON */
+    const char *schema; /* JSON: what its loads have settled; NULL if there was none */
+    bool is_disabled;
     catalog_file *files; /* lookups, then segments by start, then those with no range */
     size_t file_count;
     uint64_t checksum; /* of all the above, and checked when they are read */
@@ -31,11 +35,14 @@ typedef struct catalog_cube {
 
 typedef struct catalog_job {
     int64_t id;
+    int64_t cube;
     const char *kind;
-    const char *state; /* running, done, failed or discarded */
+    const char *state; /* pending, running, done, failed or discarded */
     uint64_t rows;
-    const char *error;   /* or NULL */
-    const char *summary; /* JSON, or NULL */
+    const char *error;   /* this and the next three may be NULL */
+    const char *summary; /* JSON */
+    const char *steps;   /* JSON */
+    const char *request; /* JSON, kept for as long as the job can be resumed */
     int64_t started;     /* microseconds since 1970, UTC */
     int64_t finished;    /* or 0 */
 } catalog_job;
@@ -50,44 +57,47 @@ bool catalog_is_current(const catalog *catalog, uint64_t stamp);
 cube_status catalog_read(catalog *catalog, arena *arena, catalog_cube **cubes, size_t *count, uint64_t *stamp,
                          cube_error *error);
 
-/* Checks the structure of the whole catalog file. */
+/* The file of a lookup table, or NULL. */
+const catalog_file *catalog_find_table(const catalog_cube *cube, const char *table);
+
+/* The live ones. */
+uint64_t catalog_count_facts(const catalog_cube *cube);
+
+/* Fills `numbers`, from place `known` on, with the file's dead rows in the order they died. Like opening the
+ * file, it fails if a later commit has removed that. */
+cube_status catalog_read_dead_rows(catalog *catalog, const catalog_file *file, size_t known,
+                                   uint32_t *numbers, cube_error *error);
+
+/* Checks the structure of the whole catalog file, and the memos. */
 cube_status catalog_check(catalog *catalog, cube_error *error);
 
-/* Follows the rules of cube_store_create_cube. */
-cube_status catalog_create_cube(catalog *catalog, const char *name, const char *model, bool exist_ok,
+/* What a name that is taken leads to. The first two are cube_store_create_cube's, without and with exist_ok.
+ */
+typedef enum creation_rule {
+    CREATE_UNLESS_BUILT,
+    CREATE_OR_KEEP,
+    CREATE_ONLY_NEW
+} creation_rule;
+
+cube_status catalog_create_cube(catalog *catalog, const char *name, const char *model, creation_rule rule,
                                 cube_error *error);
+
+cube_status catalog_enable_cube(catalog *catalog, int64_t cube, bool enabled, cube_error *error);
+cube_status catalog_drop_cube(catalog *catalog, int64_t cube, cube_error *error);
 
 /* Oldest first. A job whose process died shows as failed. */
 cube_status catalog_read_jobs(catalog *catalog, int64_t cube, arena *arena, catalog_job **jobs, size_t *count,
                               cube_error *error);
+cube_status catalog_read_job(catalog *catalog, int64_t id, arena *arena, catalog_job *job, cube_error *error);
 
-/* The right to change one cube, held by one job of one process at a time. */
-typedef struct catalog_writer catalog_writer;
+cube_status catalog_discard_job(catalog *catalog, int64_t id, cube_error *error);
 
-/* Locks the cube or fails at once, records a running job, and removes what dead jobs left behind. Read
- * the cube's model after this call, since only the lock keeps it from changing. */
-cube_status catalog_writer_begin(catalog *catalog, int64_t cube, const char *kind, catalog_writer **writer,
-                                 cube_error *error);
+/* Removes the files of cubes that were dropped, and what the log holds of earlier states. */
+cube_status catalog_vacuum(catalog *catalog, cube_error *error);
 
-int64_t catalog_writer_job(const catalog_writer *writer);
+/* Removes the files that a cube's dead jobs left, unless a job is running on it. */
+cube_status catalog_tidy_cube(catalog *catalog, int64_t cube, cube_error *error);
 
-/* A path that was never used, for the job to create. It lives as long as the writer; NULL if memory ran out.
- * Safe for many threads. */
-const char *catalog_writer_new_path(catalog_writer *writer);
-
-typedef struct catalog_commit {
-    const char *schema;
-    const catalog_file *files; /* already synced; they replace all of the cube's files */
-    size_t file_count;
-    uint64_t rows;
-    const char *summary;
-} catalog_commit;
-
-/* Swaps the files in and marks the job done, durably and in one transaction. Then unlinks the old files. */
-cube_status catalog_writer_commit(catalog_writer *writer, const catalog_commit *commit, cube_error *error);
-
-/* Unlocks the cube. If the job did not commit, its files are removed, and it is recorded as failed with
- * `failure`, or as discarded if that is NULL. */
-void catalog_writer_end(catalog_writer *writer, const char *failure);
+cube_status catalog_backup(catalog *catalog, const char *directory, cube_error *error);
 
 #endif

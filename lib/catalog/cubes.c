@@ -1,235 +1,128 @@
-/* The tables `cubes` and `files`. SQLite has no checksums, so each cube carries one over its row and files.
- */
+/* A cube's life cycle: creating, enabling and dropping it. */
 #include "catalog/internal.h"
 #include "catalog/lock.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <xxhash.h>
 
-/* Which cubes to read, and then those that were found. */
-typedef struct selection {
-    const catalog *catalog;
-    arena *arena;
-    int64_t id;       /* 0: any */
-    const char *name; /* NULL: any */
-    catalog_cube *cubes;
-    size_t count;
-    catalog_cube *filling;
-} selection;
+typedef struct cube_change {
+    cube_selection found;
+    int lock;
+    const char *model;
+    creation_rule rule;
+    bool enables;
+} cube_change;
 
-const char *catalog_file_name(const catalog_file *file)
-{
-    const char *slash = strrchr(file->path, '/');
-    return slash ? slash + 1 : file->path;
-}
-
-static uint64_t mix_integer(uint64_t hash, uint64_t integer)
-{
-    unsigned char bytes[8];
-    for (size_t i = 0; i < sizeof bytes; i++)
-        bytes[i] = (unsigned char)(integer >> 8 * i);
-    return XXH3_64bits_withSeed(bytes, sizeof bytes, hash);
-}
-
-static uint64_t mix_text(uint64_t hash, const char *text)
-{
-    return XXH3_64bits_withSeed(text, text ? strlen(text) + 1 : 0, hash);
-}
-
-static uint64_t checksum_of(const catalog_cube *cube)
-{
-    uint64_t hash = mix_integer((uint64_t)cube->id, (uint64_t)cube->version);
-    hash = mix_text(mix_text(mix_text(hash, cube->name), cube->model), cube->schema);
-    for (size_t i = 0; i < cube->file_count; i++) {
-        const catalog_file *file = &cube->files[i];
-        hash = mix_text(mix_text(hash, catalog_file_name(file)), file->table);
-        uint64_t numbers[] = {file->has_range, (uint64_t)file->start, (uint64_t)file->end, file->rows,
-                              file->bytes};
-        for (size_t j = 0; j < COUNT_OF(numbers); j++)
-            hash = mix_integer(hash, numbers[j]);
-    }
-    return hash;
-}
-
-static cube_status take_cube(void *context, sqlite3_stmt *row)
-{
-    selection *selection = context;
-    catalog_cube cube = {.id = sqlite3_column_int64(row, 0),
-                         .version = sqlite3_column_int64(row, 1),
-                         .checksum = (uint64_t)sqlite3_column_int64(row, 2)};
-    TRY(database_copy_text(row, 3, selection->arena, "", &cube.name));
-    TRY(database_copy_text(row, 4, selection->arena, "", &cube.model));
-    TRY(database_copy_text(row, 5, selection->arena, NULL, &cube.schema));
-    APPEND(selection->cubes, selection->count, selection->arena, cube);
-    return CUBE_OK;
-}
-
-static cube_status take_file(void *context, sqlite3_stmt *row)
-{
-    selection *selection = context;
-    catalog_file file = {.has_range = sqlite3_column_type(row, 2) != SQLITE_NULL};
-    TRY(database_copy_text(row, 0, selection->arena, "", &file.path));
-    TRY(database_copy_text(row, 1, selection->arena, NULL, &file.table));
-    file.start = sqlite3_column_int64(row, 2);
-    file.end = sqlite3_column_int64(row, 3);
-    file.rows = (uint64_t)sqlite3_column_int64(row, 4);
-    file.bytes = (uint64_t)sqlite3_column_int64(row, 5);
-    APPEND(selection->filling->files, selection->filling->file_count, selection->arena, file);
-    return CUBE_OK;
-}
-
-static cube_status select_unchecked(database *database, selection *selection, cube_error *error)
-{
-    database_statement cubes = {"SELECT id, version, checksum, name, model, schema FROM cubes"
-                                " WHERE (?1 = 0 OR id = ?1) AND (?2 IS NULL OR name = ?2) ORDER BY name",
-                                {database_integer(selection->id), database_text(selection->name)},
-                                take_cube,
-                                selection};
-    TRY(database_run(database, &cubes, error));
-    for (size_t i = 0; i < selection->count; i++) {
-        selection->filling = &selection->cubes[i];
-        database_statement files = {
-            "SELECT ?1 || '/' || name, lookup, range_start, range_end, row_count, byte_count FROM files"
-            " WHERE cube = ?2 ORDER BY lookup IS NULL, range_start IS NULL, range_start, position",
-            {database_text(selection->catalog->paths.directory), database_integer(selection->filling->id)},
-            take_file,
-            selection};
-        TRY(database_run(database, &files, error));
-    }
-    return CUBE_OK;
-}
-
-static cube_status select_cubes(database *database, void *context, cube_error *error)
-{
-    selection *selection = context;
-    TRY(select_unchecked(database, selection, error));
-    for (size_t i = 0; i < selection->count; i++)
-        if (selection->cubes[i].checksum != checksum_of(&selection->cubes[i]))
-            return database_damaged(database, "the checksum of a cube's record does not hold", error);
-    return CUBE_OK;
-}
-
-cube_status catalog_read(catalog *catalog, arena *arena, catalog_cube **cubes, size_t *count, uint64_t *stamp,
-                         cube_error *error)
-{
-    uint64_t before = commit_counter_stamp(&catalog->counter);
-    selection all = {.catalog = catalog, .arena = arena};
-    TRY(catalog_transact_read(catalog, select_cubes, &all, error));
-    *cubes = all.cubes;
-    *count = all.count;
-    *stamp = before;
-    return CUBE_OK;
-}
-
-cube_status catalog_read_cube(catalog *catalog, int64_t id, arena *arena, catalog_cube *cube,
-                              cube_error *error)
-{
-    selection one = {.catalog = catalog, .arena = arena, .id = id};
-    TRY(catalog_transact_read(catalog, select_cubes, &one, error));
-    if (one.count == 0 || one.cubes[0].id != id)
-        return FAIL(error, CUBE_ERROR_STORE, "%s: there is no cube with the id %" PRId64,
-                    catalog->paths.directory, id);
-    *cube = one.cubes[0];
-    return CUBE_OK;
-}
-
-/* The checksum is taken from the rows as they read back, so it cannot disagree with a later reading. */
-static cube_status seal(const catalog *catalog, database *database, int64_t id, cube_error *error)
-{
-    arena scratch = {0};
-    selection one = {.catalog = catalog, .arena = &scratch, .id = id};
-    cube_status status = select_unchecked(database, &one, error);
-    uint64_t checksum = status == CUBE_OK && one.count ? checksum_of(one.cubes) : 0;
-    arena_free(&scratch);
-    TRY(status);
-    database_statement update = {.sql = "UPDATE cubes SET checksum = ? WHERE id = ?",
-                                 .parameters = {database_integer((int64_t)checksum), database_integer(id)}};
-    return database_run(database, &update, error);
-}
-
-static cube_status insert_file(database *database, int64_t cube, size_t position, const catalog_file *file,
+static cube_status change_cube(catalog *catalog, unsigned flags, transaction_body body, cube_change change,
                                cube_error *error)
 {
-    database_value none = {0};
-    database_statement insert = {
-        .sql = "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        .parameters = {database_integer(cube), database_integer((int64_t)position),
-                       database_text(catalog_file_name(file)), database_text(file->table),
-                       file->has_range ? database_integer(file->start) : none,
-                       file->has_range ? database_integer(file->end) : none,
-                       database_integer((int64_t)file->rows), database_integer((int64_t)file->bytes)}};
-    return database_run(database, &insert, error);
-}
-
-cube_status catalog_replace_contents(const catalog *catalog, database *database, int64_t cube,
-                                     const catalog_commit *commit, cube_error *error)
-{
-    database_statement clear = {.sql = "DELETE FROM files WHERE cube = ?",
-                                .parameters = {database_integer(cube)}};
-    TRY(database_run(database, &clear, error));
-    for (size_t i = 0; i < commit->file_count; i++)
-        TRY(insert_file(database, cube, i, &commit->files[i], error));
-    database_statement update = {.sql = "UPDATE cubes SET schema = ?, version = version + 1 WHERE id = ?",
-                                 .parameters = {database_text(commit->schema), database_integer(cube)}};
-    TRY(database_run(database, &update, error));
-    return seal(catalog, database, cube, error);
-}
-
-typedef struct creation {
-    selection namesake;
-    const char *model;
-    bool exist_ok;
-    int lock;
-} creation;
-
-static cube_status insert_cube(database *database, const creation *creation, cube_error *error)
-{
-    database_statement insert = {
-        .sql = "INSERT INTO cubes (version, name, model) VALUES (1, ?, ?)",
-        .parameters = {database_text(creation->namesake.name), database_text(creation->model)}};
-    TRY(database_run(database, &insert, error));
-    return seal(creation->namesake.catalog, database, sqlite3_last_insert_rowid(database->handle), error);
+    arena scratch = {0};
+    change.found.catalog = catalog;
+    change.found.arena = &scratch;
+    change.lock = -1;
+    cube_status status = catalog_transact_write(catalog, WRITE_CHANGES_CUBES | flags, body, &change, error);
+    file_lock_release(change.lock);
+    arena_free(&scratch);
+    return status;
 }
 
 /* The lock keeps a first build from committing, under the new model, what it made from the old. */
-static cube_status replace_model(database *database, creation *creation, cube_error *error)
+static cube_status replace_model(database *database, cube_change *change, cube_error *error)
 {
-    const selection *namesake = &creation->namesake;
-    TRY(catalog_lock_cube(namesake->catalog, namesake->cubes, &creation->lock, error));
-    database_statement update = {
-        .sql = "UPDATE cubes SET name = ?, model = ?, version = version + 1 WHERE id = ?",
-        .parameters = {database_text(namesake->name), database_text(creation->model),
-                       database_integer(namesake->cubes->id)}};
-    TRY(database_run(database, &update, error));
-    return seal(namesake->catalog, database, namesake->cubes->id, error);
+    const cube_selection *namesake = &change->found;
+    TRY(catalog_lock_cube(namesake->catalog, namesake->cubes, &change->lock, error));
+    TRY(DATABASE_CHANGE(
+        database, error, "UPDATE cubes SET name = ?, model = ?, version = version + 1 WHERE id = ?",
+        database_text(namesake->name), database_text(change->model), database_integer(namesake->cubes->id)));
+    return catalog_seal_cube(namesake->catalog, database, namesake->cubes->id, error);
 }
 
 static cube_status create_cube(database *database, void *context, cube_error *error)
 {
-    creation *creation = context;
-    TRY(select_cubes(database, &creation->namesake, error));
-    if (creation->namesake.count == 0)
-        return insert_cube(database, creation, error);
-    const catalog_cube *cube = creation->namesake.cubes;
-    bool same = strcmp(cube->model, creation->model) == 0;
-    if (!cube->schema)
-        return same ? CUBE_OK : replace_model(database, creation, error);
-    if (same && creation->exist_ok)
+    cube_change *change = context;
+    const catalog *catalog = change->found.catalog;
+    TRY(catalog_select_cubes(database, &change->found, error));
+    if (change->found.count == 0) {
+        TRY(DATABASE_CHANGE(database, error, "INSERT INTO cubes (version, name, model) VALUES (1, ?, ?)",
+                            database_text(change->found.name), database_text(change->model)));
+        return catalog_seal_cube(catalog, database, sqlite3_last_insert_rowid(database->handle), error);
+    }
+    const catalog_cube *cube = change->found.cubes;
+    bool same = strcmp(cube->model, change->model) == 0;
+    if (!cube->schema && change->rule != CREATE_ONLY_NEW)
+        return same ? CUBE_OK : replace_model(database, change, error);
+    if (same && change->rule == CREATE_OR_KEEP)
         return CUBE_OK;
-    return FAIL(error, CUBE_ERROR_STORE, "%s: cube \"%s\" already exists%s",
-                creation->namesake.catalog->paths.directory, cube->name,
-                same ? "; to keep it, set exist_ok"
-                     : ", with a different model; give the new cube another name, or use another store");
+    return FAIL(error, CUBE_ERROR_STORE, "%s: cube \"%s\" already exists%s", catalog->paths.directory,
+                cube->name,
+                change->rule == CREATE_ONLY_NEW ? "; give the new cube another name"
+                : same                          ? "; to keep it, set exist_ok"
+                       : ", with a different model; give the new cube another name, or drop the old one");
 }
 
-cube_status catalog_create_cube(catalog *catalog, const char *name, const char *model, bool exist_ok,
+cube_status catalog_create_cube(catalog *catalog, const char *name, const char *model, creation_rule rule,
                                 cube_error *error)
 {
-    arena scratch = {0};
-    creation creation = {{.catalog = catalog, .arena = &scratch, .name = name}, model, exist_ok, -1};
-    cube_status status = catalog_transact_write(catalog, WRITE_CHANGES_CUBES, create_cube, &creation, error);
-    file_lock_release(creation.lock);
-    arena_free(&scratch);
-    return status;
+    return change_cube(catalog, rule == CREATE_ONLY_NEW ? WRITE_DURABLY : 0, create_cube,
+                       (cube_change){.found.name = name, .model = model, .rule = rule}, error);
+}
+
+static cube_status enable_cube(database *database, void *context, cube_error *error)
+{
+    cube_change *change = context;
+    TRY(catalog_select_cubes(database, &change->found, error));
+    const catalog_cube *cube = change->found.cubes;
+    if (change->enables ? !cube->is_disabled && cube->schema : cube->is_disabled)
+        return CUBE_OK;
+    if (change->enables && (cube->file_count == 0 || cube->files[cube->file_count - 1].table))
+        return FAIL(error, CUBE_ERROR_STORE,
+                    "the cube \"%s\" has no segment, so it cannot be enabled; load it first", cube->name);
+    TRY(DATABASE_CHANGE(database, error, "UPDATE cubes SET disabled = ? WHERE id = ?",
+                        database_integer(!change->enables), database_integer(cube->id)));
+    return catalog_seal_cube(change->found.catalog, database, cube->id, error);
+}
+
+cube_status catalog_enable_cube(catalog *catalog, int64_t cube, bool enabled, cube_error *error)
+{
+    return change_cube(catalog, WRITE_DURABLY, enable_cube,
+                       (cube_change){.found.id = cube, .enables = enabled}, error);
+}
+
+static cube_status drop_cube(database *database, void *context, cube_error *error)
+{
+    static const char *const removals[] = {
+        "DELETE FROM dead_rows WHERE file IN (SELECT name FROM files WHERE cube = ?)",
+        "DELETE FROM files WHERE cube = ?", "DELETE FROM memos WHERE cube = ?",
+        "DELETE FROM jobs WHERE cube = ?", "DELETE FROM cubes WHERE id = ?"};
+    cube_change *change = context;
+    TRY(catalog_select_cubes(database, &change->found, error));
+    const catalog_cube *cube = change->found.cubes;
+    TRY(catalog_try_lock_cube(change->found.catalog, cube->id, &change->lock, error));
+    int64_t open_job = 0;
+    database_statement select = {
+        "SELECT max(id) FROM jobs WHERE cube = ? AND state IN ('pending', 'running', 'failed')",
+        {database_integer(cube->id)},
+        database_take_integer,
+        &open_job};
+    TRY(database_run(database, &select, error));
+    if (change->lock < 0)
+        return FAIL(error, CUBE_ERROR_STORE,
+                    "the cube \"%s\" cannot be dropped while a job is pending or running; let the job end, "
+                    "or cancel it",
+                    cube->name);
+    if (open_job)
+        return FAIL(error, CUBE_ERROR_STORE,
+                    "the cube \"%s\" cannot be dropped, as its job %" PRId64
+                    " has failed; resume or discard the job first",
+                    cube->name, open_job);
+    for (size_t i = 0; i < COUNT_OF(removals); i++)
+        TRY(DATABASE_CHANGE(database, error, removals[i], database_integer(cube->id)));
+    return CUBE_OK;
+}
+
+cube_status catalog_drop_cube(catalog *catalog, int64_t cube, cube_error *error)
+{
+    TRY(change_cube(catalog, WRITE_DURABLY, drop_cube, (cube_change){.found.id = cube}, error));
+    (void)catalog_sweep(catalog, 0, true, &(cube_error){0});
+    return CUBE_OK;
 }

@@ -68,8 +68,10 @@ cube_status database_open(database *database, database_mode mode, cube_error *er
 
 void database_close(database *database)
 {
+    for (size_t i = 0; i < KEPT_STATEMENTS; i++)
+        (void)sqlite3_finalize(database->kept[i]);
     (void)sqlite3_close(database->handle);
-    database->handle = NULL;
+    *database = (struct database){.path = database->path};
 }
 
 cube_status database_execute(database *database, const char *script, cube_error *error)
@@ -81,6 +83,8 @@ static int bind_value(sqlite3_stmt *prepared, int number, const database_value *
 {
     if (value->is_integer)
         return sqlite3_bind_int64(prepared, number, value->integer);
+    if (value->bytes.data)
+        return sqlite3_bind_blob64(prepared, number, value->bytes.data, value->bytes.length, SQLITE_STATIC);
     return sqlite3_bind_text(prepared, number, value->text, -1, SQLITE_STATIC);
 }
 
@@ -99,12 +103,23 @@ static cube_status run_prepared(database *database, sqlite3_stmt *prepared,
 
 cube_status database_run(database *database, const database_statement *statement, cube_error *error)
 {
-    sqlite3_stmt *prepared;
-    TRY(status_of(database, sqlite3_prepare_v2(database->handle, statement->sql, -1, &prepared, NULL),
-                  error));
-    cube_status status = run_prepared(database, prepared, statement, error);
-    (void)sqlite3_finalize(prepared);
+    sqlite3_stmt **slot = database->kept;
+    while (slot < database->kept + KEPT_STATEMENTS - 1 && *slot &&
+           strcmp(sqlite3_sql(*slot), statement->sql) != 0)
+        slot++;
+    if (!*slot || strcmp(sqlite3_sql(*slot), statement->sql) != 0) {
+        (void)sqlite3_finalize(*slot);
+        TRY(status_of(database, sqlite3_prepare_v2(database->handle, statement->sql, -1, slot, NULL), error));
+    }
+    cube_status status = run_prepared(database, *slot, statement, error);
+    (void)sqlite3_reset(*slot);
+    (void)sqlite3_clear_bindings(*slot);
     return status;
+}
+
+int64_t database_column_integer(sqlite3_stmt *row, int column)
+{
+    return column < sqlite3_column_count(row) ? sqlite3_column_int64(row, column) : 0;
 }
 
 cube_status database_take_integer(void *context, sqlite3_stmt *row)
@@ -117,7 +132,7 @@ cube_status database_copy_text(sqlite3_stmt *row, int column, arena *arena, cons
                                const char **text)
 {
     *text = otherwise;
-    if (sqlite3_column_type(row, column) == SQLITE_NULL)
+    if (column >= sqlite3_column_count(row) || sqlite3_column_type(row, column) == SQLITE_NULL)
         return CUBE_OK;
     const char *stored = (const char *)sqlite3_column_text(row, column);
     TRY_MEMORY(stored);
@@ -143,8 +158,20 @@ cube_status database_sync(database *database, cube_error *error)
     return status_of(database, code, error);
 }
 
-void database_fold_log(database *database)
+cube_status database_fold_log(database *database, bool waits, cube_error *error)
 {
-    (void)sqlite3_busy_timeout(database->handle, 0);
-    (void)sqlite3_wal_checkpoint_v2(database->handle, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    (void)sqlite3_busy_timeout(database->handle, waits ? BUSY_MILLISECONDS : 0);
+    int code = sqlite3_wal_checkpoint_v2(database->handle, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    (void)sqlite3_busy_timeout(database->handle, BUSY_MILLISECONDS);
+    return status_of(database, code, error);
+}
+
+cube_status database_copy(database *source, database *target, cube_error *error)
+{
+    sqlite3_backup *backup = sqlite3_backup_init(target->handle, "main", source->handle, "main");
+    if (!backup)
+        return status_of(target, sqlite3_errcode(target->handle), error);
+    int code = sqlite3_backup_step(backup, -1);
+    int finished = sqlite3_backup_finish(backup);
+    return status_of(target, code == SQLITE_DONE ? finished : code, error);
 }

@@ -6,9 +6,14 @@
 
 #include <sqlite3.h>
 
+enum {
+    KEPT_STATEMENTS = 48
+};
+
 typedef struct database {
-    const char *path; /* absolute */
-    sqlite3 *handle;  /* NULL while closed */
+    const char *path;                    /* absolute */
+    sqlite3 *handle;                     /* NULL while closed */
+    sqlite3_stmt *kept[KEPT_STATEMENTS]; /* a small job would spend much of its time parsing them again */
 } database;
 
 typedef enum database_mode {
@@ -23,11 +28,12 @@ typedef struct database_value {
     bool is_integer;
     int64_t integer;
     const char *text;
+    span bytes;
 } database_value;
 
 typedef struct database_statement {
     const char *sql;
-    database_value parameters[8];
+    database_value parameters[10];
     cube_status (*take_row)(void *context, sqlite3_stmt *row); /* may be NULL; fails only for memory */
     void *context;
 } database_statement;
@@ -51,12 +57,19 @@ cube_status database_execute(database *database, const char *script, cube_error 
 
 cube_status database_run(database *database, const database_statement *statement, cube_error *error);
 
-/* A take_row that stores the first column in the int64_t at `context`. */
-cube_status database_take_integer(void *context, sqlite3_stmt *row);
+/* For a statement that gives no rows. */
+#define DATABASE_CHANGE(database, error, statement, ...) \
+    database_run(database, &(database_statement){.sql = (statement), .parameters = {__VA_ARGS__}}, error)
+
+/* These two take a column that an older format lacks for NULL. */
+int64_t database_column_integer(sqlite3_stmt *row, int column);
 
 /* Gives `otherwise` for NULL. */
 cube_status database_copy_text(sqlite3_stmt *row, int column, arena *arena, const char *otherwise,
                                const char **text);
+
+/* A take_row that stores the first column in the int64_t at `context`. */
+cube_status database_take_integer(void *context, sqlite3_stmt *row);
 
 /* Rolls back the open transaction, if there is one. */
 void database_abandon(database *database);
@@ -64,8 +77,12 @@ void database_abandon(database *database);
 /* Makes every transaction in the write-ahead log durable, whoever wrote it. */
 cube_status database_sync(database *database, cube_error *error);
 
-/* Moves the log into the main file and empties it, unless that means waiting for another connection. */
-void database_fold_log(database *database);
+/* Moves the log into the main file and empties it. Unless it `waits`, any other connection's work stops that.
+ */
+cube_status database_fold_log(database *database, bool waits, cube_error *error);
+
+/* Copies the whole database, as of one commit, over `target`. */
+cube_status database_copy(database *source, database *target, cube_error *error);
 
 cube_status database_damaged(const database *database, const char *cause, cube_error *error);
 

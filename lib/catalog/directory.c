@@ -1,12 +1,12 @@
 #include "catalog/directory.h"
 
 #include "base/file.h"
+#include "catalog/format.h"
 #include "catalog/lock.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,27 +16,6 @@
 
 #define CATALOG_NAME "catalog.db"
 #define DRAFT_NAME "catalog.draft"
-
-enum {
-    APPLICATION_ID = 0x43554245, /* "CUBE" */
-    FORMAT_VERSION = 1
-};
-
-/* A draft needs no journal, since it gets its real name only when it is whole. Small pages keep a small store
- * small. */
-#define CREATION_SCRIPT                                                                                   \
-    "PRAGMA page_size = 1024; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"                \
-    "PRAGMA application_id = %d; PRAGMA user_version = %d;"                                               \
-    "CREATE TABLE cubes (id INTEGER PRIMARY KEY AUTOINCREMENT, version INTEGER NOT NULL,"                 \
-    " name TEXT NOT NULL COLLATE NOCASE, model TEXT NOT NULL, schema TEXT, checksum INTEGER);"            \
-    "CREATE TABLE files (cube INTEGER, position INTEGER, name TEXT NOT NULL, lookup TEXT,"                \
-    " range_start INTEGER, range_end INTEGER, row_count INTEGER NOT NULL, byte_count INTEGER NOT NULL,"   \
-    " PRIMARY KEY (cube, position)) WITHOUT ROWID;"                                                       \
-    "CREATE TABLE jobs (id INTEGER PRIMARY KEY AUTOINCREMENT, cube INTEGER NOT NULL, kind TEXT NOT NULL," \
-    " state TEXT NOT NULL, row_count INTEGER, error TEXT, summary TEXT, started INTEGER NOT NULL,"        \
-    " finished INTEGER);"                                                                                 \
-    "CREATE INDEX jobs_by_cube ON jobs (cube, state);"                                                    \
-    "COMMIT; PRAGMA journal_mode = WAL;"
 
 static cube_status read_names(DIR *listing, const char *directory, arena *arena, const char ***names,
                               size_t *count, cube_error *error)
@@ -81,41 +60,32 @@ static cube_status require_vacant(const char *directory, arena *arena, cube_erro
     return CUBE_OK;
 }
 
-static cube_status write_draft(const char *path, arena *arena, cube_error *error)
+static cube_status write_draft(const char *path, cube_error *error)
 {
-    const char *script = arena_format(arena, CREATION_SCRIPT, APPLICATION_ID, FORMAT_VERSION);
-    TRY_MEMORY(script);
     (void)unlink(path);
     database draft = {.path = path};
     cube_status status = database_open(&draft, DATABASE_CREATE, error);
     if (status == CUBE_OK)
-        status = database_execute(&draft, script, error);
+        status = catalog_format_create(&draft, error);
     database_close(&draft);
     return status;
 }
 
-static cube_status sync_file(const char *path, cube_error *error)
+cube_status store_directory_publish(const store_paths *paths, cube_error *error)
 {
-    int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return file_failure(error, CUBE_ERROR_STORE, path, "open");
-    cube_status status = fsync(descriptor) ? file_failure(error, CUBE_ERROR_STORE, path, "sync") : CUBE_OK;
-    (void)close(descriptor);
-    return status;
+    TRY(file_sync(paths->draft, error));
+    if (access(paths->parent, R_OK) == 0)
+        TRY(directory_sync(paths->parent, error));
+    if (rename(paths->draft, paths->catalog) != 0)
+        return file_failure(error, CUBE_ERROR_STORE, paths->draft, "rename");
+    return directory_sync(paths->directory, error);
 }
 
-/* The new name is made durable by the first commit, which syncs the directory anyway. */
 static cube_status create_catalog(const store_paths *paths, arena *arena, cube_error *error)
 {
-    const char *draft = arena_format(arena, "%s/" DRAFT_NAME, paths->directory);
-    const char *parent = arena_format(arena, "%s/..", paths->directory);
-    TRY_MEMORY(draft && parent);
     TRY(require_vacant(paths->directory, arena, error));
-    TRY(write_draft(draft, arena, error));
-    TRY(sync_file(draft, error));
-    if (access(parent, R_OK) == 0)
-        TRY(directory_sync(parent, error));
-    return rename(draft, paths->catalog) ? file_failure(error, CUBE_ERROR_STORE, draft, "rename") : CUBE_OK;
+    TRY(write_draft(paths->draft, error));
+    return store_directory_publish(paths, error);
 }
 
 static bool is_missing(const char *path)
@@ -144,6 +114,9 @@ static cube_status resolve_paths(const char *directory, arena *arena, store_path
                     directory);
     TRY_MEMORY(paths->directory = arena_format(arena, "%s", absolute));
     TRY_MEMORY(paths->catalog = arena_format(arena, "%s/" CATALOG_NAME, absolute));
+    TRY_MEMORY(paths->parent = arena_format(arena, "%s/..", absolute));
+    TRY_MEMORY(paths->draft = arena_format(arena, "%s/" DRAFT_NAME, absolute));
+    TRY_MEMORY(paths->draft_log = arena_format(arena, "%s/" DRAFT_NAME "-wal", absolute));
     TRY_MEMORY(paths->log = arena_format(arena, "%s/" CATALOG_NAME "-wal", absolute));
     TRY_MEMORY(paths->counter = arena_format(arena, "%s/catalog.counter", absolute));
     return CUBE_OK;
@@ -162,28 +135,17 @@ cube_status store_directory_open(const char *directory, bool read_only, arena *a
     return create_once(paths, arena, error);
 }
 
-static cube_status read_pragma(database *database, const char *sql, int64_t *value, cube_error *error)
+cube_status store_directory_claim(const char *directory, arena *arena, store_paths *paths, int *lock,
+                                  cube_error *error)
 {
-    *value = 0;
-    return database_run(
-        database, &(database_statement){.sql = sql, .take_row = database_take_integer, .context = value},
-        error);
-}
-
-cube_status store_directory_check_format(database *database, cube_error *error)
-{
-    int64_t application;
-    int64_t version;
-    TRY(read_pragma(database, "PRAGMA application_id", &application, error));
-    if (application != APPLICATION_ID)
-        return FAIL(error, CUBE_ERROR_STORE,
-                    "%s: not a libcube catalog: it is damaged, or belongs to another program",
-                    database->path);
-    TRY(read_pragma(database, "PRAGMA user_version", &version, error));
-    if (version > FORMAT_VERSION)
-        return FAIL(error, CUBE_ERROR_STORE,
-                    "%s: the store has format %" PRId64 ", but libcube " CUBE_VERSION
-                    " reads up to format %d; upgrade libcube",
-                    database->path, version, FORMAT_VERSION);
-    return version < 1 ? database_damaged(database, "it has no format version", error) : CUBE_OK;
+    const char **names;
+    size_t count;
+    if (mkdir(directory, 0777) != 0 && errno != EEXIST)
+        return file_failure(error, CUBE_ERROR_STORE, directory, "create the directory");
+    TRY(resolve_paths(directory, arena, paths, error));
+    TRY(file_lock_wait(paths->directory, lock, error));
+    TRY(store_directory_list(paths->directory, arena, &names, &count, error));
+    if (count > 1 || (count == 1 && strcmp(names[0], "lost+found") != 0))
+        return FAIL(error, CUBE_ERROR_STORE, "%s is not empty; name a new or empty directory", directory);
+    return CUBE_OK;
 }

@@ -7,7 +7,10 @@
 /* Absolute, so that the host may change its working directory. */
 typedef struct store_paths {
     const char *directory;
+    const char *parent;
     const char *catalog;
+    const char *draft; /* the catalog, until it is whole */
+    const char *draft_log;
     const char *log;
     const char *counter;
 } store_paths;
@@ -16,8 +19,12 @@ typedef struct store_paths {
 cube_status store_directory_open(const char *directory, bool read_only, arena *arena, store_paths *paths,
                                  cube_error *error);
 
-/* Refuses a database that is no catalog, or is one of a later format. */
-cube_status store_directory_check_format(database *database, cube_error *error);
+/* Makes or finds an empty directory, and locks it. Release the lock after a failure too. */
+cube_status store_directory_claim(const char *directory, arena *arena, store_paths *paths, int *lock,
+                                  cube_error *error);
+
+/* Makes the draft the catalog, durably. */
+cube_status store_directory_publish(const store_paths *paths, cube_error *error);
 
 /* Every entry but "." and "..", in no order. */
 cube_status store_directory_list(const char *directory, arena *arena, const char ***names, size_t *count,

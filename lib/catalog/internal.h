@@ -5,6 +5,7 @@
 #include "catalog/catalog.h"
 #include "catalog/counter.h"
 #include "catalog/directory.h"
+#include "catalog/writer.h"
 
 #include <pthread.h>
 #include <sys/types.h>
@@ -41,31 +42,65 @@ cube_status catalog_transact_write(catalog *catalog, unsigned flags, transaction
 
 cube_status catalog_require_writable(const catalog *catalog, cube_error *error);
 
-/* Makes every earlier write durable. */
-cube_status catalog_sync(catalog *catalog, cube_error *error);
+/* records.c */
 
-/* cubes.c */
+/* SQLite has no checksums, so what must not be misread carries one. Each call adds to a hash. */
+uint64_t checksum_integer(uint64_t hash, int64_t integer);
+uint64_t checksum_text(uint64_t hash, const char *text);
 
-cube_status catalog_read_cube(catalog *catalog, int64_t id, arena *arena, catalog_cube *cube,
-                              cube_error *error);
+/* Which cubes to read, and then those that were found. */
+typedef struct cube_selection {
+    const catalog *catalog;
+    arena *arena;
+    int64_t id;       /* 0: any; else it must exist */
+    const char *name; /* NULL: any */
+    catalog_cube *cubes;
+    size_t count;
+} cube_selection;
 
-/* Gives the cube its new schema and files, within the caller's transaction. */
+/* A transaction_body for a cube_selection. */
+cube_status catalog_select_cubes(database *database, void *selection, cube_error *error);
+
+/* Sets the checksum of a cube whose rows have been changed. */
+cube_status catalog_seal_cube(const catalog *catalog, database *database, int64_t id, cube_error *error);
+
+/* The last part of the path, which is all that the catalog stores. */
+const char *catalog_file_name(const char *path);
+
+/* contents.c */
+
+/* Gives the cube its new schema, files, dead rows and memos, within the caller's transaction. */
 cube_status catalog_replace_contents(const catalog *catalog, database *database, int64_t cube,
                                      const catalog_commit *commit, cube_error *error);
 
-/* The last part of the path, which is all that the catalog stores. */
-const char *catalog_file_name(const catalog_file *file);
+cube_status catalog_read_memo(catalog *catalog, int64_t cube, const char *name, arena *arena,
+                              const char **value, cube_error *error);
+cube_status catalog_check_memos(database *database, cube_error *error);
 
 /* jobs.c */
 
-/* Takes the lock that a job holds from start to end, or fails because another has it. */
+/* Takes the lock that a job holds from start to end. `lock` is -1 if another has it. */
+cube_status catalog_try_lock_cube(const catalog *catalog, int64_t cube, int *lock, cube_error *error);
+
+/* The same, but it fails if another has it. */
 cube_status catalog_lock_cube(const catalog *catalog, const catalog_cube *cube, int *lock, cube_error *error);
 
-/* Records `job` as running and fills in its id and start. The caller holds the cube's lock, so any other job
- * that is recorded as running is dead, and is marked as failed. */
-cube_status catalog_start_job(database *database, int64_t cube, catalog_job *job, cube_error *error);
+/* The caller holds the cube's lock, so any job that is recorded as under way is dead. Marks those as failed.
+ */
+cube_status catalog_bury_jobs(database *database, int64_t cube, cube_error *error);
 
-/* Records the job's state, rows, error and summary, unless it has ended already. */
+/* Records a new job, and fills in its id, or takes up the failed one with that id. */
+cube_status catalog_start_job(database *database, catalog_job *job, cube_error *error);
+
+/* Records the job's state, rows, error, summary and steps, unless it has ended already. */
 cube_status catalog_finish_job(database *database, const catalog_job *job, cube_error *error);
+
+/* sweep.c */
+
+#define FILE_SUFFIX ".segment"
+
+/* Unlinks the files of dropped cubes, and those of `cube` that nothing refers to. The caller holds its lock,
+ * unless it is 0, and has made a write that succeeded, which settles any commit that was in doubt. */
+cube_status catalog_sweep(catalog *catalog, int64_t cube, bool is_durable, cube_error *error);
 
 #endif

@@ -1,4 +1,6 @@
-/* One job's hold on a cube: naming its files, committing them, and removing those that nothing refers to. */
+/* One job's hold on a cube: naming its files, keeping them for a resumption, and committing them. */
+#include "catalog/writer.h"
+
 #include "base/file.h"
 #include "catalog/internal.h"
 #include "catalog/lock.h"
@@ -8,8 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FILE_SUFFIX ".segment"
-
 typedef enum writer_stage {
     WRITER_PREPARING,
     WRITER_IN_DOUBT, /* its commit failed, but may yet turn out to have happened */
@@ -18,94 +18,43 @@ typedef enum writer_stage {
 
 struct catalog_writer {
     catalog *catalog;
-    int64_t cube;
     int lock;
     writer_stage stage;
     catalog_job job;
-    const catalog_commit *commit;
-    const char *prefix; /* of the path of each file that this cube ever has */
-
+    bool found_dead_job;
     pthread_mutex_t mutex; /* guards the rest */
     arena arena;
     const char **paths;
     size_t path_count;
+    bool keeps_files;
 };
 
-static bool belongs_to_cube(const catalog_writer *writer, const char *path)
+/* A failure costs only space, until the cube's next job sweeps. */
+static void sweep(catalog_writer *writer, bool is_durable)
 {
-    size_t prefix = strlen(writer->prefix);
-    if (strncmp(path, writer->prefix, prefix) != 0)
-        return false;
-    return strcmp(path + prefix + strspn(path + prefix, "0123456789abcdef-"), FILE_SUFFIX) == 0;
-}
-
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(((const catalog_file *)a)->path, ((const catalog_file *)b)->path);
-}
-
-/* `cube` has its files sorted by path. */
-static bool is_stray(const catalog_writer *writer, const catalog_cube *cube, const char *path)
-{
-    catalog_file wanted = {.path = path};
-    return belongs_to_cube(writer, path) &&
-           !(cube->file_count &&
-             bsearch(&wanted, cube->files, cube->file_count, sizeof wanted, compare_paths));
-}
-
-/* The state that disowns a file must be durable before the file goes: a power cut could otherwise bring back
- * one that lists it. */
-static cube_status remove_strays(catalog_writer *writer, arena *scratch, cube_error *error)
-{
-    const char *directory = writer->catalog->paths.directory;
-    catalog_cube cube;
-    TRY(catalog_read_cube(writer->catalog, writer->cube, scratch, &cube, error));
-    if (cube.file_count)
-        qsort(cube.files, cube.file_count, sizeof *cube.files, compare_paths);
-    const char **names;
-    size_t count;
-    TRY(store_directory_list(directory, scratch, &names, &count, error));
-    bool durable = writer->stage == WRITER_COMMITTED;
-    for (size_t i = 0; i < count; i++) {
-        const char *path = arena_format(scratch, "%s/%s", directory, names[i]);
-        TRY_MEMORY(path);
-        if (!is_stray(writer, &cube, path))
-            continue;
-        if (!durable)
-            TRY(catalog_sync(writer->catalog, error));
-        durable = true;
-        (void)unlink(path);
-    }
-    return CUBE_OK;
-}
-
-/* Call it only after a write that succeeded, which settles any commit that was in doubt. A failure costs only
- * space, until the cube's next job sweeps. */
-static void sweep(catalog_writer *writer)
-{
-    arena scratch = {0};
-    cube_error ignored;
-    (void)remove_strays(writer, &scratch, &ignored);
-    arena_free(&scratch);
+    (void)catalog_sweep(writer->catalog, writer->job.cube, is_durable, &(cube_error){0});
 }
 
 static cube_status record_start(database *database, void *context, cube_error *error)
 {
     catalog_writer *writer = context;
-    return catalog_start_job(database, writer->cube, &writer->job, error);
+    TRY(catalog_bury_jobs(database, writer->job.cube, error));
+    writer->found_dead_job = sqlite3_changes(database->handle) > 0;
+    return catalog_start_job(database, &writer->job, error);
 }
 
 static cube_status take_cube(catalog_writer *writer, cube_error *error)
 {
     catalog *catalog = writer->catalog;
-    TRY(catalog_require_writable(catalog, error));
-    TRY_MEMORY(writer->prefix =
-                   arena_format(&writer->arena, "%s/%" PRId64 "-", catalog->paths.directory, writer->cube));
-    catalog_cube cube;
-    TRY(catalog_read_cube(catalog, writer->cube, &writer->arena, &cube, error));
-    TRY(catalog_lock_cube(catalog, &cube, &writer->lock, error));
+    TRY(catalog_try_lock_cube(catalog, writer->job.cube, &writer->lock, error));
+    if (writer->lock < 0) {
+        cube_selection busy = {catalog, &writer->arena, .id = writer->job.cube};
+        TRY(catalog_transact_read(catalog, catalog_select_cubes, &busy, error));
+        TRY(catalog_lock_cube(catalog, busy.cubes, &writer->lock, error));
+    }
     TRY(catalog_transact_write(catalog, 0, record_start, writer, error));
-    sweep(writer);
+    if (writer->found_dead_job)
+        sweep(writer, false);
     return CUBE_OK;
 }
 
@@ -117,12 +66,12 @@ static void writer_free(catalog_writer *writer)
     free(writer);
 }
 
-cube_status catalog_writer_begin(catalog *catalog, int64_t cube, const char *kind, catalog_writer **writer,
+cube_status catalog_writer_begin(catalog *catalog, const catalog_job *job, catalog_writer **writer,
                                  cube_error *error)
 {
     TRY_MEMORY(*writer = malloc(sizeof **writer));
-    **writer = (catalog_writer){
-        .catalog = catalog, .cube = cube, .lock = -1, .job.kind = kind, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    **writer =
+        (catalog_writer){.catalog = catalog, .lock = -1, .job = *job, .mutex = PTHREAD_MUTEX_INITIALIZER};
     cube_status status = take_cube(*writer, error);
     if (status != CUBE_OK) {
         writer_free(*writer);
@@ -136,13 +85,27 @@ int64_t catalog_writer_job(const catalog_writer *writer)
     return writer->job.id;
 }
 
-/* The job's start sets its names apart even from those of an earlier store in the same place, and of a job
- * whose record, and so whose id, a power cut took back. */
+static cube_status record_running(database *database, void *context, cube_error *error)
+{
+    const catalog_job *job = context;
+    return DATABASE_CHANGE(database, error, "UPDATE jobs SET state = 'running', request = ? WHERE id = ?",
+                           database_text(job->request), database_integer(job->id));
+}
+
+cube_status catalog_writer_run(catalog_writer *writer, const char *request, cube_error *error)
+{
+    return catalog_transact_write(writer->catalog, 0, record_running,
+                                  &(catalog_job){writer->job.id, .request = request}, error);
+}
+
+/* The time sets the names apart from those of an earlier attempt, of an earlier store in the same place, and
+ * of a job whose record, and so whose id, a power cut took back. */
 static cube_status add_path(catalog_writer *writer)
 {
-    const char *path =
-        arena_format(&writer->arena, "%s%" PRId64 "-%" PRIx64 "-%zu" FILE_SUFFIX, writer->prefix,
-                     writer->job.id, (uint64_t)writer->job.started, writer->path_count);
+    const catalog_job *job = &writer->job;
+    const char *path = arena_format(&writer->arena, "%s/%" PRId64 "-%" PRId64 "-%" PRIx64 "-%zu" FILE_SUFFIX,
+                                    writer->catalog->paths.directory, job->cube, job->id,
+                                    (uint64_t)job->started, writer->path_count);
     TRY_MEMORY(path);
     APPEND(writer->paths, writer->path_count, &writer->arena, path);
     return CUBE_OK;
@@ -156,30 +119,109 @@ const char *catalog_writer_new_path(catalog_writer *writer)
     return path;
 }
 
+cube_status catalog_writer_read_memo(catalog_writer *writer, const char *name, arena *arena,
+                                     const char **value, cube_error *error)
+{
+    return catalog_read_memo(writer->catalog, writer->job.cube, name, arena, value, error);
+}
+
+typedef struct kept_list {
+    const catalog_writer *writer;
+    arena *arena;
+    kept_file *files;
+    size_t count;
+    bool is_damaged;
+} kept_list;
+
+static uint64_t checksum_of_kept(const kept_file *file)
+{
+    return checksum_text(checksum_text(file->is_source, catalog_file_name(file->path)), file->label);
+}
+
+static cube_status record_kept(database *database, void *context, cube_error *error)
+{
+    const kept_list *list = context;
+    const catalog_job *job = &list->writer->job;
+    for (const kept_file *file = list->files; file < list->files + list->count; file++)
+        TRY(DATABASE_CHANGE(database, error, "INSERT INTO job_files VALUES (?, ?, ?, ?, ?, ?)",
+                            database_integer(job->cube), database_integer(job->id),
+                            database_text(catalog_file_name(file->path)), database_integer(file->is_source),
+                            database_integer((int64_t)checksum_of_kept(file)), database_text(file->label)));
+    return CUBE_OK;
+}
+
+cube_status catalog_writer_keep(catalog_writer *writer, const kept_file *files, size_t count,
+                                cube_error *error)
+{
+    TRY(directory_sync(writer->catalog->paths.directory, error));
+    writer->keeps_files = true;
+    return catalog_transact_write(writer->catalog, WRITE_DURABLY, record_kept,
+                                  &(kept_list){writer, NULL, (kept_file *)files, .count = count}, error);
+}
+
+static cube_status take_kept(void *context, sqlite3_stmt *row)
+{
+    kept_list *list = context;
+    kept_file file = {.is_source = database_column_integer(row, 1)};
+    TRY(database_copy_text(row, 0, list->arena, "", &file.path));
+    TRY(database_copy_text(row, 3, list->arena, "", &file.label));
+    list->is_damaged |= checksum_of_kept(&file) != (uint64_t)database_column_integer(row, 2);
+    APPEND(list->files, list->count, list->arena, file);
+    return CUBE_OK;
+}
+
+static cube_status select_kept(database *database, void *context, cube_error *error)
+{
+    kept_list *list = context;
+    database_statement select = {
+        "SELECT ? || '/' || name, is_source, checksum, label FROM job_files WHERE job = ? ORDER BY rowid",
+        {database_text(list->writer->catalog->paths.directory), database_integer(list->writer->job.id)},
+        take_kept,
+        list};
+    TRY(database_run(database, &select, error));
+    return list->is_damaged
+               ? database_damaged(database, "the checksum of what a job kept does not hold", error)
+               : CUBE_OK;
+}
+
+cube_status catalog_writer_read_kept(catalog_writer *writer, arena *arena, kept_file **files, size_t *count,
+                                     cube_error *error)
+{
+    kept_list list = {writer, .arena = arena};
+    TRY(catalog_transact_read(writer->catalog, select_kept, &list, error));
+    *files = list.files;
+    *count = list.count;
+    return CUBE_OK;
+}
+
+typedef struct committing {
+    catalog_writer *writer;
+    const catalog_commit *commit;
+} committing;
+
 static cube_status record_commit(database *database, void *context, cube_error *error)
 {
-    catalog_writer *writer = context;
-    catalog_job done = writer->job;
-    done.state = "done";
-    done.rows = writer->commit->rows;
-    done.summary = writer->commit->summary;
-    TRY(catalog_replace_contents(writer->catalog, database, writer->cube, writer->commit, error));
+    catalog_writer *writer = ((committing *)context)->writer;
+    const catalog_commit *commit = ((committing *)context)->commit;
+    catalog_job done = {writer->job.id, .state = "done", .rows = commit->rows, .summary = commit->summary,
+                        .steps = commit->steps};
+    if (commit->schema)
+        TRY(catalog_replace_contents(writer->catalog, database, writer->job.cube, commit, error));
     TRY(catalog_finish_job(database, &done, error));
     writer->stage = WRITER_IN_DOUBT;
     return CUBE_OK;
 }
 
+/* Even a job that changes nothing is synced, since it may vouch for a commit that was killed before its sync.
+ */
 cube_status catalog_writer_commit(catalog_writer *writer, const catalog_commit *commit, cube_error *error)
 {
-    for (size_t i = 0; i < commit->file_count; i++)
-        if (!belongs_to_cube(writer, commit->files[i].path))
-            return FAIL(error, CUBE_ERROR_STORE, "%s: not a file of this cube", commit->files[i].path);
-    TRY(directory_sync(writer->catalog->paths.directory, error));
-    writer->commit = commit;
-    TRY(catalog_transact_write(writer->catalog, WRITE_CHANGES_CUBES | WRITE_DURABLY, record_commit, writer,
-                               error));
+    if (commit->schema)
+        TRY(directory_sync(writer->catalog->paths.directory, error));
+    TRY(catalog_transact_write(writer->catalog, (commit->schema ? WRITE_CHANGES_CUBES : 0) | WRITE_DURABLY,
+                               record_commit, &(committing){writer, commit}, error));
     writer->stage = WRITER_COMMITTED;
-    sweep(writer);
+    sweep(writer, true);
     return CUBE_OK;
 }
 
@@ -188,21 +230,21 @@ static cube_status record_end(database *database, void *context, cube_error *err
     return catalog_finish_job(database, context, error);
 }
 
-/* Files that no commit can have listed go first, which makes room for the record on a full disk. */
-static void abandon(catalog_writer *writer, const char *failure)
+/* Files that the catalog cannot list go first, which makes room for the record on a full disk. */
+static void abandon(catalog_writer *writer, const char *failure, const char *steps)
 {
-    if (writer->stage == WRITER_PREPARING)
-        for (size_t i = 0; i < writer->path_count; i++)
-            (void)unlink(writer->paths[i]);
-    writer->job.state = failure ? "failed" : "discarded";
-    writer->job.error = failure;
-    cube_error ignored;
-    cube_status status = catalog_transact_write(writer->catalog, 0, record_end, &writer->job, &ignored);
-    if (status == CUBE_OK && writer->stage == WRITER_IN_DOUBT)
-        sweep(writer);
+    for (size_t i = 0; writer->stage == WRITER_PREPARING && !writer->keeps_files && i < writer->path_count;
+         i++)
+        (void)unlink(writer->paths[i]);
+    if (writer->stage == WRITER_PREPARING && writer->keeps_files)
+        sweep(writer, false);
+    catalog_job ended = {writer->job.id, .state = failure ? "failed" : "discarded", .error = failure,
+                         .steps = steps};
+    if (catalog_transact_write(writer->catalog, 0, record_end, &ended, &(cube_error){0}) == CUBE_OK)
+        sweep(writer, false);
 }
 
-void catalog_writer_end(catalog_writer *writer, const char *failure)
+void catalog_writer_end(catalog_writer *writer, const char *failure, const char *steps)
 {
     if (!writer)
         return;
@@ -210,7 +252,7 @@ void catalog_writer_end(catalog_writer *writer, const char *failure)
         (void)close(writer->lock);
         writer->lock = -1;
     } else if (writer->stage != WRITER_COMMITTED) {
-        abandon(writer, failure);
+        abandon(writer, failure, steps);
     }
     writer_free(writer);
 }

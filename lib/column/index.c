@@ -170,3 +170,26 @@ cube_status key_index_find(const key_index *index, const vector *keys, size_t co
         rows[i] = batch.nulls[i] ? 0 : rows[i];
     return CUBE_OK;
 }
+
+static cube_status find_batch(const key_index *index, const vector *keys, size_t first, size_t count,
+                              arena *scratch, uint32_t *rows)
+{
+    vector *batch;
+    arena_reset(scratch);
+    ALLOCATE(batch, scratch, index->key_count);
+    for (size_t i = 0; i < index->key_count; i++)
+        batch[i] = vector_from(&keys[i], first);
+    return key_index_find(index, batch, count, scratch, rows + first);
+}
+
+cube_status key_index_find_all(const key_index *index, const vector *keys, size_t count, arena *arena,
+                               uint32_t **rows)
+{
+    ALLOCATE(*rows, arena, count);
+    struct arena scratch = {.budget = arena->budget};
+    cube_status status = CUBE_OK;
+    for (size_t first = 0; first < count && status == CUBE_OK; first += BATCH_ROWS)
+        status = find_batch(index, keys, first, MIN(count - first, BATCH_ROWS), &scratch, *rows);
+    arena_free(&scratch);
+    return status;
+}

@@ -23,6 +23,10 @@ cube_status key_index_build(const vector *keys, const data_type *types, size_t k
 cube_status key_index_find(const key_index *index, const vector *keys, size_t count, arena *scratch,
                            uint32_t *rows);
 
+/* The same for any number of rows. */
+cube_status key_index_find_all(const key_index *index, const vector *keys, size_t count, arena *arena,
+                               uint32_t **rows);
+
 /* The words that are equal just where the values are: two for a text or a type that may be wide, else one. A
  * NULL text gets words of its own. The vector is not coded. */
 cube_status key_words_of(const vector *values, data_type type, size_t count, arena *scratch,

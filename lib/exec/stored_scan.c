@@ -1,5 +1,8 @@
 #include "exec/stored_scan.h"
 
+#include "column/table.h"
+#include "expr/function.h"
+
 enum {
     LONGEST_SEARCH = 4096, /* members; a block of a wider range is just read */
     RUN_MORSEL_BLOCKS = 12 /* so that a morsel's keys and states stay in the cache */
@@ -9,7 +12,8 @@ enum {
 typedef struct stored_block {
     uint32_t table;
     uint32_t rows;
-    size_t index;
+    uint32_t index;
+    uint32_t first_row; /* of a table of rows */
     uint64_t settled;
 } stored_block;
 
@@ -56,6 +60,50 @@ cube_status stored_parts_add(workspace *work, stored_parts *parts, const part_co
     return expr_column(work, count - 1, type, reader);
 }
 
+cube_status stored_parts_add_position(workspace *work, stored_parts *parts, const expr **position)
+{
+    size_t count = parts->column_count;
+    APPEND(parts->facts, count, work->arena, (column_facts){.type = type_of(CUBE_INT)});
+    APPEND(parts->columns, parts->column_count, work->arena, NULL);
+    return expr_column(work, count - 1, type_of(CUBE_INT), position);
+}
+
+/* A batch lies within one table. */
+static cube_status test_liveness(const expr *call, evaluator *evaluator, uint8_t **truths)
+{
+    vector positions;
+    TRY(expr_evaluate(call->arguments[0], evaluator, &positions));
+    ALLOCATE(*truths, evaluator->scratch, evaluator->count);
+    const uint8_t *dead = ((const uint8_t *const *)call->subject)[positions.words[0] >> 32];
+    uint8_t *restrict live = memset(*truths, TRUTH_TRUE, evaluator->count);
+    for (size_t i = 0, count = dead ? evaluator->count : 0; i < count; i++)
+        if (UNLIKELY(bit_is_set(dead, (uint32_t)positions.words[i])))
+            live[i] = TRUTH_FALSE;
+    return CUBE_OK;
+}
+
+cube_status stored_parts_add_liveness(workspace *work, stored_parts *parts, const uint8_t *const *dead,
+                                      const expr **is_live)
+{
+    static const function liveness = {"is live", .test = test_liveness, .nulls = NULL_NEVER};
+    expr call = {.type = type_of(CUBE_BOOL), .function = &liveness, .argument_count = 1, .subject = dead};
+    ALLOCATE(call.arguments, work->arena, 1);
+    TRY(stored_parts_add_position(work, parts, call.arguments));
+    return expr_finish_call(work, &call, is_live);
+}
+
+static cube_status list_positions(const stored_block *block, const uint32_t *rows, size_t count,
+                                  arena *scratch, vector *values)
+{
+    int64_t *positions;
+    int64_t first = (int64_t)block->table << 32 | block->first_row;
+    ALLOCATE(positions, scratch, count);
+    for (size_t i = 0; i < count; i++)
+        positions[i] = first + (rows ? rows[i] : (int64_t)i);
+    *values = (vector){.words = positions};
+    return CUBE_OK;
+}
+
 static cube_status read_morsel(const scan *base, size_t morsel, cursor *cursor)
 {
     const stored_scan *scan = (const stored_scan *)base;
@@ -75,6 +123,8 @@ static cube_status fetch_column(const scan *base, cursor *cursor, size_t column,
     const stored_scan *scan = (const stored_scan *)base;
     const stored_position *at = cursor->block;
     const stored_block *block = &scan->blocks[at->block];
+    if (!scan->parts.columns[column])
+        return list_positions(block, rows, count, &cursor->scratch, values);
     const part_column *part = &scan->parts.columns[column][block->table];
     TRY(stored_column_read(part->stored, block->index, rows, count, &cursor->scratch, values,
                            cursor->evaluator.error));
@@ -175,7 +225,7 @@ static cube_status list_blocks(workspace *work, stored_scan *scan, size_t index,
     }
     const block_entry *sizes;
     TRY(stored_column_blocks(table->columns, &sizes, work->error));
-    for (size_t block = first; block < end; block++) {
+    for (size_t block = first, row = 0; block < end; row += sizes[block++].rows) {
         uint64_t settled = 0;
         uint8_t verdict = TRUTH_TRUE;
         for (size_t i = 0; i < filter->restriction_count && verdict != TRUTH_FALSE; i++) {
@@ -185,12 +235,13 @@ static cube_status list_blocks(workspace *work, stored_scan *scan, size_t index,
         if (verdict == TRUTH_FALSE)
             continue;
         APPEND(scan->blocks, scan->block_count, work->arena,
-               (stored_block){(uint32_t)index, sizes[block].rows, block, settled});
+               (stored_block){(uint32_t)index, sizes[block].rows, (uint32_t)block, (uint32_t)row, settled});
         scan->scan.rows += sizes[block].rows;
         scan->reads[index] = true;
     }
     for (size_t i = 0; scan->reads[index] && i < scan->parts.column_count; i++)
-        TRY(stored_column_blocks(scan->parts.columns[i][index].stored, &sizes, work->error));
+        if (scan->parts.columns[i])
+            TRY(stored_column_blocks(scan->parts.columns[i][index].stored, &sizes, work->error));
     return CUBE_OK;
 }
 

@@ -24,7 +24,7 @@ typedef struct part_column {
 typedef struct stored_parts {
     const stored_table *const *tables;
     size_t table_count;
-    const part_column **columns; /* for each column, an array with an item for each table */
+    const part_column **columns; /* for each column, an item for each table; NULL for the position */
     column_facts *facts;
     size_t column_count;
 } stored_parts;
@@ -32,6 +32,13 @@ typedef struct stored_parts {
 /* `coding` is NULL if the columns hold values. `columns` is borrowed. */
 cube_status stored_parts_add(workspace *work, stored_parts *parts, const part_column *columns, data_type type,
                              const dictionary *coding, const expr **reader);
+
+/* Where a row is: its table's number times 2^32, plus its own. */
+cube_status stored_parts_add_position(workspace *work, stored_parts *parts, const expr **position);
+
+/* The condition that a row's bit is clear in its table's bitmap, or that its table has none. */
+cube_status stored_parts_add_liveness(workspace *work, stored_parts *parts, const uint8_t *const *dead,
+                                      const expr **is_live);
 
 /* For a single sorted table and a pipeline with no filter, `run_columns` may be more than 0. Rows that are
  * alike in that many leading columns of the table are then in one morsel. */

@@ -1,7 +1,12 @@
 #include "job/input.h"
 
+#include "base/name.h"
+#include "base/utf8.h"
+#include "exec/collect.h"
 #include "exec/scans.h"
 #include "expr/cast.h"
+
+#include <string.h>
 
 cube_status table_inputs_check(const cube_model *model, const cube_tables *tables, cube_error *error)
 {
@@ -20,70 +25,196 @@ cube_status table_inputs_check(const cube_model *model, const cube_tables *table
     return CUBE_OK;
 }
 
-static cube_status settle_fields(workspace *work, table_input *input)
+static json_t *find_handed(const table_origins *origins, const char *name)
 {
-    const model_table *model = input->model;
-    size_t count;
-    const field *given = source_fields(input->source, &count);
-    if (count == 0)
-        return FAIL(work->error, CUBE_ERROR_SOURCE, "table \"%s\" has no columns", model->name);
-    field *fields;
-    ALLOCATE(fields, work->arena, count);
-    for (size_t i = 0; i < count; i++) {
-        fields[i].type = given[i].type;
-        TRY_MEMORY(fields[i].name = arena_copy_text(work->arena, given[i].name, strlen(given[i].name)));
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (name_equal(fields[earlier].name, fields[i].name))
-                return FAIL(work->error, CUBE_ERROR_SOURCE,
-                            "table \"%s\" has two columns called \"%s\"; rename one", model->name,
-                            fields[i].name);
-        for (size_t declared = 0; declared < model->column_count; declared++)
-            if (name_equal(model->columns[declared].name, fields[i].name) &&
-                model->columns[declared].type.kind != CUBE_NULL)
-                fields[i].type = model->columns[declared].type;
+    for (void *at = json_object_iter(origins->handed); at; at = json_object_iter_next(origins->handed, at))
+        if (name_equal(json_object_iter_key(at), name))
+            return json_object_iter_value(at);
+    return NULL;
+}
+
+bool table_was_handed(const table_origins *origins, const char *name)
+{
+    for (size_t i = 0; tables_name(origins->tables, i); i++)
+        if (name_equal(tables_name(origins->tables, i), name))
+            return true;
+    return find_handed(origins, name) != NULL;
+}
+
+static cube_status open_source(workspace *work, table_input *input, const table_origins *origins,
+                               const source_request *request)
+{
+    if (origins->tables)
+        TRY(source_open_table(origins->tables, input->name, request, work->runtime, &input->source,
+                              work->error));
+    if (input->source)
+        return CUBE_OK;
+    const json_t *earlier = find_handed(origins, input->name);
+    const source_spec *spec = input->model->source;
+    if (json_is_null(earlier))
+        return FAIL(work->error, CUBE_ERROR_SOURCE,
+                    "table \"%s\" was handed to the job, and is not kept; hand it again to resume",
+                    input->name);
+    if (earlier)
+        TRY(source_spec_parse(earlier, NULL, work->arena, &spec, work->error));
+    if (!spec)
+        return FAIL(work->error, CUBE_ERROR_SOURCE,
+                    "table \"%s\" has no \"source\" in the model, so hand its rows to the job",
+                    input->model->name);
+    return source_open_spec(spec, request, work->runtime, &input->source, work->error);
+}
+
+cube_status table_input_open(workspace *work, table_input *input, const table_origins *origins,
+                             source_request request)
+{
+    input->piece.arena.budget = work->runtime->budget;
+    if (!input->takes_any_columns) {
+        request.declared = input->model->columns;
+        request.declared_count = input->model->column_count;
     }
-    input->fields = (table_fields){fields, count};
+    TRY(open_source(work, input, origins, &request));
+    const field *given = source_fields(input->source, &input->given.count);
+    field *own;
+    ALLOCATE(own, work->arena, input->given.count);
+    for (size_t i = 0; i < input->given.count; i++) {
+        own[i].type = given[i].type;
+        TRY_MEMORY(own[i].name = arena_copy_text(work->arena, given[i].name, strlen(given[i].name)));
+    }
+    input->given.fields = own;
     return CUBE_OK;
 }
 
-cube_status table_input_open(workspace *work, const model_table *model, cube_tables *tables,
-                             table_fields kept, table_input *input)
+static size_t find_field(table_fields fields, const char *name, size_t guess)
 {
-    *input = (table_input){model, .piece.arena.budget = work->runtime->budget};
-    /* A column that was text stays text, so that codes do not turn into numbers. Other types may not fit now.
-     */
-    source_request request = {model->columns, .declared_count = model->column_count};
-    field *texts = NULL;
-    for (size_t i = 0; i < kept.count; i++)
-        if (kept.fields[i].type.kind == CUBE_TEXT)
-            APPEND(texts, request.kept_count, work->arena, kept.fields[i]);
-    request.kept = texts;
-    if (tables)
-        TRY(source_open_table(tables, model->name, &request, work->runtime, &input->source, work->error));
-    if (!input->source && !model->source)
-        return FAIL(work->error, CUBE_ERROR_SOURCE,
-                    "table \"%s\" has no \"source\" in the model, so hand its rows to the job", model->name);
-    if (!input->source)
-        TRY(source_open_spec(model->source, &request, work->runtime, &input->source, work->error));
-    return settle_fields(work, input);
+    if (guess < fields.count && name_equal(fields.fields[guess].name, name))
+        return guess;
+    return source_find_field(fields.fields, fields.count, name);
+}
+
+static cube_status refuse_missing(const table_input *input, const char *name, cube_error *error)
+{
+    suggestion nearest = {.wanted = name};
+    for (size_t i = 0; i < input->given.count; i++)
+        suggestion_consider(&nearest, input->given.fields[i].name);
+    error_set(error, CUBE_ERROR_SOURCE, "table \"%s\" has no column \"%s\", which the cube holds",
+              input->name, name);
+    suggestion_append(&nearest, error);
+    return CUBE_ERROR_SOURCE;
+}
+
+static cube_status note_ignored(const table_input *input, table_fields kept, job_summary *summary)
+{
+    json_t *names = json_object_get(summary->more, "ignored_columns");
+    for (size_t i = 0; i < input->given.count; i++) {
+        const char *name = input->given.fields[i].name;
+        if (find_field(kept, name, i) < kept.count)
+            continue;
+        if (!names)
+            TRY(summary_set(summary, "ignored_columns", names = json_array()));
+        bool is_named = text_is_utf8((span){name, strlen(name)});
+        TRY_MEMORY(json_array_append_new(
+                       names, json_sprintf("%s.%s", input->model->name, is_named ? name : "?")) == 0);
+    }
+    return CUBE_OK;
+}
+
+/* A column in which every value was NULL so far has no type yet. */
+static data_type settled_type(const table_input *input, table_fields kept, const field *given, size_t guess)
+{
+    table_fields known[] = {kept, {input->model->columns, input->model->column_count}};
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        size_t place = find_field(known[i], given->name, guess);
+        if (place < known[i].count && known[i].fields[place].type.kind != CUBE_NULL)
+            return known[i].fields[place].type;
+    }
+    return given->type;
+}
+
+cube_status table_input_settle(workspace *work, table_input *input, table_fields kept, job_summary *ignored)
+{
+    table_fields wanted = kept.count && !input->takes_any_columns ? kept : input->given;
+    if (wanted.count == 0)
+        return FAIL(work->error, CUBE_ERROR_SOURCE, "table \"%s\" has no columns", input->name);
+    field *fields;
+    ALLOCATE(fields, work->arena, wanted.count);
+    ALLOCATE(input->places, work->arena, wanted.count);
+    for (size_t i = 0; i < wanted.count; i++) {
+        const char *name = wanted.fields[i].name;
+        input->places[i] = find_field(input->given, name, i);
+        if (input->places[i] == input->given.count)
+            return refuse_missing(input, name, work->error);
+        fields[i] = (field){name, settled_type(input, kept, &input->given.fields[input->places[i]], i)};
+    }
+    input->fields = (table_fields){fields, wanted.count};
+    return ignored && wanted.count < input->given.count ? note_ignored(input, wanted, ignored) : CUBE_OK;
+}
+
+/* Past the last copy, it gives none of that one's rows. */
+static cube_status read_copy(workspace *work, table_input *input, scan **rows)
+{
+    bool has_more = input->next_copy < input->copy_count;
+    held_file_release(input->copy);
+    input->next_copy += has_more;
+    TRY(held_file_open(&input->copies[input->next_copy - 1], &input->copy, work->error));
+    frame all = {.rows = has_more ? input->copy->rows->entry->rows : 0};
+    column_facts *facts;
+    ALLOCATE(all.columns, work->arena, input->given.count);
+    ALLOCATE(facts, work->arena, input->given.count);
+    for (uint32_t i = 0; i < input->given.count; i++) {
+        data_type type = input->given.fields[i].type;
+        TRY(picked_rows_read(work, &(picked_rows){input->copy, NULL, all.rows}, 1, i, type, &all.columns[i]));
+        facts[i] = facts_of_vector(type, &all.columns[i], all.rows);
+    }
+    return frame_scan_open(work, &all, NULL, facts, input->given.count, rows);
 }
 
 cube_status table_input_read(workspace *work, table_input *input, size_t max_rows, scan **rows,
                              const expr ***columns)
 {
     table_free(&input->piece);
-    TRY(source_read(input->source, max_rows, work->runtime, &input->piece, work->error));
-    TRY(table_scan_open(work, &input->piece, rows));
-    TRY(scan_columns(work, *rows, columns));
+    if (input->source) {
+        TRY(source_read(input->source, max_rows, work->runtime, &input->piece, work->error));
+        TRY(table_scan_open(work, &input->piece, rows));
+    } else {
+        TRY(read_copy(work, input, rows));
+    }
+    const expr **given;
+    TRY(scan_columns(work, *rows, &given));
+    ALLOCATE(*columns, work->arena, input->fields.count);
     for (size_t i = 0; i < input->fields.count; i++)
-        TRY(expr_cast_to_field(work, (*columns)[i], &input->fields.fields[i], &(*columns)[i]));
+        TRY(expr_cast_to_field(work, given[input->places[i]], &input->fields.fields[i], &(*columns)[i]));
     return CUBE_OK;
+}
+
+cube_status table_input_collect(workspace *work, table_input *input, frame *rows)
+{
+    scan *scan;
+    const expr **columns;
+    pipeline all;
+    TRY(table_input_read(work, input, SIZE_MAX, &scan, &columns));
+    TRY(pipeline_open(work, scan, NULL, columns, input->fields.count, &all));
+    TRY(collect_frame(work, &all, false, rows));
+    for (size_t i = 0; i < input->fields.count; i++)
+        TRY(vector_decode(&rows->columns[i], rows->rows, work->arena));
+    return CUBE_OK;
+}
+
+bool table_input_has_ended(const table_input *input, size_t max_rows)
+{
+    return input->source ? input->piece.rows < max_rows : input->next_copy == input->copy_count;
+}
+
+double table_input_fraction(const table_input *input)
+{
+    return input->source ? source_fraction_read(input->source)
+                         : (double)input->next_copy / (double)input->copy_count;
 }
 
 void table_input_close(table_input *input)
 {
     table_free(&input->piece);
-    if (input->source)
-        source_close(input->source);
+    source_close(input->source);
+    held_file_release(input->copy);
     input->source = NULL;
+    input->copy = NULL;
 }

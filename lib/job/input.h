@@ -1,30 +1,82 @@
-/* One of a model's tables, as a job reads it: from the host's tables or else from the model's source. */
+/* One of a model's tables, as a job reads it: from the host's tables, from a source, or from the job's copy
+ * of it. */
 #ifndef JOB_INPUT_H
 #define JOB_INPUT_H
 
+#include "catalog/catalog.h"
+#include "column/table.h"
 #include "exec/pipeline.h"
+#include "job/summary.h"
+#include "query/held_file.h"
 #include "query/star.h"
+#include "source/source.h"
 
-/* Zero needs no closing. */
+/* Zero, with the first four fields set, is one that is not open and needs no closing. */
 typedef struct table_input {
     const model_table *model;
+    const char *name;       /* among the host's tables */
+    bool follows_mark;      /* its rows count only from the watermark on */
+    bool takes_any_columns; /* of the kept ones, and no others; else it needs them all */
+
     source *source;
-    table_fields fields; /* in the declared types */
+    catalog_file *copies; /* or else these */
+    size_t copy_count;
+    size_t next_copy;
+    held_file *copy;
+
+    table_fields fields; /* in the types that they are stored in */
+    size_t *places;      /* of each among the given columns */
+    table_fields given;
     table piece;
 } table_input;
 
-/* `kept` are the columns of the last build, if there was one. The fields live in `work->arena`. */
-cube_status table_input_open(workspace *work, const model_table *model, cube_tables *tables,
-                             table_fields kept, table_input *input);
+static inline bool table_input_is_open(const table_input *input)
+{
+    return input->source || input->copy_count;
+}
 
-/* Reads about `max_rows` in place of the last piece. `columns` are over the scan, and in the fields' types.
- */
+/* Where a job finds its tables. */
+typedef struct table_origins {
+    cube_tables *tables;
+    json_t *handed; /* as in a job_request */
+} table_origins;
+
+/* Whether the host handed a table of this name to the job, now or before. */
+bool table_was_handed(const table_origins *origins, const char *name);
+
+/* Opens the host's table or else the model's source. `request` has the types to keep, and the choice of
+ * files. */
+cube_status table_input_open(workspace *work, table_input *input, const table_origins *origins,
+                             source_request request);
+
+/* Sets the fields: those that are `kept` or, if there are none, those given. The names of others go to
+ * `ignored`. */
+cube_status table_input_settle(workspace *work, table_input *input, table_fields kept, job_summary *ignored);
+
+/* Reads about `max_rows` in place of the last piece. `columns` are over the scan, which may serve any number
+ * of pipelines, and in the fields' types. */
 cube_status table_input_read(workspace *work, table_input *input, size_t max_rows, scan **rows,
                              const expr ***columns);
+
+/* The rest of the rows, not coded. */
+cube_status table_input_collect(workspace *work, table_input *input, frame *rows);
+
+/* Whether the piece that was just read ends the table. If not, it still may. */
+bool table_input_has_ended(const table_input *input, size_t max_rows);
+
+/* From 0 to 1, or a negative number if it cannot tell. */
+double table_input_fraction(const table_input *input);
 
 void table_input_close(table_input *input);
 
 /* Fails if the host hands in a table that the model lacks. */
 cube_status table_inputs_check(const cube_model *model, const cube_tables *tables, cube_error *error);
+
+/* What a query would call a wrong value is in a job a fault in a table's rows. */
+static inline cube_status blame_table(cube_status status, const model_table *table, cube_error *error)
+{
+    return status == CUBE_ERROR_QUERY ? error_locate(error, CUBE_ERROR_SOURCE, "table \"%s\"", table->name)
+                                      : status;
+}
 
 #endif

@@ -1,106 +1,209 @@
 #include "job/job.h"
 
-#include "query/schema.h"
+#include "job/stages.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
+#include <string.h>
 
-cube_status job_begin(cube_job *job, catalog *catalog, int64_t cube, cube_tables *tables, cube_error *error)
+typedef struct stage {
+    const char *name;
+    cube_status (*run)(cube_job *job, workspace *work, bool *again);
+    bool (*is_needed)(const cube_job *job); /* NULL for always */
+} stage;
+
+static bool is_new_batch(const cube_job *job)
 {
-    load *load = &job->load;
-    load->arena.budget = job->budget;
-    load->tables = tables;
-    TRY(catalog_writer_begin(catalog, cube, "build", &load->writer, error));
-    job->progress.job_id = catalog_writer_job(load->writer);
-    catalog_cube *cubes;
-    size_t count;
-    uint64_t stamp;
-    TRY(catalog_read(catalog, &load->arena, &cubes, &count, &stamp, error));
-    for (size_t i = 0; i < count; i++)
-        job->before = cubes[i].id == cube ? &cubes[i] : job->before;
-    if (!job->before)
+    return !job->load.known_batch;
+}
+
+static bool needs_copies(const cube_job *job)
+{
+    return job->inputs.need_copies && is_new_batch(job);
+}
+
+static bool has_old_segments(const cube_job *job)
+{
+    return job->draft.segments.count && is_new_batch(job);
+}
+
+static bool has_rewrites(const cube_job *job)
+{
+    return job->rewrite_count;
+}
+
+static bool has_retention(const cube_job *job)
+{
+    return job->draft.model->retention.count && is_new_batch(job);
+}
+
+static cube_status stage_commit(cube_job *job, workspace *work, bool *again);
+
+static const stage open_sources = {"opening the sources", .run = stage_open_sources};
+static const stage open_cube = {"opening the cube", .run = stage_open_cube};
+static const stage copy_sources = {"copying the sources", stage_copy_sources, needs_copies};
+static const stage store_lookups = {"reading the lookups", stage_store_lookups, is_new_batch};
+static const stage find_outdated = {"checking the segments", stage_find_outdated, has_old_segments};
+static const stage rebuild = {"rebuilding segments", stage_rebuild, has_rewrites};
+static const stage start_facts = {"reading the facts", .run = stage_start_facts};
+static const stage read_facts = {"reading the facts", .run = stage_read_facts};
+static const stage adjust = {"adjusting", .run = stage_adjust};
+static const stage clear_range = {"clearing the range", .run = stage_clear_range};
+static const stage expire = {"dropping old periods", stage_expire, has_retention};
+static const stage delete_rows = {"deleting", .run = stage_delete};
+static const stage purge = {"purging", .run = stage_purge};
+static const stage merge = {"merging", stage_merge, is_new_batch};
+static const stage commit = {"committing", .run = stage_commit};
+
+#define UPDATE_LOOKUPS &open_sources, &copy_sources, &store_lookups, &find_outdated, &rebuild
+#define OPEN_CUBE &open_cube, &find_outdated, &rebuild
+
+static const stage *const stages[JOB_KINDS][12] = {
+    [JOB_BUILD] = {UPDATE_LOOKUPS, &start_facts, &read_facts, &expire, &merge, &commit},
+    [JOB_REFRESH] = {UPDATE_LOOKUPS, &start_facts, &clear_range, &read_facts, &expire, &merge, &commit},
+    [JOB_APPEND] = {UPDATE_LOOKUPS, &start_facts, &read_facts, &expire, &merge, &commit},
+    [JOB_UPDATE] = {UPDATE_LOOKUPS, &start_facts, &read_facts, &expire, &merge, &commit},
+    [JOB_ADJUST] = {&open_sources, &copy_sources, &adjust, &merge, &commit},
+    [JOB_DELETE] = {OPEN_CUBE, &delete_rows, &merge, &commit},
+    [JOB_RELOAD] = {UPDATE_LOOKUPS, &commit},
+    [JOB_MERGE] = {OPEN_CUBE, &merge, &commit},
+    [JOB_VACUUM] = {OPEN_CUBE, &merge, &commit},
+    [JOB_PURGE] = {&purge, &commit},
+};
+
+cube_status job_lock(cube_job *job, const catalog_job *record, cube_tables *tables, cube_error *error)
+{
+    draft *draft = &job->draft;
+    draft->arena.budget = job->queue.arena.budget = job->budget;
+    job->queue.draft = draft;
+    TRY(request_read(record->kind, record->request, &draft->arena, &job->document, &job->request, error));
+    job->inputs.origins = (table_origins){tables, job->request.handed};
+    TRY(catalog_writer_begin(job->catalog, record, &draft->writer, error));
+    job->progress.job_id = catalog_writer_job(draft->writer);
+    kept_file *kept = NULL;
+    if (record->id)
+        TRY(catalog_writer_read_kept(draft->writer, &draft->arena, &kept, &job->queue.kept_count, error));
+    job->queue.kept = kept;
+    return CUBE_OK;
+}
+
+cube_status job_attach(cube_job *job, snapshot *snapshot, int64_t cube, cube_error *error)
+{
+    job->snapshot = snapshot;
+    const held_cube *before = job->draft.before = snapshot_find_id(snapshot, cube);
+    if (!before)
         return FAIL(error, CUBE_ERROR_STORE, "the cube is no longer in the store");
-    TRY(model_parse(job->before->model, NULL, &job->model, error));
-    load->model = job->model;
-    table_fields *kept = NULL;
-    if (job->before->schema)
-        TRY(schema_read_tables(&(workspace){&load->arena, .error = error}, job->model, job->before->schema,
-                               &kept));
-    load->kept = kept;
-    load_start(load);
-    return CUBE_OK;
+    job->draft.model = before->model;
+    return before->model ? CUBE_OK : held_cube_check_files(before, error);
 }
 
-static uint64_t rows_of(const catalog_file *files, size_t count, const char *table)
+static cube_status write_steps(cube_job *job, arena *arena, const char **json)
 {
-    uint64_t rows = 0;
-    for (size_t i = 0; i < count; i++)
-        if (table && files[i].table ? name_equal(files[i].table, table) : table == files[i].table)
-            rows += files[i].rows;
-    return rows;
-}
-
-static cube_status refuse_emptying(const cube_job *job, cube_error *error)
-{
-    for (size_t i = 0; i < job->model->table_count; i++) {
-        const char *name = job->model->tables[i].name;
-        uint64_t before = rows_of(job->before->files, job->before->file_count, i ? name : NULL);
-        if (before && !rows_of(job->load.files, job->load.file_count, i ? name : NULL))
-            return FAIL(error, CUBE_ERROR_SOURCE,
-                        "table \"%s\" gives no rows, and a build does not replace %" PRIu64
-                        " rows with none; check its source%s",
-                        name, before, i ? "" : " and the filter");
+    json_t *list = json_array();
+    for (const step_record *step = job->steps; step < job->steps + job->step_count; step++) {
+        json_t *entry = json_with(json_object(), "name", json_string(step->name));
+        entry = json_with(entry, "seconds", json_real(step->seconds));
+        list = json_with(list, NULL, json_with(entry, "rows", json_integer((json_int_t)step->rows)));
     }
+    return json_keep_text(list, JSON_REAL_PRECISION(4), arena, json);
+}
+
+static cube_status stage_commit(cube_job *job, workspace *work, bool *again)
+{
+    (void)again;
+    const char *steps;
+    TRY(write_steps(job, work->arena, &steps));
+    TRY(draft_commit(&job->draft, steps, work->error));
+    job->progress.done = true;
     return CUBE_OK;
 }
 
-/* The caller frees it. NULL if memory ran out. */
-static char *write_summary(const load *load)
+static bool is_writing(const cube_job *job)
 {
-    json_t *unmatched = json_object();
-    int failed = 0;
-    for (size_t role = 1; role < load->model->role_count; role++)
-        if (load->unmatched[role])
-            failed |= json_object_set_new(unmatched, load->model->roles[role].name,
-                                          json_integer((json_int_t)load->unmatched[role]));
-    json_t *summary = json_pack("{sIsIsIso}", "rows_read", (json_int_t)load->rows_read, "rows_left_out",
-                                (json_int_t)(load->rows_read - load->rows), "segments",
-                                (json_int_t)load->segment_count, "unmatched", unmatched);
-    char *written = failed ? NULL : json_dumps(summary, 0);
-    json_decref(summary);
-    return written;
+    return job->queue.done < job->queue.count;
 }
 
-static cube_status commit(cube_job *job, cube_error *error)
+static const char *next_step(const cube_job *job)
 {
-    load *load = &job->load;
-    catalog_commit changes = {.files = load->files, .file_count = load->file_count, .rows = load->rows};
-    TRY(refuse_emptying(job, error));
-    TRY(schema_write(&load->star, &load->arena, &changes.schema));
-    char *summary = write_summary(load);
-    TRY_MEMORY(changes.summary = summary);
-    cube_status status = catalog_writer_commit(load->writer, &changes, error);
-    free(summary);
-    job->progress.done = status == CUBE_OK;
-    return status;
+    return job->progress.done ? "done"
+           : is_writing(job)  ? "building segments"
+                              : stages[job->request.kind][job->stage]->name;
+}
+
+/* A stage is over once it wants no more turns and its segments are written. */
+static void leave_stage(cube_job *job)
+{
+    const stage *const *list = stages[job->request.kind];
+    job->turn = 0;
+    job->is_stage_over = false;
+    do
+        job->stage++;
+    while (list[job->stage]->is_needed && !list[job->stage]->is_needed(job));
+}
+
+static cube_status start_running(cube_job *job, cube_error *error)
+{
+    const char *request;
+    job->is_running = true;
+    TRY(request_write(&job->request, NULL, &job->queue.arena, &request, error));
+    return catalog_writer_run(job->draft.writer, request, error);
+}
+
+static cube_status do_step(cube_job *job, runtime *runtime, cube_error *error)
+{
+    TRY(runtime_check(runtime, error));
+    if (!job->is_running)
+        TRY(start_running(job, error));
+    if (is_writing(job)) {
+        TRY(blame_table(queue_step(&job->queue, runtime, error), &job->draft.model->tables[0], error));
+    } else {
+        bool again = false;
+        queue_clear(&job->queue);
+        job->fraction_from = job->fraction_to;
+        TRY(stages[job->request.kind][job->stage]->run(
+            job, &(workspace){&job->queue.arena, runtime, .error = error}, &again));
+        job->is_stage_over = !again;
+    }
+    if (job->is_stage_over && !is_writing(job) && !job->progress.done)
+        leave_stage(job);
+    return CUBE_OK;
+}
+
+static step_record *record_of(cube_job *job, const char *name)
+{
+    step_record *step = job->steps;
+    while (step < job->steps + job->step_count && strcmp(step->name, name) != 0)
+        step++;
+    job->step_count += step == job->steps + job->step_count;
+    step->name = name;
+    return step;
+}
+
+static uint64_t rows_handled(const cube_job *job)
+{
+    return job->draft.summary.counts[ROWS_READ] + job->queue.rows_written;
 }
 
 cube_status job_step(cube_job *job)
 {
-    load *load = &job->load;
-    if (!load->writer)
+    if (!job->draft.writer)
         return job->failure.status;
+    const char *name = next_step(job);
+    uint64_t rows = rows_handled(job);
+    double start = clock_seconds();
     runtime runtime;
     cube_error error;
     runtime_start(&runtime, job->threads, job->budget);
     runtime.cancelled = (const volatile bool *)&job->cancelled;
-    cube_status status = runtime_check(&runtime, &error);
-    if (status == CUBE_OK)
-        status = load->stage ? load_step(load, &runtime, &error) : commit(job, &error);
+    cube_status status = do_step(job, &runtime, &error);
     runtime_stop(&runtime);
-    job->progress.rows = load->rows_read;
-    job->progress.step = job->progress.done ? "done" : load->stage ? load->stage->name : "committing";
-    job->progress.fraction = job->progress.done ? 1 : MAX(job->progress.fraction, 0.99 * load_fraction(load));
+    step_record *step = record_of(job, name);
+    step->seconds += clock_seconds() - start;
+    step->rows += rows_handled(job) - rows;
+
+    double fraction =
+        job->fraction_from + (job->fraction_to - job->fraction_from) * queue_fraction(&job->queue);
+    job->progress.rows = job->draft.summary.counts[ROWS_READ];
+    job->progress.step = next_step(job);
+    job->progress.fraction = job->progress.done ? 1 : MAX(job->progress.fraction, 0.99 * fraction);
     if (error_publish(status, &error, &job->failure) != CUBE_OK || job->progress.done)
         job_end(job, status == CUBE_OK || status == CUBE_CANCELLED ? NULL : job->failure.message);
     return status;
@@ -108,12 +211,24 @@ cube_status job_step(cube_job *job)
 
 void job_end(cube_job *job, const char *failure)
 {
-    catalog_writer *writer = job->load.writer;
-    load_close(&job->load);
-    job->load = (load){0};
-    if (writer)
-        catalog_writer_end(writer, failure);
-    cube_model_free(job->model);
-    job->model = NULL;
-    memory_trim(job->budget, 0);
+    queue_clear(&job->queue);
+    for (size_t i = 0; i < job->inputs.count; i++)
+        table_input_close(&job->inputs.tables[i]);
+    segment_list_close(&job->load.selection.seen);
+    catalog_writer *writer = job->draft.writer;
+    draft_close(&job->draft);
+    job->draft = (draft){0};
+    job->inputs.count = 0;
+
+    arena scratch = {0};
+    const char *steps = NULL;
+    if (writer && !job->progress.done)
+        (void)write_steps(job, &scratch, &steps);
+    catalog_writer_end(writer, failure, steps);
+    arena_free(&scratch);
+    snapshot_release(job->snapshot);
+    json_decref(job->document);
+    job->snapshot = NULL;
+    job->document = NULL;
+    memory_trim(job->budget, SPARE_BETWEEN_CALLS);
 }

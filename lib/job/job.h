@@ -1,24 +1,84 @@
-/* A build, from taking the cube's lock to the commit. */
+/* A job, from taking the cube's lock to the commit. Its kind is a list of stages, and all its state is here,
+ * so a host can stop between any two steps. */
 #ifndef JOB_JOB_H
 #define JOB_JOB_H
 
-#include "job/load.h"
-
+#include "job/files.h"
+#include "job/lookup_change.h"
+#include "job/merge_plan.h"
+#include "job/queue.h"
+#include "job/request.h"
+#include "job/selection.h"
+#include "query/snapshot.h"
 #include <cube/job.h>
 
+enum {
+    MOST_STEP_NAMES = 16,
+    FACT_FEEDS = 2 /* those loaded whole, and those of rewritten files */
+};
+
+/* What the job spent on the steps of one name. */
+typedef struct step_record {
+    const char *name;
+    double seconds;
+    uint64_t rows;
+} step_record;
+
+typedef struct job_inputs {
+    table_origins origins;
+    table_input *tables; /* the fact's feeds, and then each lookup table at its number plus 1 */
+    size_t count;
+    followed_files files;
+    bool need_copies;
+    kept_file *copies;
+    size_t copy_count;
+} job_inputs;
+
+typedef struct fact_load {
+    partition_range range; /* that is refreshed, and later the one that has expired */
+    selection selection;
+    const char *known_batch; /* the digest that the batch id was loaded with before */
+    uint64_t batch_digest;
+    uint64_t identity; /* of the pieces so far, once they are worth keeping */
+    uint64_t replaced_in_range;
+    double fraction;
+} fact_load;
+
 struct cube_job {
+    catalog *catalog;
     memory_budget *budget;
     unsigned threads;
     atomic_bool cancelled;
-    cube_model *model;
-    const catalog_cube *before;
-    load load; /* its writer is NULL once the job has ended */
     cube_progress progress;
     cube_error failure; /* its status is CUBE_OK until a step fails */
+
+    snapshot *snapshot;
+    json_t *document;
+    job_request request;
+    bool is_running;
+    size_t stage;
+    size_t turn; /* the stage's own count of how far it is, from 0 */
+    bool is_stage_over;
+    double fraction_from; /* what the queue's work spans */
+    double fraction_to;
+    step_record steps[MOST_STEP_NAMES];
+    size_t step_count;
+
+    draft draft; /* its writer is NULL once the job has ended */
+    segment_queue queue;
+    job_inputs inputs;
+    role_change changes[MAX_LOOKUPS + 1];
+    fact_load load;
+    const expr *condition; /* of a delete */
+    rewrite *rewrites;
+    size_t rewrite_count;
 };
 
-/* The job is zero but for its first two fields. End it after a failure too. */
-cube_status job_begin(cube_job *job, catalog *catalog, int64_t cube, cube_tables *tables, cube_error *error);
+/* The job is zero but for its first three fields. End it after a failure too. The first call locks the cube
+ * and records the job, or takes up the failed one that has the record's id. The second takes a snapshot that
+ * was made after that. */
+cube_status job_lock(cube_job *job, const catalog_job *record, cube_tables *tables, cube_error *error);
+cube_status job_attach(cube_job *job, snapshot *snapshot, int64_t cube, cube_error *error);
 
 /* A failure ends the job, and is left in job->failure. */
 cube_status job_step(cube_job *job);

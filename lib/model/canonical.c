@@ -106,6 +106,32 @@ static void put_fact(json_writer *writer, json_t *root)
     put_text(writer, fact, "filter", model->filter.sql);
     if (model->partition.column.text)
         put_partition(writer, fact, &model->partition);
+    if (model->key.count)
+        put_names(writer, fact, "key", &model->key);
+    put_text(writer, fact, "watermark", model->watermark.text);
+    if (model->adjustable.count)
+        put_names(writer, fact, "adjustable", &model->adjustable);
+}
+
+static void put_length(json_writer *writer, json_t *parent, const char *key, model_length length)
+{
+    bool in_years = length.unit == LENGTH_MONTHS && length.count % 12 == 0;
+    const char *unit = in_years ? "year" : length.unit == LENGTH_MONTHS ? "month" : "day";
+    json_int_t count = in_years ? length.count / 12 : length.count;
+    if (count)
+        put(writer, parent, key,
+            length.unit == LENGTH_PLAIN
+                ? json_integer(count)
+                : json_sprintf("%" JSON_INTEGER_FORMAT " %s%s", count, unit, count == 1 ? "" : "s"));
+}
+
+static void put_merge(json_writer *writer, json_t *root, const model_merge *merge)
+{
+    json_t *object = put(writer, root, "merge", json_object());
+    json_t *thresholds = put(writer, object, "thresholds", json_array());
+    for (size_t i = 0; i < merge->threshold_count; i++)
+        put_length(writer, thresholds, NULL, merge->thresholds[i]);
+    put_length(writer, object, "volatile", merge->volatile_length);
 }
 
 static void put_lookups(json_writer *writer, json_t *root)
@@ -162,6 +188,9 @@ static void put_model(json_writer *writer, json_t *root)
     if (model->has_budget)
         put(writer, root, "budget", json_integer((json_int_t)model->budget));
     put_text(writer, root, "keep", model->keeps_cuboids ? NULL : "rows");
+    if (model->merge.threshold_count || model->merge.volatile_length.count)
+        put_merge(writer, root, &model->merge);
+    put_length(writer, root, "retention", model->retention);
 }
 
 static cube_status dump(const json_t *root, cube_model *model, cube_error *error)

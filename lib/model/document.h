@@ -61,6 +61,9 @@ cube_status entry_split_column(const model_reader *reader, const model_entry *en
 /* Reads the fact and the lookups into the model's tables and roles. In star.c. */
 cube_status model_read_star(const model_reader *reader, const model_entry *fact, const model_entry *lookups);
 
+/* Reads "merge" and "retention", after the partition. In lengths.c. */
+cube_status model_read_lengths(const model_reader *reader, const model_entry *root);
+
 /* Writes model->json. In canonical.c. */
 cube_status model_write_json(cube_model *model, cube_error *error);
 

@@ -261,6 +261,38 @@ void cube_model_set_partition_start(cube_model_draft *draft, const char *start)
     put_text(draft, partition(draft), "start", start);
 }
 
+void cube_model_set_key(cube_model_draft *draft, const char *const *columns)
+{
+    append_names(draft, put(draft, fact(draft), "key", json_array()), "key", columns);
+}
+
+void cube_model_set_watermark(cube_model_draft *draft, const char *column)
+{
+    put_text(draft, fact(draft), "watermark", column);
+}
+
+void cube_model_add_adjustable(cube_model_draft *draft, const char *const *columns)
+{
+    extend_names(draft, fact(draft), "adjustable", columns);
+}
+
+void cube_model_add_merge_threshold(cube_model_draft *draft, const char *length)
+{
+    json_t *thresholds =
+        child(draft, child(draft, root(draft), "merge", json_object), "thresholds", json_array);
+    put(draft, thresholds, NULL, make_text(draft, "thresholds", length));
+}
+
+void cube_model_set_merge_volatile(cube_model_draft *draft, const char *length)
+{
+    put_text(draft, child(draft, root(draft), "merge", json_object), "volatile", length);
+}
+
+void cube_model_set_retention(cube_model_draft *draft, const char *length)
+{
+    put_text(draft, root(draft), "retention", length);
+}
+
 void cube_model_add_dimensions(cube_model_draft *draft, const char *const *columns)
 {
     extend_names(draft, root(draft), "dimensions", columns);

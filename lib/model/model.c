@@ -1,5 +1,6 @@
 /* The public calls on a model. */
 #include "base/file.h"
+#include "base/utf8.h"
 #include "model/document.h"
 
 #include <string.h>
@@ -19,6 +20,20 @@ cube_status model_parse(const char *json, const char *directory, cube_model **mo
     *model = NULL;
     return parse_text((span){json, strnlen(json, (size_t)MAX_MODEL_LENGTH + 1)}, NULL, directory, model,
                       error);
+}
+
+cube_status model_rename(const cube_model *model, const char *name, cube_model **renamed, cube_error *error)
+{
+    json_t *document;
+    *renamed = NULL;
+    if (!text_is_utf8((span){name, strlen(name)}))
+        return FAIL(error, CUBE_ERROR_MODEL, "name: it is not UTF-8");
+    TRY(document_load((span){model->json, strlen(model->json)}, NULL, &document, error));
+    cube_status status = json_object_set_new(document, "name", json_string(name)) == 0
+                             ? model_from_document(document, NULL, renamed, error)
+                             : CUBE_ERROR_MEMORY;
+    json_decref(document);
+    return status;
 }
 
 static cube_status read_file(const char *path, cube_model **model, cube_error *error)

@@ -12,6 +12,7 @@ enum {
     MAX_MODEL_LENGTH = 16 << 20,
     MAX_LOOKUPS = 63,
     MAX_KEY_COLUMNS = 32,
+    MAX_THRESHOLDS = 16,
     MAX_HIERARCHIES = 256,
     MAX_GROUPS = 256,
     MAX_MODEL_ENTRIES = 4096, /* of a table's columns, and of computed columns, measures and listed cuboids */
@@ -72,6 +73,24 @@ typedef struct model_partition {
     const char *start;  /* or NULL; a number is kept as its digits */
 } model_partition;
 
+typedef enum length_unit {
+    LENGTH_PLAIN,
+    LENGTH_DAYS,
+    LENGTH_MONTHS
+} length_unit;
+
+/* A stretch of the partition column. Weeks are kept as days, and years as months. */
+typedef struct model_length {
+    int64_t count; /* 0 if it was left out */
+    length_unit unit;
+} model_length;
+
+typedef struct model_merge {
+    model_length *thresholds; /* the longest first */
+    size_t threshold_count;
+    model_length volatile_length;
+} model_merge;
+
 typedef struct model_hierarchy {
     const char *name;
     name_list levels;
@@ -99,6 +118,11 @@ struct cube_model {
     size_t computed_count;
     model_formula filter; /* its tree is NULL if there is none */
     model_partition partition;
+    name_list key;
+    column_name watermark; /* its text is NULL if there is none */
+    name_list adjustable;
+    model_merge merge;
+    model_length retention;
     bool generates_dimensions; /* "dimensions" was left out */
     name_list dimensions;
     model_hierarchy *hierarchies;
@@ -114,6 +138,9 @@ struct cube_model {
     uint64_t budget;
     bool keeps_cuboids; /* false under "keep": "rows" */
 };
+
+/* The same model under another name. */
+cube_status model_rename(const cube_model *model, const char *name, cube_model **renamed, cube_error *error);
 
 /* As cube_model_parse, with an `error` that is not NULL. */
 cube_status model_parse(const char *json, const char *directory, cube_model **model, cube_error *error);

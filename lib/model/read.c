@@ -108,19 +108,42 @@ static cube_status read_partition(const model_reader *reader, model_entry entry,
     return read_format(reader, entry_field(&entry, "format"), partition);
 }
 
+static cube_status read_row_identity(const model_reader *reader, const model_entry *fact)
+{
+    cube_model *model = reader->model;
+    model_entry key = entry_field(fact, "key");
+    model_entry watermark = entry_field(fact, "watermark");
+    model_entry adjustable = entry_field(fact, "adjustable");
+    if (json_is_string(key.json)) {
+        ALLOCATE(model->key.names, reader->arena, model->key.count = 1);
+        TRY(read_column_name(reader, key, model->key.names));
+    } else {
+        TRY(entry_check_list(&key, MAX_KEY_COLUMNS, reader->error));
+        TRY(read_names(reader, key, &model->key));
+    }
+    if (watermark.json)
+        TRY(read_column_name(reader, watermark, &model->watermark));
+    TRY(read_names(reader, adjustable, &model->adjustable));
+    if (model->adjustable.count && !model->key.count)
+        return FAIL_IN(&adjustable, reader->error,
+                       "needs the fact's \"key\", by which an adjustment finds its row");
+    return CUBE_OK;
+}
+
 static cube_status read_tables(const model_reader *reader, const model_entry *root)
 {
-    static const char *const known[] = {"name", "source", "columns", "computed", "filter", "partition", NULL};
-    static const char *const planned[] = {"key", "watermark", "adjustable", NULL};
+    static const char *const known[] = {"name",      "source", "columns",   "computed",   "filter",
+                                        "partition", "key",    "watermark", "adjustable", NULL};
     cube_model *model = reader->model;
     model_entry fact = entry_field(root, "fact");
     model_entry lookups = entry_field(root, "lookups");
-    TRY(entry_check_fields(&fact, known, planned, reader->error));
+    TRY(entry_check_fields(&fact, known, NULL, reader->error));
     TRY(model_read_star(reader, &fact, &lookups));
     TRY(read_formulas(reader, entry_field(&fact, "computed"), &model->computed, &model->computed_count));
     model_entry filter = entry_field(&fact, "filter");
     if (filter.json)
         TRY(read_formula(reader, &filter, &model->filter));
+    TRY(read_row_identity(reader, &fact));
     return read_partition(reader, entry_field(&fact, "partition"), &model->partition);
 }
 
@@ -225,8 +248,8 @@ static cube_status read_model(const model_reader *reader, const model_entry *roo
 {
     static const char *const known[] = {
         "name",    "fact",   "lookups", "dimensions", "hierarchies", "measures", "aggregation_groups",
-        "cuboids", "budget", "keep",    NULL};
-    static const char *const planned[] = {"merge", "retention", "notify", NULL};
+        "cuboids", "budget", "keep",    "merge",      "retention",   NULL};
+    static const char *const planned[] = {"notify", NULL};
     cube_model *model = reader->model;
     TRY(entry_check_fields(root, known, planned, reader->error));
     model_entry name = entry_field(root, "name");
@@ -241,6 +264,7 @@ static cube_status read_model(const model_reader *reader, const model_entry *roo
     TRY(read_name_lists(reader, entry_field(root, "cuboids"), MAX_MODEL_ENTRIES, &model->cuboids,
                         &model->cuboid_count));
     TRY(read_storage(reader, root));
+    TRY(model_read_lengths(reader, root));
     TRY(model_check_rules(model, reader->error));
     return model_write_json(model, reader->error);
 }

@@ -4,12 +4,15 @@
 #include "query/dictionaries.h"
 #include "query/schema.h"
 
+#include <string.h>
+
 cube_status lookups_start(lookups *lookups, const star *star, const segment *tables, cache *cache,
                           arena *arena)
 {
     *lookups = (struct lookups){star, tables, .cache = cache};
     ALLOCATE(lookups->columns, arena, star->model->table_count);
     ALLOCATE_ZEROED(lookups->indexes, arena, star->model->role_count);
+    ALLOCATE_ZEROED(lookups->versions, arena, star->model->table_count);
     for (size_t i = 1; i < star->model->table_count; i++)
         ALLOCATE_ZEROED(lookups->columns[i], arena, star->tables[i].count);
     return CUBE_OK;
@@ -49,17 +52,21 @@ typedef struct wanted {
 } wanted;
 
 static cube_status read_blocks(const stored_table *table, const stored_column *column,
-                               const vector_buffer *buffer, arena *scratch, cube_error *error)
+                               const vector_buffer *buffer, cube_error *error)
 {
     const block_entry *blocks;
     TRY(stored_column_blocks(column, &blocks, error));
-    for (size_t i = 0, row = 1; i < table->entry->block_count; row += blocks[i++].rows) {
+    arena scratch = {0};
+    cube_status status = CUBE_OK;
+    for (size_t i = 0, row = 1; status == CUBE_OK && i < table->entry->block_count; row += blocks[i++].rows) {
         vector values;
-        arena_reset(scratch);
-        TRY(stored_column_read(column, i, NULL, 0, scratch, &values, error));
-        buffer_write(buffer, row, &values, blocks[i].rows);
+        arena_reset(&scratch);
+        status = stored_column_read(column, i, NULL, 0, &scratch, &values, error);
+        if (status == CUBE_OK)
+            buffer_write(buffer, row, &values, blocks[i].rows);
     }
-    return CUBE_OK;
+    arena_free(&scratch);
+    return status;
 }
 
 static cube_status read_column(workspace *work, const void *context, const void **made)
@@ -84,10 +91,7 @@ static cube_status read_column(workspace *work, const void *context, const void 
     buffer_set(&buffer, 0, &(cube_value){.type = CUBE_NULL});
     column->values = (vector){buffer.words, buffer.seconds, buffer.nulls, .dictionary = coding};
     *made = column;
-    arena scratch = {0};
-    cube_status status = read_blocks(table, stored, &buffer, &scratch, work->error);
-    arena_free(&scratch);
-    return status;
+    return read_blocks(table, stored, &buffer, work->error);
 }
 
 cube_status lookups_column(const lookups *lookups, size_t column, const lookup_column **found,
@@ -96,6 +100,36 @@ cube_status lookups_column(const lookups *lookups, size_t column, const lookup_c
     const star_column *own = &lookups->star->columns[column];
     return cache_get(lookups->cache, &lookups->columns[table_of(lookups, own->role)][own->field], read_column,
                      &(wanted){lookups, column}, (const void **)found, error);
+}
+
+static cube_status read_versions(workspace *work, const void *context, const void **made)
+{
+    const stored_table *table = context;
+    size_t count = table->entry->rows + 1;
+    int64_t *of_rows;
+    int64_t *rows;
+    lookup_versions *versions;
+    ALLOCATE_ZEROED(of_rows, work->arena, count);
+    ALLOCATE_ZEROED(rows, work->arena, count);
+    ALLOCATE(versions, work->arena, 1);
+    TRY(read_blocks(table, stored_table_find(table, HIDDEN_VERSION), &(vector_buffer){.words = of_rows},
+                    work->error));
+    for (size_t row = 0; row < count; row++)
+        rows[of_rows[row]] = (int64_t)row;
+    column_facts facts = {type_of(CUBE_INT), .bounded = true, .range = {0, (int64_t)count - 1}};
+    *versions = (lookup_versions){{{.words = of_rows}, facts}, {{.words = rows}, facts}};
+    *made = versions;
+    return CUBE_OK;
+}
+
+cube_status lookups_versions(const lookups *lookups, size_t role, const lookup_versions **found,
+                             cube_error *error)
+{
+    *found = NULL;
+    if (!stored_table_find(rows_of(lookups, role), HIDDEN_VERSION))
+        return CUBE_OK;
+    return cache_get(lookups->cache, &lookups->versions[table_of(lookups, role)], read_versions,
+                     rows_of(lookups, role), (const void **)found, error);
 }
 
 static cube_status refuse_duplicate(const model_role *role, const key_index *index, const vector *keys,
@@ -114,33 +148,49 @@ static cube_status refuse_duplicate(const model_role *role, const key_index *ind
     return CUBE_ERROR_SOURCE;
 }
 
+cube_status lookup_keys(workspace *work, const star *star, size_t role, const frame *table, vector **keys)
+{
+    const star_role *own = &star->roles[role];
+    frame in_star = {.rows = table->rows};
+    ALLOCATE(in_star.columns, work->arena, star->column_count);
+    ALLOCATE(*keys, work->arena, star->model->roles[role].key_count);
+    memcpy(in_star.columns + own->first_column, table->columns, own->column_count * sizeof *table->columns);
+    for (size_t i = 0; i < star->model->roles[role].key_count; i++) {
+        TRY(expr_evaluate_frame(work, own->keys[i], &in_star, &(*keys)[i]));
+        TRY(vector_decode(&(*keys)[i], table->rows, work->arena));
+    }
+    return CUBE_OK;
+}
+
+cube_status lookup_keys_index(workspace *work, const star *star, size_t role, const vector *keys,
+                              size_t count, const key_index **index)
+{
+    const model_role *written = &star->model->roles[role];
+    TRY(key_index_build(keys, star->roles[role].key_types, written->key_count, count, work->arena, index));
+    for (size_t row = 0; row < count; row++)
+        if ((*index)->firsts[row] && (*index)->firsts[row] != row + 1)
+            return refuse_duplicate(written, *index, keys, row, work->error);
+    return CUBE_OK;
+}
+
 static cube_status build_index(workspace *work, const void *context, const void **made)
 {
     const wanted *wanted = context;
     const star *star = wanted->lookups->star;
     const star_role *role = &star->roles[wanted->number];
-    const model_role *written = &star->model->roles[wanted->number];
-    frame table = {.rows = lookups_rows(wanted->lookups, wanted->number)};
-    vector *keys;
-    ALLOCATE(table.columns, work->arena, star->column_count);
-    ALLOCATE(keys, work->arena, written->key_count);
-    for (size_t i = 0; i < written->key_count; i++) {
+    frame table = {.rows = lookups_current_rows(wanted->lookups, wanted->number)};
+    ALLOCATE_ZEROED(table.columns, work->arena, role->column_count);
+    for (size_t i = 0; i < star->model->roles[wanted->number].key_count; i++) {
         const lookup_column *column;
         size_t number = role->keys[i]->column;
         if (number != NO_COLUMN) {
             TRY(lookups_column(wanted->lookups, number, &column, work->error));
-            table.columns[number] = vector_from(&column->values, 1);
+            table.columns[number - role->first_column] = vector_from(&column->values, 1);
         }
-        TRY(expr_evaluate_frame(work, role->keys[i], &table, &keys[i]));
-        TRY(vector_decode(&keys[i], table.rows, work->arena));
     }
-    const key_index *index;
-    TRY(key_index_build(keys, role->key_types, written->key_count, table.rows, work->arena, &index));
-    for (size_t row = 0; row < table.rows; row++)
-        if (index->firsts[row] && index->firsts[row] != row + 1)
-            return refuse_duplicate(written, index, keys, row, work->error);
-    *made = index;
-    return CUBE_OK;
+    vector *keys;
+    TRY(lookup_keys(work, star, wanted->number, &table, &keys));
+    return lookup_keys_index(work, star, wanted->number, keys, table.rows, (const key_index **)made);
 }
 
 cube_status lookups_index(const lookups *lookups, size_t role, const key_index **found, cube_error *error)
@@ -149,17 +199,37 @@ cube_status lookups_index(const lookups *lookups, size_t role, const key_index *
                      (const void **)found, error);
 }
 
+cube_status lower_current_row(lowering *lowering, size_t role, const expr **row)
+{
+    const key_index *index;
+    const expr *keys[MAX_KEY_COLUMNS];
+    TRY(lookups_index(lowering->lookups, role, &index, lowering->work->error));
+    for (size_t i = 0; i < index->key_count; i++)
+        TRY(lower(lowering, lowering->lookups->star->roles[role].foreign_keys[i], &keys[i]));
+    return expr_find(lowering->work, index, keys, row);
+}
+
+cube_status lower_version(lowering *lowering, size_t role, const expr *row, const expr **version)
+{
+    const lookup_versions *versions;
+    TRY(lookups_versions(lowering->lookups, role, &versions, lowering->work->error));
+    *version = row;
+    return versions ? expr_fetch(lowering->work, &versions->of_rows, row, version) : CUBE_OK;
+}
+
 cube_status lower_row(lowering *lowering, size_t role, const expr **row)
 {
-    if (!lowering->rows[role]) {
-        const key_index *index;
-        const expr *keys[MAX_KEY_COLUMNS];
-        TRY(lookups_index(lowering->lookups, role, &index, lowering->work->error));
-        for (size_t i = 0; i < index->key_count; i++)
-            TRY(lower(lowering, lowering->lookups->star->roles[role].foreign_keys[i], &keys[i]));
-        TRY(expr_find(lowering->work, index, keys, &lowering->rows[role]));
+    const expr **known = &lowering->rows[role];
+    if (!*known && lowering->provide_version && lowering->lookups->star->model->roles[role].as_loaded) {
+        const lookup_versions *versions;
+        TRY(lookups_versions(lowering->lookups, role, &versions, lowering->work->error));
+        TRY(lowering->provide_version(lowering, role, known));
+        if (*known && versions)
+            TRY(expr_fetch(lowering->work, &versions->rows, *known, known));
     }
-    *row = lowering->rows[role];
+    if (!*known)
+        TRY(lower_current_row(lowering, role, known));
+    *row = *known;
     return CUBE_OK;
 }
 

@@ -27,45 +27,39 @@ cube_status schema_add_dimension(workspace *work, star *star, const char *name, 
     return star_add_dimension(work, star, (star_item){name, sql, .meaning = own->meaning}, dimension);
 }
 
-static json_t *tables_to_json(const star *star, int *failed)
+json_t *schema_fields_to_json(table_fields fields)
 {
-    json_t *tables = json_array();
-    for (size_t i = 0; i < star->model->table_count; i++) {
-        json_t *columns = json_array();
-        for (const field *each = star->tables[i].fields;
-             each < star->tables[i].fields + star->tables[i].count; each++) {
-            char type[TYPE_NAME_SIZE];
-            *failed |=
-                json_array_append_new(columns, json_pack("[ss]", each->name, type_format(each->type, type)));
-        }
-        *failed |= json_array_append_new(tables, columns);
+    json_t *list = json_array();
+    for (const field *each = fields.fields; each < fields.fields + fields.count; each++) {
+        char type[TYPE_NAME_SIZE];
+        list = json_with(list, NULL, json_pack("[ss]", each->name, type_format(each->type, type)));
     }
-    return tables;
+    return list;
 }
 
-static json_t *items_to_json(const star_item *items, size_t count, int *failed)
+static json_t *items_to_json(const star_item *items, size_t count)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++) {
-        json_t *item = json_pack("{ss*ss}", "name", items[i].name, "sql", items[i].sql);
+        json_t *item = json_with(json_object(), "sql", json_string(items[i].sql));
+        if (items[i].name)
+            item = json_with(item, "name", json_string(items[i].name));
         if (items[i].piece)
-            *failed |= json_object_set_new(item, "piece", json_integer((json_int_t)items[i].piece));
-        *failed |= json_array_append_new(list, item);
+            item = json_with(item, "piece", json_integer((json_int_t)items[i].piece));
+        list = json_with(list, NULL, item);
     }
     return list;
 }
 
 cube_status schema_write(const star *star, arena *arena, const char **json)
 {
-    int failed = 0;
-    json_t *schema = json_pack("{sososo}", "tables", tables_to_json(star, &failed), "dimensions",
-                               items_to_json(star->dimensions, star->dimension_count, &failed), "parts",
-                               items_to_json(star->parts, star->part_count, &failed));
-    char *written = failed ? NULL : json_dumps(schema, JSON_COMPACT);
-    json_decref(schema);
-    *json = written ? arena_copy_text(arena, written, strlen(written)) : NULL;
-    free(written);
-    return *json ? CUBE_OK : CUBE_ERROR_MEMORY;
+    json_t *tables = json_array();
+    for (size_t i = 0; i < star->model->table_count; i++)
+        tables = json_with(tables, NULL, schema_fields_to_json(star->tables[i]));
+    json_t *schema = json_with(json_object(), "tables", tables);
+    schema = json_with(schema, "dimensions", items_to_json(star->dimensions, star->dimension_count));
+    schema = json_with(schema, "parts", items_to_json(star->parts, star->part_count));
+    return json_keep_text(schema, JSON_COMPACT, arena, json);
 }
 
 static cube_status unreadable(const cube_model *model, cube_error *error)
@@ -83,6 +77,23 @@ static cube_status copy_string(workspace *work, const json_t *string, const char
     return CUBE_OK;
 }
 
+cube_status schema_fields_from_json(workspace *work, const cube_model *model, const json_t *list,
+                                    table_fields *fields)
+{
+    field *read;
+    ALLOCATE(read, work->arena, json_array_size(list));
+    *fields = (table_fields){read, json_array_size(list)};
+    for (size_t i = 0; i < fields->count; i++) {
+        const json_t *type = json_array_get(json_array_get(list, i), 1);
+        TRY(copy_string(work, json_array_get(json_array_get(list, i), 0), &read[i].name));
+        if (!read[i].name || !json_is_string(type))
+            return unreadable(model, work->error);
+        TRY(type_parse((span){json_string_value(type), json_string_length(type)}, CUBE_ERROR_STORE,
+                       &read[i].type, work->error));
+    }
+    return CUBE_OK;
+}
+
 static cube_status tables_from_json(workspace *work, const cube_model *model, const json_t *schema,
                                     table_fields **tables)
 {
@@ -90,20 +101,8 @@ static cube_status tables_from_json(workspace *work, const cube_model *model, co
     if (json_array_size(list) != model->table_count)
         return unreadable(model, work->error);
     ALLOCATE(*tables, work->arena, model->table_count);
-    for (size_t i = 0; i < model->table_count; i++) {
-        const json_t *columns = json_array_get(list, i);
-        field *fields;
-        ALLOCATE(fields, work->arena, json_array_size(columns));
-        (*tables)[i] = (table_fields){fields, json_array_size(columns)};
-        for (size_t c = 0; c < json_array_size(columns); c++) {
-            const json_t *type = json_array_get(json_array_get(columns, c), 1);
-            TRY(copy_string(work, json_array_get(json_array_get(columns, c), 0), &fields[c].name));
-            if (!fields[c].name || !json_is_string(type))
-                return unreadable(model, work->error);
-            TRY(type_parse((span){json_string_value(type), json_string_length(type)}, CUBE_ERROR_STORE,
-                           &fields[c].type, work->error));
-        }
-    }
+    for (size_t i = 0; i < model->table_count; i++)
+        TRY(schema_fields_from_json(work, model, json_array_get(list, i), &(*tables)[i]));
     return CUBE_OK;
 }
 
@@ -136,10 +135,17 @@ static cube_status star_from_json(workspace *work, const cube_model *model, cons
     return measures_find_companions(work, star);
 }
 
+static cube_status parse(const cube_model *model, const char *json, json_t **schema, cube_error *error)
+{
+    cube_status status = json_from_text((span){json, strlen(json)}, schema, NULL);
+    return status == CUBE_ERROR_MODEL ? unreadable(model, error) : status;
+}
+
 cube_status schema_read_tables(workspace *work, const cube_model *model, const char *json,
                                table_fields **tables)
 {
-    json_t *schema = json_loads(json, 0, NULL);
+    json_t *schema;
+    TRY(parse(model, json, &schema, work->error));
     cube_status status = tables_from_json(work, model, schema, tables);
     json_decref(schema);
     return status;
@@ -147,7 +153,8 @@ cube_status schema_read_tables(workspace *work, const cube_model *model, const c
 
 cube_status schema_read(workspace *work, const cube_model *model, const char *json, star *star)
 {
-    json_t *schema = json_loads(json, 0, NULL);
+    json_t *schema;
+    TRY(parse(model, json, &schema, work->error));
     cube_status status = star_from_json(work, model, schema, star);
     json_decref(schema);
     return status;

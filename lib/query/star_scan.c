@@ -1,227 +1,35 @@
+/* Choosing how each segment is read. A cuboid still counts the rows that have died since it was made, so it
+ * serves such a segment only where they can be subtracted. */
 #include "query/star_scan.h"
 
+#include "exec/aggregate.h"
+#include "exec/scans.h"
 #include "query/calls.h"
-#include "query/dictionaries.h"
-#include "query/schema.h"
+#include "query/star_reader.h"
 
-/* Some segments that are read alike. */
-typedef struct star_reader {
-    lowering lowering;
-    query *query;
-    const star_request *request;
-    const held_cuboid *cuboid; /* of the first segment; NULL for the rows */
-    uint64_t tested_roles;
-    size_t *segments;
-    const stored_table **tables;
-    stored_parts parts;
-    uint32_t *ids; /* of the columns so far */
-    const expr **readers;
-} star_reader;
-
-typedef struct wanted_list {
-    const held_cube *cube;
-    uint32_t kind;
-    size_t number;
-    data_type type;
-} wanted_list;
-
-static cube_status share_dictionary(workspace *work, const void *context, const void **made)
-{
-    const wanted_list *wanted = context;
-    return dictionary_share(work, wanted->cube->segments, wanted->cube->segment_count, wanted->kind,
-                            wanted->number, wanted->type, (const shared_dictionary **)made);
-}
-
-typedef struct wanted_derivation {
-    const segment *segment;
-    const list_entry *list;
-    const code_map *then;
-} wanted_derivation;
-
-static cube_status read_derivation(workspace *work, const void *context, const void **made)
-{
-    const wanted_derivation *wanted = context;
-    return derivation_read(work, wanted->segment, wanted->list, wanted->then, (const code_map **)made);
-}
-
-/* A cuboid leaves out a dimension that follows from another, and a count that equals count(*). */
-static cube_status find_left_out(const star_reader *reader, size_t index, uint32_t id, part_column *column)
-{
-    held_cube *cube = reader->request->cube;
-    const segment *segment = &cube->segments[reader->segments[index]];
-    const stored_table *table = reader->tables[index];
-    cube_error *error = reader->query->work.error;
-    if (id >= FIRST_PART_ID &&
-        cube->star.parts[id - FIRST_PART_ID].meaning->function->aggregate == AGGREGATE_COUNT)
-        column->stored = stored_table_find(table, FIRST_PART_ID);
-    for (size_t i = 0; id < FIRST_PART_ID && !column->stored && i < table->entry->column_count; i++) {
-        const list_entry *list =
-            segment_find_list(segment, LIST_OF_DERIVED + table->columns[i].entry->id, id);
-        if (!list)
-            continue;
-        column->stored = &table->columns[i];
-        TRY(cache_get(&cube->cache, &cube->held[reader->segments[index]].derivations[list - segment->lists],
-                      read_derivation, &(wanted_derivation){segment, list, column->map},
-                      (const void **)&column->map, error));
-    }
-    return column->stored ? CUBE_OK : segment_damaged(&segment->file, "a cuboid lacks a column", error);
-}
-
-static cube_status read_column(star_reader *reader, size_t id, data_type type, const expr **column)
-{
-    workspace *work = &reader->query->work;
-    held_cube *cube = reader->request->cube;
-    size_t count = reader->parts.column_count;
-    for (size_t i = 0; i < count; i++) {
-        *column = reader->readers[i];
-        if (reader->ids[i] == id)
-            return CUBE_OK;
-    }
-    const shared_dictionary *shared = NULL;
-    wanted_list wanted = {cube, reader->cuboid ? LIST_OF_DIMENSION : LIST_OF_FIELD, id, type};
-    bool is_part = reader->cuboid && id >= FIRST_PART_ID;
-    if (is_part)
-        wanted = (wanted_list){cube, LIST_OF_PART, id - FIRST_PART_ID, type};
-    if (type.kind == CUBE_TEXT || (reader->cuboid && !is_part))
-        TRY(cache_get(&cube->cache, &cube->dictionaries[wanted.kind][wanted.number], share_dictionary,
-                      &wanted, (const void **)&shared, work->error));
-    part_column *columns;
-    ALLOCATE(columns, work->arena, reader->parts.table_count);
-    for (size_t i = 0; i < reader->parts.table_count; i++) {
-        columns[i] = (part_column){reader->cuboid ? stored_table_find(reader->tables[i], (uint32_t)id)
-                                                  : &reader->tables[i]->columns[id],
-                                   shared ? shared->maps[reader->segments[i]] : NULL};
-        if (!columns[i].stored)
-            TRY(find_left_out(reader, i, (uint32_t)id, &columns[i]));
-    }
-    TRY(stored_parts_add(work, &reader->parts, columns, type, shared ? shared->dictionary : NULL, column));
-    size_t id_count = count;
-    APPEND(reader->ids, id_count, work->arena, (uint32_t)id);
-    APPEND(reader->readers, count, work->arena, *column);
-    return CUBE_OK;
-}
-
-static cube_status provide(lowering *lowering, const expr *node, const expr **provided)
-{
-    star_reader *reader = (star_reader *)lowering;
-    const held_cube *cube = reader->request->cube;
-    const star *star = &cube->star;
-    if (!reader->cuboid) {
-        bool is_stored = node->kind == EXPR_COLUMN && star->columns[node->column].role == 0;
-        return is_stored ? read_column(reader, node->column, node->type, provided) : CUBE_OK;
-    }
-    size_t part = call_part(star, node);
-    if (part != NO_PART)
-        return read_column(reader, FIRST_PART_ID + part, node->type, provided);
-    size_t dimension = star_item_find(star->dimensions, star->dimension_count, node);
-    if (dimension < star->dimension_count && dimension_set_has(reader->cuboid->dimensions, dimension))
-        return read_column(reader, dimension, node->type, provided);
-    dimension_set witnesses =
-        node->kind == EXPR_CALL ? route_witnesses(cube, node) & reader->cuboid->dimensions : 0;
-    if (!witnesses)
-        return CUBE_OK;
-    for (dimension = 0; !dimension_set_has(witnesses, dimension);)
-        dimension++;
-    TRY(read_column(reader, dimension, star->dimensions[dimension].meaning->type, provided));
-    return expr_unary(lowering->work, "is null", *provided, provided);
-}
-
-static cube_status lower_call(star_reader *reader, const expr *call, const expr **argument)
-{
-    workspace *work = &reader->query->work;
-    TRY(reader->cuboid ? call_cell_argument(work, reader->request->cube, call, argument)
-                       : call_argument(work, call, argument));
-    return lower(&reader->lowering, *argument, argument);
-}
-
-static cube_status explain_reading(const star_reader *reader, const scan *scan, size_t segments)
-{
-    query *query = reader->query;
-    const star *star = &reader->request->cube->star;
-    size_t stored = 0;
-    for (size_t i = 0; i < reader->parts.table_count; i++)
-        stored += reader->tables[i]->entry->rows;
-    const char *what = reader->cuboid ? "the cuboid (" : "the stored rows";
-    for (size_t i = 0, listed = 0; reader->cuboid && i < star->dimension_count; i++) {
-        const star_item *each = &star->dimensions[i];
-        if (dimension_set_has(reader->cuboid->dimensions, i))
-            TRY_MEMORY(what = arena_format(query->work.arena, "%s%s%s", what, listed++ ? ", " : "",
-                                           each->name ? each->name : each->sql));
-    }
-    EXPLAIN(query, "Read %s%s of \"%s\": %zu of %zu %s, in %zu of %zu segments", what,
-            reader->cuboid ? ")" : "", star->model->name, scan->rows, stored,
-            reader->cuboid ? "cells" : "rows", segments, reader->request->cube->segment_count);
-    return CUBE_OK;
-}
-
-static cube_status count_reading(const star_reader *reader, const scan *scan)
-{
-    query *query = reader->query;
-    const held_cube *cube = reader->request->cube;
-    *(reader->cuboid ? &query->plan.cells_read : &query->plan.rows_read) += scan->rows;
-    if (query->counted_cube != cube)
-        ALLOCATE_ZEROED(query->segments_read, query->work.arena, cube->segment_count);
-    query->counted_cube = cube;
-    size_t segments = 0;
-    for (size_t i = 0; i < reader->parts.table_count; i++) {
-        bool *counted = &query->segments_read[reader->segments[i]];
-        segments += stored_scan_reads(scan, i);
-        query->plan.segments_read += stored_scan_reads(scan, i) && !*counted;
-        *counted |= stored_scan_reads(scan, i);
-    }
-    listed_cuboid *hit = reader->cuboid ? reader->cuboid->listed : NULL;
-    for (size_t i = 0; i < query->hit_count; i++)
-        hit = query->hits[i] == hit ? NULL : hit;
-    if (hit)
-        APPEND(query->hits, query->hit_count, query->work.arena, hit);
-    return query->work.dry ? explain_reading(reader, scan, segments) : CUBE_OK;
-}
-
-static cube_status open_reader(star_reader *reader, pipeline *opened)
-{
-    workspace *work = &reader->query->work;
-    const star_request *request = reader->request;
-    reader->lowering = (lowering){work, &request->cube->lookups, .provide = provide};
-    reader->parts.tables = reader->tables;
-    expr_list conditions = {0};
-    TRY(lower_matches(&reader->lowering, reader->tested_roles, &conditions));
-    for (size_t i = 0; i < request->conditions.count; i++) {
-        const expr *condition;
-        TRY(lower(&reader->lowering, request->conditions.items[i], &condition));
-        TRY(expr_list_conjuncts(work, &conditions, condition));
-    }
-    size_t count = request->value_count + request->call_count;
-    const expr **outputs;
-    ALLOCATE(outputs, work->arena, count);
-    for (size_t i = 0; i < count; i++)
-        TRY(i < request->value_count ? lower(&reader->lowering, request->outputs[i], &outputs[i])
-                                     : lower_call(reader, request->outputs[i], &outputs[i]));
-    scan *scan;
-    TRY(stored_scan_open(work, &reader->parts, 0, &scan));
-    TRY(pipeline_open(work, scan, &conditions, outputs, count, opened));
-    return count_reading(reader, scan);
-}
-
-static cube_status add_segment(star_reader *reader, size_t index, const held_cuboid *cuboid)
-{
-    const star_request *request = reader->request;
-    const held_segment *held = &request->cube->held[index];
-    arena *arena = reader->query->work.arena;
-    size_t count = reader->parts.table_count;
-    APPEND(reader->segments, count, arena, index);
-    APPEND(reader->tables, reader->parts.table_count, arena, cuboid ? cuboid->table : held->rows);
-    reader->tested_roles |=
-        cuboid ? route_tested_roles(request, held)
-               : (request->joined_roles | request->cube->star.inner_roles) & held->unmatched_roles;
-    return CUBE_OK;
-}
+#include <string.h>
 
 cube_status star_scan_rows(query *query, const star_request *request, pipeline *rows)
 {
     star_reader reader = {.query = query, .request = request};
     for (size_t i = 0; i < request->cube->segment_count; i++)
-        TRY(add_segment(&reader, i, NULL));
-    return open_reader(&reader, rows);
+        TRY(star_reader_add(&reader, i, NULL));
+    return star_reader_open(&reader, rows);
+}
+
+typedef struct reader_list {
+    star_reader **readers;
+    size_t count;
+    uint64_t rows_spared; /* by cuboids, in segments that have dead rows */
+} reader_list;
+
+static cube_status add_reader(reader_list *list, const star_reader *start)
+{
+    star_reader *reader;
+    ALLOCATE(reader, start->query->work.arena, 1);
+    *reader = *start;
+    APPEND(list->readers, list->count, start->query->work.arena, reader);
+    return CUBE_OK;
 }
 
 static bool reads_alike(const star_reader *reader, const held_cuboid *cuboid)
@@ -230,29 +38,122 @@ static bool reads_alike(const star_reader *reader, const held_cuboid *cuboid)
                                     : reader->cuboid == cuboid;
 }
 
-cube_status star_scan_groups(query *query, const star_request *request, pipeline **inputs, size_t *count)
+static cube_status choose_readers(query *query, const star_request *request, rows_wanted wanted,
+                                  reader_list *list)
 {
     const held_cube *cube = request->cube;
     route route;
     TRY(route_plan(&query->work, request, &route));
-    star_reader **readers;
-    ALLOCATE(readers, query->work.arena, cube->segment_count + 1);
-    *count = 0;
-    for (size_t i = 0; i < MAX(cube->segment_count, 1); i++) {
-        const held_cuboid *cuboid =
-            query->options->rows_only || !cube->segment_count ? NULL : route_choose(&route, &cube->held[i]);
+    *list = (reader_list){0};
+    for (size_t i = 0; i < cube->segment_count; i++) {
+        const catalog_file *record = cube->held[i].record;
+        bool needs_rows = query->options->rows_only || (record->dead_count && wanted == ROWS_LIVE);
+        const held_cuboid *cuboid = needs_rows ? NULL : route_choose(&route, &cube->held[i]);
         size_t group = 0;
-        while (group < *count && !reads_alike(readers[group], cuboid))
+        while (group < list->count && !reads_alike(list->readers[group], cuboid))
             group++;
-        if (group == *count) {
-            ALLOCATE(readers[group], query->work.arena, 1);
-            *readers[(*count)++] = (star_reader){.query = query, .request = request, .cuboid = cuboid};
-        }
-        if (cube->segment_count)
-            TRY(add_segment(readers[group], i, cuboid));
+        if (group == list->count)
+            TRY(add_reader(
+                list,
+                &(star_reader){.query = query, .request = request, .cuboid = cuboid, .wanted = wanted}));
+        TRY(star_reader_add(list->readers[group], i, cuboid));
+        list->rows_spared += cuboid && record->dead_count ? record->rows : 0;
     }
-    ALLOCATE(*inputs, query->work.arena, *count);
-    for (size_t i = 0; i < *count; i++)
-        TRY(open_reader(readers[i], &(*inputs)[i]));
+    return list->count ? CUBE_OK : add_reader(list, &(star_reader){.query = query, .request = request});
+}
+
+static cube_status open_readers(workspace *work, const reader_list *list, pipeline **inputs)
+{
+    ALLOCATE(*inputs, work->arena, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        TRY(star_reader_open(list->readers[i], &(*inputs)[i]));
     return CUBE_OK;
+}
+
+/* After the calls come a count of what each adds up, and then count(*). They tell an empty sum or group from
+ * one that comes to 0. */
+static cube_status add_counts(workspace *work, const star_request *request, star_request *counted)
+{
+    const expr *const *calls = request->outputs + request->value_count;
+    size_t count = request->value_count + request->call_count;
+    const expr **outputs;
+    ALLOCATE(outputs, work->arena, count + request->call_count + 1);
+    memcpy(outputs, request->outputs, count * sizeof(const expr *));
+    for (size_t i = 0; i < request->call_count; i++)
+        TRY(expr_call(work, "count", 0, calls[i]->arguments, calls[i]->argument_count, &outputs[count + i]));
+    outputs[count + request->call_count] = request->cube->star.parts[0].meaning;
+    *counted = *request;
+    counted->outputs = outputs;
+    counted->call_count = 2 * request->call_count + 1;
+    return CUBE_OK;
+}
+
+static cube_status keep_what_is_left(workspace *work, const star_request *request, scan *groups,
+                                     pipeline *left)
+{
+    size_t count = request->value_count + request->call_count;
+    const expr **columns;
+    const expr *zero;
+    const expr *has_rows;
+    TRY(scan_columns(work, groups, &columns));
+    TRY(expr_integer(work, 0, &zero));
+    for (size_t i = request->value_count; i < count; i++) {
+        const expr *parts[] = {NULL, columns[i]};
+        if (request->outputs[i]->function->aggregate == AGGREGATE_COUNT)
+            continue;
+        TRY(expr_binary(work, ">", columns[i + request->call_count], zero, &parts[0]));
+        TRY(expr_call(work, "case", 0, parts, COUNT_OF(parts), &columns[i]));
+    }
+    TRY(expr_binary(work, ">", columns[groups->column_count - 1], zero, &has_rows));
+    return pipeline_open(work, groups, &(expr_list){&has_rows, 1}, columns, count, left);
+}
+
+/* Leaves `left` NULL where reading the live rows is right, or quicker. */
+static cube_status subtract_dead_rows(query *query, const star_request *request, pipeline **left)
+{
+    workspace *work = &query->work;
+    held_cube *cube = request->cube;
+    for (size_t i = 0; i < request->call_count; i++)
+        if (!call_subtracts(request->outputs[request->value_count + i]))
+            return CUBE_OK;
+    star_request counted;
+    reader_list list;
+    TRY(add_counts(work, request, &counted));
+    TRY(choose_readers(query, &counted, ROWS_STORED, &list));
+    if (list.rows_spared <= cube->dead_count)
+        return CUBE_OK;
+    TRY(add_reader(&list, &(star_reader){.query = query, .request = &counted, .wanted = ROWS_DEAD}));
+    for (size_t i = 0; i < cube->segment_count; i++)
+        if (cube->held[i].record->dead_count)
+            TRY(star_reader_add(list.readers[list.count - 1], i, NULL));
+
+    pipeline *inputs;
+    aggregate_call *calls;
+    scan *groups;
+    ALLOCATE(calls, work->arena, counted.call_count);
+    for (size_t i = 0; i < counted.call_count; i++) {
+        const expr *call = counted.outputs[counted.value_count + i];
+        calls[i] = (aggregate_call){call->function->aggregate, .type = call->type};
+    }
+    TRY(open_readers(work, &list, &inputs));
+    TRY(aggregate(
+        work,
+        &(aggregation){inputs, list.count, counted.value_count, calls, .call_count = counted.call_count},
+        &groups));
+    ALLOCATE(*left, work->arena, 1);
+    return keep_what_is_left(work, request, groups, *left);
+}
+
+cube_status star_scan_groups(query *query, const star_request *request, pipeline **inputs, size_t *count)
+{
+    *inputs = NULL;
+    *count = 1;
+    cube_status status = request->cube->dead_count ? subtract_dead_rows(query, request, inputs) : CUBE_OK;
+    /* It may be a dead row's value that failed. If not, the live rows fail too. */
+    if (status != CUBE_ERROR_QUERY && (status != CUBE_OK || *inputs))
+        return status;
+    reader_list list;
+    TRY(choose_readers(query, request, ROWS_LIVE, &list));
+    *count = list.count;
+    return open_readers(&query->work, &list, inputs);
 }

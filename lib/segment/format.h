@@ -39,8 +39,9 @@ typedef struct segment_trailer {
 
 typedef enum table_kind {
     TABLE_ROWS,
-    TABLE_CUBOID, /* this and the next are sorted by their leading columns */
-    TABLE_MEMBERS
+    TABLE_CUBOID, /* this and those after it are sorted by their leading columns */
+    TABLE_MEMBERS,
+    TABLE_KEYS
 } table_kind;
 
 /* Its columns follow those of the table before it. */

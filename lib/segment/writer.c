@@ -168,8 +168,7 @@ cube_status segment_writer_finish(segment_writer *writer, const uint64_t notes[S
     memcpy(next, &trailer, sizeof trailer);
     TRY(segment_writer_append(writer, directory, length + sizeof trailer, size, error));
     *size += length + sizeof trailer;
-    return fsync(writer->descriptor) == 0 ? CUBE_OK
-                                          : file_failure(error, CUBE_ERROR_STORE, writer->file.path, "sync");
+    return CUBE_OK;
 }
 
 void segment_writer_close(segment_writer *writer)

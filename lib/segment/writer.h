@@ -38,7 +38,7 @@ cube_status segment_writer_add_table(segment_writer *writer, const table_entry *
 /* No thread may be reading or writing. */
 cube_status segment_writer_map(segment_writer *writer, cube_error *error);
 
-/* Ends and syncs the file, and gives its size. */
+/* Ends the file, and gives its size. It is not synced. */
 cube_status segment_writer_finish(segment_writer *writer, const uint64_t notes[SEGMENT_NOTES], uint64_t *size,
                                   cube_error *error);
 

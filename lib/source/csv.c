@@ -85,7 +85,8 @@ static cube_status cut_into_pieces(source *source, const csv_file *file)
     return CUBE_OK;
 }
 
-/* The fields are those of the first file with a row. Without a header, "columns" names them. */
+/* The fields are those of the first file with a row that is read, or else of the last with any. Without a
+ * header, "columns" names them. */
 static cube_status take_fields(source *source, const source_request *request, const char **origin,
                                cube_error *error)
 {
@@ -100,12 +101,17 @@ static cube_status take_fields(source *source, const source_request *request, co
         return CUBE_OK;
     }
     for (size_t i = 0; i < reader->file_count; i++) {
-        *origin = reader->files[i].contents.path;
-        source->fields = reader->files[i].layout.fields;
-        source->field_count = reader->files[i].layout.field_count;
-        if (source->field_count)
-            return CUBE_OK;
+        const csv_file *file = &reader->files[i];
+        if (file->layout.field_count == 0)
+            continue;
+        *origin = file->contents.path;
+        source->fields = file->layout.fields;
+        source->field_count = file->layout.field_count;
+        if (file->contents.text.length)
+            break;
     }
+    if (source->field_count)
+        return CUBE_OK;
     return FAIL(error, CUBE_ERROR_SOURCE, "%s is empty, so it names no columns", source->place);
 }
 
@@ -135,6 +141,25 @@ static cube_status open_files(source *source, runtime *runtime, cube_error *erro
     TRY(parallel_for(runtime, count, open_file, &work, error));
     for (csv_file *file = reader->files; file < reader->files + count; file++)
         TRY(csv_find_layout(&file->contents, reader->options, &source->arena, &file->layout, error));
+    return CUBE_OK;
+}
+
+static cube_status choose_files(source *source, const source_request *request, cube_error *error)
+{
+    csv_reader *reader = source->state;
+    source_file *chosen;
+    ALLOCATE(chosen, &source->arena, reader->file_count);
+    for (size_t i = 0; i < reader->file_count; i++) {
+        const text_file *contents = &reader->files[i].contents;
+        chosen[i] = (source_file){contents->path, contents->text, 0, contents->text.length};
+    }
+    TRY(request->choose_files(request->files_context, chosen, reader->file_count, error));
+    for (size_t i = 0; i < reader->file_count; i++) {
+        csv_file *file = &reader->files[i];
+        file->contents.text.length = chosen[i].end;
+        if (file->layout.field_count)
+            file->layout.body = MAX(file->layout.body, chosen[i].text.data + chosen[i].start);
+    }
     return CUBE_OK;
 }
 
@@ -310,11 +335,13 @@ static cube_status csv_open(source *source, const source_request *request, runti
     for (size_t i = 0; i < MAX_THREADS; i++)
         reader->grids[i].budget = runtime->budget;
     TRY(open_files(source, runtime, error));
-    const char *origin;
+    const char *origin = NULL;
+    if (request->choose_files)
+        TRY(choose_files(source, request, error));
     TRY(take_fields(source, request, &origin, error));
     TRY(source_apply_request(source, request, error));
     for (csv_file *file = reader->files; file < reader->files + reader->file_count; file++) {
-        if (file->layout.field_count == 0)
+        if (file->layout.field_count == 0 || file->contents.text.length == 0)
             continue;
         TRY(map_columns(source, file, origin, error));
         TRY(cut_into_pieces(source, file));

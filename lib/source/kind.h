@@ -55,7 +55,4 @@ cube_status source_open(const source_kind *kind, void *input, const char *place,
  * the type that was declared or kept, and leaves CUBE_NULL where the type is to be inferred. */
 cube_status source_apply_request(source *source, const source_request *request, cube_error *error);
 
-/* The index of the first field with this name, or `count`. */
-size_t source_find_field(const field *fields, size_t count, const char *name);
-
 #endif

@@ -16,8 +16,19 @@ typedef struct source_spec source_spec;
 cube_status source_spec_parse(const json_t *json, const char *directory, arena *arena,
                               const source_spec **spec, cube_error *error);
 
+/* Whether JSON can hold its path. */
+bool source_spec_is_utf8(const source_spec *spec);
+
 /* A new JSON value that parses to the same spec from any directory, or NULL if memory ran out. */
 json_t *source_spec_to_json(const source_spec *spec);
+
+/* One of a source's text files, and the stretch of its text whose rows are read: at first all of it. */
+typedef struct source_file {
+    const char *path;
+    span text;
+    size_t start; /* of a row; anywhere in the header for the first */
+    size_t end;
+} source_file;
 
 /* What a reader wants of a source. */
 typedef struct source_request {
@@ -34,6 +45,9 @@ typedef struct source_request {
      * CUBE_NULL. Without it all are read. */
     bool (*wants)(const void *context, const char *column);
     const void *context;
+    /* May be NULL. A source of text files calls it once, before it reads any row. */
+    cube_status (*choose_files)(void *files_context, source_file *files, size_t count, cube_error *error);
+    void *files_context;
 } source_request;
 
 typedef struct source source;
@@ -59,7 +73,13 @@ double source_fraction_read(const source *source);
 
 void source_close(source *source);
 
+/* The index of the first field with this name, or `count`. */
+size_t source_find_field(const field *fields, size_t count, const char *name);
+
 /* The name of a set's table, or NULL past the last. `tables` may be NULL. */
 const char *tables_name(const cube_tables *tables, size_t index);
+
+/* Where that table is read from, or NULL for a stream or arrays. */
+const source_spec *tables_spec(const cube_tables *tables, size_t index);
 
 #endif

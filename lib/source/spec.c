@@ -214,3 +214,8 @@ json_t *source_spec_to_json(const source_spec *spec)
     (void)json_from_text((span){spec->json, strlen(spec->json)}, &json, NULL);
     return json;
 }
+
+bool source_spec_is_utf8(const source_spec *spec)
+{
+    return text_is_utf8((span){spec->path, strlen(spec->path)});
+}

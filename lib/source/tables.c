@@ -200,6 +200,12 @@ const char *tables_name(const cube_tables *tables, size_t index)
     return tables && index < tables->count ? tables->entries[index].name : NULL;
 }
 
+const source_spec *tables_spec(const cube_tables *tables, size_t index)
+{
+    const named_table *entry = &tables->entries[index];
+    return entry->kind == &stream_source || entry->kind == &arrays_source ? NULL : entry->input;
+}
+
 cube_status source_open_table(cube_tables *tables, const char *name, const source_request *request,
                               runtime *runtime, source **found, cube_error *error)
 {

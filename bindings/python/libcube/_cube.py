@@ -64,7 +64,7 @@ class Cube:
     @property
     def model(self) -> dict[str, Any]:
         """The model as it is stored, with absolute paths."""
-        model: dict[str, Any] = json.loads(find_cube(self._store, self.name)[-1])
+        model: dict[str, Any] = json.loads(find_cube(self._store, self.name)[4])
         return model
 
     def build(self, tables: _tables.Tables | None = None, *, progress: ProgressOption = None) -> Job:
@@ -140,5 +140,5 @@ def _make_job(
     summary: str | None,
     *times: datetime | None,
 ) -> Job:
-    started, finished = (time and time.replace(tzinfo=timezone.utc) for time in times)
+    started, finished = (time and time.replace(tzinfo=timezone.utc) for time in times[:2])
     return Job(job_id, kind, state, rows or 0, error, json.loads(summary or "{}"), started, finished)

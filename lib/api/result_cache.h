@@ -1,0 +1,37 @@
+/* The answers to a store's latest queries. They are all of one snapshot, so none is ever stale. */
+#ifndef API_RESULT_CACHE_H
+#define API_RESULT_CACHE_H
+
+#include "query/query.h"
+#include <cube/result.h>
+
+enum {
+    RESULT_BUCKETS = 1024
+};
+
+typedef struct cached_result cached_result;
+
+/* Zero, but for the limit and the mutex, is empty. */
+typedef struct result_cache {
+    uint64_t limit; /* in bytes; 0 turns it off */
+    pthread_mutex_t lock;
+    const snapshot *snapshot;
+    uint64_t size;
+    cached_result *buckets[RESULT_BUCKETS];
+    cached_result *newest; /* a ring, in the order of use */
+} result_cache;
+
+/* All that an answer depends on, besides the snapshot. */
+cube_status result_cache_key(const char *sql, const cube_query_options *options, arena *arena, span *key);
+
+/* `found` is NULL, or a result for the caller to free. The cuboids that served it count another hit. */
+cube_status result_cache_find(result_cache *cache, const snapshot *snapshot, span key, cube_result **found);
+
+/* Keeps a share of the query's result, if there is room and memory. */
+void result_cache_add(result_cache *cache, span key, const query *query, const cube_result *result);
+
+/* Forgets every answer, unless they are of this snapshot, which may be NULL. Call it before the old one is
+ * freed. */
+void result_cache_turn_to(result_cache *cache, const snapshot *snapshot);
+
+#endif

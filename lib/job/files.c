@@ -1,0 +1,269 @@
+#include "job/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define XXH_STATIC_LINKING_ONLY
+#include <xxhash.h>
+
+#define FILES_MEMO "files"
+
+struct file_verdict {
+    known_text text;
+    size_t loaded;    /* how much of its start is known, and was loaded whole */
+    bool is_doubtful; /* it starts as a known text does, but not with its rows as they were loaded */
+    bool is_rewritten;
+};
+
+static json_t *texts_to_json(const known_text *texts, size_t count)
+{
+    json_t *list = json_array();
+    for (const known_text *text = texts; text < texts + count; text++) {
+        json_t *entry = json_with(json_array(), NULL, json_integer((json_int_t)text->length));
+        entry = json_with(entry, NULL, json_integer((json_int_t)text->hash));
+        entry = json_with(entry, NULL, json_integer((json_int_t)text->name));
+        list = json_with(list, NULL, json_with(entry, NULL, json_boolean(text->is_partial)));
+    }
+    return list;
+}
+
+static cube_status texts_from_json(const json_t *list, arena *arena, known_text **texts, size_t *count)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *entry = json_array_get(list, i);
+        APPEND(*texts, *count, arena,
+               (known_text){(uint64_t)json_integer_value(json_array_get(entry, 0)),
+                            (uint64_t)json_integer_value(json_array_get(entry, 1)),
+                            (uint64_t)json_integer_value(json_array_get(entry, 2)),
+                            .is_partial = json_is_true(json_array_get(entry, 3))});
+    }
+    return CUBE_OK;
+}
+
+json_t *followed_files_to_json(const followed_files *files)
+{
+    return texts_to_json(files->seen, files->seen_count);
+}
+
+cube_status followed_files_from_json(followed_files *files, const json_t *seen)
+{
+    return texts_from_json(seen, &files->draft->arena, &files->seen, &files->seen_count);
+}
+
+/* Every first load writes the memo, so only a cube from before there was one lacks it. */
+static cube_status read_known(followed_files *files, bool *is_complete, cube_error *error)
+{
+    const char *memo;
+    json_t *list;
+    files->known = NULL;
+    files->known_count = 0;
+    TRY(draft_read_memo(files->draft, FILES_MEMO, &memo, error));
+    *is_complete = memo || files->draft->forgets_memos;
+    if (!memo)
+        return CUBE_OK;
+    TRY(json_from_text((span){memo, strlen(memo)}, &list, NULL));
+    cube_status status = texts_from_json(list, &files->draft->arena, &files->known, &files->known_count);
+    json_decref(list);
+    return status;
+}
+
+static size_t place_of(const followed_files *files, const known_text *text)
+{
+    size_t low = 0;
+    for (size_t high = files->known_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const known_text *other = &files->known[middle];
+        if (other->length < text->length || (other->length == text->length && other->hash < text->hash))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static known_text *find_known(const followed_files *files, const known_text *text)
+{
+    size_t place = place_of(files, text);
+    known_text *found = place < files->known_count ? &files->known[place] : NULL;
+    return found && found->length == text->length && found->hash == text->hash ? found : NULL;
+}
+
+static cube_status add_known(followed_files *files, known_text text)
+{
+    size_t place = place_of(files, &text);
+    APPEND(files->known, files->known_count, &files->draft->arena, text);
+    memmove(files->known + place + 1, files->known + place, (files->known_count - 1 - place) * sizeof text);
+    files->known[place] = text;
+    return CUBE_OK;
+}
+
+static bool is_line_end(char letter)
+{
+    return letter == '\n' || letter == '\r';
+}
+
+/* A last row that had no line end, and now goes on, has changed. */
+static cube_status find_known_starts(followed_files *files, span text, file_verdict *verdict)
+{
+    known_text *whole = find_known(files, &verdict->text);
+    if (whole && !whole->is_partial) {
+        whole->is_found = true;
+        verdict->loaded = text.length;
+        verdict->is_doubtful = false;
+        return CUBE_OK;
+    }
+    XXH3_state_t state;
+    size_t hashed = 0;
+    XXH3_INITSTATE(&state);
+    (void)XXH3_64bits_reset(&state);
+    for (known_text *known = files->known;
+         known < files->known + files->known_count && known->length <= text.length; known++) {
+        (void)XXH3_64bits_update(&state, text.data + hashed, known->length - hashed);
+        hashed = known->length;
+        if (!hashed || XXH3_64bits_digest(&state) != known->hash)
+            continue;
+        bool ends_a_row =
+            hashed == text.length || is_line_end(text.data[hashed - 1]) || is_line_end(text.data[hashed]);
+        known->is_found = true;
+        verdict->is_doubtful = known->is_partial || !ends_a_row;
+        verdict->loaded = verdict->is_doubtful ? verdict->loaded : hashed;
+        if (known->name)
+            APPEND(files->seen, files->seen_count, &files->draft->arena,
+                   (known_text){known->length, known->hash, 0, .is_partial = known->is_partial});
+    }
+    return CUBE_OK;
+}
+
+/* Whether the text that its path last had is in no file now. */
+static bool has_lost_text(const followed_files *files, const file_verdict *verdict)
+{
+    for (size_t i = 0; i < files->known_count; i++)
+        if (files->known[i].name == verdict->text.name && files->known[i].length && !files->known[i].is_found)
+            return true;
+    return false;
+}
+
+static int compare_lengths(const void *a, const void *b)
+{
+    const file_verdict *left = *(const file_verdict *const *)a;
+    const file_verdict *right = *(const file_verdict *const *)b;
+    return left->text.length != right->text.length ? (left->text.length < right->text.length ? -1 : 1)
+                                                   : (left > right) - (left < right);
+}
+
+/* Short files go first, and are known to the longer ones, as if each had an update of its own. */
+static cube_status judge_files(followed_files *files, const source_file *chosen)
+{
+    file_verdict **order;
+    ALLOCATE(order, &files->draft->arena, files->file_count);
+    for (size_t i = 0; i < files->file_count; i++) {
+        order[i] = &files->verdicts[i];
+        TRY(find_known_starts(files, chosen[i].text, order[i]));
+    }
+    qsort(order, files->file_count, sizeof(file_verdict *), compare_lengths);
+    for (size_t i = 0; i < files->file_count; i++) {
+        file_verdict *verdict = order[i];
+        if (verdict->loaded == verdict->text.length)
+            continue;
+        verdict->is_rewritten = verdict->is_doubtful || has_lost_text(files, verdict);
+        if (!verdict->is_rewritten)
+            TRY(find_known_starts(files, chosen[verdict - files->verdicts].text, verdict));
+        verdict->is_rewritten |= verdict->is_doubtful;
+        files->has_rewritten |= verdict->is_rewritten;
+        if (!verdict->is_rewritten && !find_known(files, &verdict->text))
+            TRY(add_known(files, (known_text){verdict->text.length, verdict->text.hash, .is_found = true}));
+    }
+    return CUBE_OK;
+}
+
+static cube_status choose_for_update(followed_files *files, source_file *chosen, cube_error *error)
+{
+    const cube_model *model = files->draft->model;
+    bool is_complete;
+    TRY(read_known(files, &is_complete, error));
+    if (!is_complete)
+        return FAIL(error, CUBE_ERROR_SOURCE,
+                    "the cube \"%s\" was built before cubes knew their files, so update cannot tell what is "
+                    "new; build it once more",
+                    model->name);
+    TRY(judge_files(files, chosen));
+    for (size_t i = 0; i < files->file_count; i++) {
+        file_verdict *verdict = &files->verdicts[i];
+        files->has_rewritten |= verdict->is_rewritten |= files->rereads_all;
+        if (verdict->is_rewritten && !model->key.count && !model->watermark.text)
+            return FAIL(error, CUBE_ERROR_SOURCE,
+                        "%s was rewritten since it was loaded%s, so update cannot tell which rows are new; "
+                        "give the fact a \"watermark\" or a \"key\", or build the cube again",
+                        chosen[i].path,
+                        verdict->is_doubtful ? ", or a refresh loaded only a part of it" : "");
+        chosen[i].start = verdict->loaded;
+        chosen[i].end = verdict->is_rewritten || verdict->loaded == chosen[i].end ? 0 : chosen[i].end;
+        files->draft->summary.counts[FILES_READ] += verdict->is_rewritten || chosen[i].end;
+    }
+    return CUBE_OK;
+}
+
+cube_status followed_files_choose_new(void *files, source_file *chosen, size_t count, cube_error *error)
+{
+    followed_files *own = files;
+    own->are_seen = true;
+    ALLOCATE_ZEROED(own->verdicts, &own->draft->arena, own->file_count = count);
+    for (size_t i = 0; i < count; i++)
+        own->verdicts[i].text =
+            (known_text){chosen[i].text.length, XXH3_64bits(chosen[i].text.data, chosen[i].text.length),
+                         .name = XXH3_64bits(chosen[i].path, strlen(chosen[i].path)) | 1};
+    if (own->is_update)
+        TRY(choose_for_update(own, chosen, error));
+    else
+        own->draft->summary.counts[FILES_READ] = count;
+    for (size_t i = 0; i < count; i++)
+        APPEND(own->seen, own->seen_count, &own->draft->arena, own->verdicts[i].text);
+    return CUBE_OK;
+}
+
+cube_status followed_files_choose_rewritten(void *files, source_file *chosen, size_t count, cube_error *error)
+{
+    const followed_files *own = files;
+    for (size_t i = 0; i < count; i++) {
+        const file_verdict *verdict = count == own->file_count ? &own->verdicts[i] : NULL;
+        if (!verdict || chosen[i].end < verdict->text.length ||
+            XXH3_64bits(chosen[i].text.data, verdict->text.length) != verdict->text.hash)
+            return FAIL(error, CUBE_ERROR_SOURCE, "%s: the files changed while they were read; try again",
+                        chosen[i].path);
+        chosen[i].end = verdict->is_rewritten ? verdict->text.length : 0;
+    }
+    return CUBE_OK;
+}
+
+static cube_status learn(followed_files *files, known_text text, bool *changed)
+{
+    known_text *same = find_known(files, &text);
+    if (same && same->name == text.name && same->is_partial <= text.is_partial)
+        return CUBE_OK;
+    *changed = true;
+    for (size_t i = 0; text.name && i < files->known_count; i++)
+        files->known[i].name = files->known[i].name == text.name ? 0 : files->known[i].name;
+    if (!same)
+        return add_known(files, text);
+    same->name = text.name;
+    same->is_partial &= text.is_partial;
+    return CUBE_OK;
+}
+
+cube_status followed_files_record(followed_files *files, bool is_partial, cube_error *error)
+{
+    bool changed = files->draft->forgets_memos;
+    bool is_complete = true;
+    if (changed || files->seen_count)
+        TRY(read_known(files, &is_complete, error));
+    for (size_t i = 0; i < files->seen_count; i++) {
+        files->seen[i].is_partial |= is_partial;
+        TRY(learn(files, files->seen[i], &changed));
+    }
+    const char *memo;
+    if (!changed || !is_complete)
+        return CUBE_OK;
+    TRY(json_keep_text(texts_to_json(files->known, files->known_count), JSON_COMPACT, &files->draft->arena,
+                       &memo));
+    return draft_set_memo(files->draft, FILES_MEMO, memo);
+}

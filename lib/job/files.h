@@ -1,0 +1,49 @@
+/* The files that a fact's rows came from, which `update` knows by their content. */
+#ifndef JOB_FILES_H
+#define JOB_FILES_H
+
+#include "job/draft.h"
+#include "source/source.h"
+
+/* The start of some file's text. */
+typedef struct known_text {
+    uint64_t length;
+    uint64_t hash;
+    uint64_t name;   /* a hash of the path that last had just this text, or 0 */
+    bool is_partial; /* a refresh loaded only some of its rows */
+    bool is_found;   /* in one of the files that there are now */
+} known_text;
+
+typedef struct file_verdict file_verdict;
+
+typedef struct followed_files {
+    draft *draft;
+    bool is_update;
+    bool rereads_all;
+
+    bool are_seen;     /* the source is one of files */
+    known_text *known; /* by length */
+    size_t known_count;
+    known_text *seen; /* what is to be known after the job */
+    size_t seen_count;
+    file_verdict *verdicts;
+    size_t file_count;
+    bool has_rewritten;
+} followed_files;
+
+/* A choice of files for the rows that are loaded whole: under `update` the new files and tails, and else all.
+ */
+cube_status followed_files_choose_new(void *files, source_file *chosen, size_t count, cube_error *error);
+
+/* After that, one for the rows that only the watermark or the key can tell apart. */
+cube_status followed_files_choose_rewritten(void *files, source_file *chosen, size_t count,
+                                            cube_error *error);
+
+/* What was seen, for a job that goes on from its copies. NULL if memory ran out. */
+json_t *followed_files_to_json(const followed_files *files);
+cube_status followed_files_from_json(followed_files *files, const json_t *seen);
+
+/* Makes the draft remember what was seen. */
+cube_status followed_files_record(followed_files *files, bool is_partial, cube_error *error);
+
+#endif

@@ -1,0 +1,204 @@
+/* Opening a job's sources and its cube, and storing the lookups. */
+#include "base/name.h"
+#include "job/stages.h"
+
+static const char *first_handed(const table_origins *origins)
+{
+    const char *name = tables_name(origins->tables, 0);
+    return name ? name : json_object_iter_key(json_object_iter(origins->handed));
+}
+
+static cube_status require_one_table(const cube_job *job, bool may_have_none, cube_error *error)
+{
+    const table_origins *origins = &job->inputs.origins;
+    if (!tables_name(origins->tables, 1) && (may_have_none || first_handed(origins)))
+        return CUBE_OK;
+    return FAIL(error, CUBE_ERROR_USAGE, "%s takes one table of rows", job_kind_names[job->request.kind]);
+}
+
+static cube_status require_loaded(const cube_job *job, cube_error *error)
+{
+    if (job->draft.before->record.schema)
+        return CUBE_OK;
+    return FAIL(error, CUBE_ERROR_STORE,
+                "the cube \"%s\" was never built, so there is nothing to %s; build it first",
+                job->draft.model->name, job_kind_names[job->request.kind]);
+}
+
+/* A lookup is named by its role, or else by its table. */
+static cube_status find_lookup(const cube_model *model, const char *name, size_t *table, cube_error *error)
+{
+    suggestion nearest = {.wanted = name};
+    for (int by_table = 0; by_table <= 1; by_table++) {
+        for (size_t role = 1; role < model->role_count; role++) {
+            *table = model->roles[role].table;
+            const char *known = by_table ? model->tables[*table].name : model->roles[role].name;
+            if (name_equal(known, name))
+                return CUBE_OK;
+            suggestion_consider(&nearest, known);
+        }
+    }
+    error_set(error, CUBE_ERROR_MODEL, "the cube \"%s\" has no lookup \"%.200s\"", model->name, name);
+    suggestion_append(&nearest, error);
+    return CUBE_ERROR_MODEL;
+}
+
+/* A build infers the types again, but a column that was text stays text, so that codes do not turn into
+ * numbers. */
+static cube_status list_kept_types(cube_job *job, workspace *work, table_fields **kept)
+{
+    const draft *draft = &job->draft;
+    const char *schema = draft->before->record.schema;
+    ALLOCATE_ZEROED(*kept, work->arena, draft->model->table_count);
+    if (draft->is_fresh && schema)
+        TRY(schema_read_tables(work, draft->model, schema, kept));
+    for (size_t table = 0; table < draft->model->table_count; table++) {
+        table_fields all = draft->is_fresh ? (*kept)[table] : draft->old.rules.star->tables[table];
+        field *fields = NULL;
+        size_t count = 0;
+        for (size_t i = 0; i < all.count; i++)
+            if (!draft->is_fresh || all.fields[i].type.kind == CUBE_TEXT)
+                APPEND(fields, count, work->arena, all.fields[i]);
+        (*kept)[table] = (table_fields){fields, count};
+    }
+    return CUBE_OK;
+}
+
+static cube_status check_update(const cube_job *job, cube_error *error)
+{
+    const cube_model *model = job->draft.model;
+    if (job->request.since && (!model->key.count || !model->watermark.text))
+        return FAIL(error, CUBE_ERROR_MODEL, "\"since\" needs the fact's \"%s\", %s",
+                    model->key.count ? "watermark" : "key",
+                    model->key.count ? "which it sets back"
+                                     : "or rows that are read again would count twice");
+    return CUBE_OK;
+}
+
+static cube_status open_facts(cube_job *job, workspace *work, source_request request)
+{
+    job_inputs *inputs = &job->inputs;
+    const cube_model *model = job->draft.model;
+    followed_files *files = &inputs->files;
+    request.choose_files = followed_files_choose_new;
+    request.files_context = files;
+    TRY(table_input_open(work, &inputs->tables[0], &inputs->origins, request));
+    if (!files->is_update)
+        return CUBE_OK;
+    if (!files->are_seen && !model->key.count && !model->watermark.text)
+        return FAIL(work->error, CUBE_ERROR_SOURCE,
+                    "table \"%s\" is not read from CSV files, so update cannot tell which rows are new; give "
+                    "the fact a \"watermark\" or a \"key\", or use append",
+                    model->tables[0].name);
+    inputs->tables[files->are_seen].follows_mark = model->watermark.text != NULL;
+    request.choose_files = followed_files_choose_rewritten;
+    return files->has_rewritten ? table_input_open(work, &inputs->tables[1], &inputs->origins, request)
+                                : CUBE_OK;
+}
+
+static source_request keeping(table_fields kept)
+{
+    return (source_request){.kept = kept.fields, .kept_count = kept.count};
+}
+
+static cube_status open_inputs(cube_job *job, workspace *work)
+{
+    const cube_model *model = job->draft.model;
+    const table_origins *origins = &job->inputs.origins;
+    table_fields *kept;
+    TRY(list_kept_types(job, work, &kept));
+    if (job_loads(job)) {
+        TRY(table_inputs_check(model, origins->tables, work->error));
+        TRY(open_facts(job, work, keeping(kept[0])));
+        for (size_t table = 1; table < model->table_count && !job->load.known_batch; table++)
+            if (job->draft.is_fresh || model->tables[table].source ||
+                table_was_handed(origins, model->tables[table].name))
+                TRY(table_input_open(work, lookup_input(job, table), origins, keeping(kept[table])));
+        return CUBE_OK;
+    }
+    size_t table = 0;
+    TRY(require_one_table(job, job->request.kind == JOB_RELOAD, work->error));
+    if (job->request.kind == JOB_RELOAD)
+        TRY(find_lookup(model, job->request.lookup, &table, work->error));
+    table_input *input = table ? lookup_input(job, table) : job->inputs.tables;
+    input->name = first_handed(origins) ? first_handed(origins) : input->name;
+    return table_input_open(work, input, origins, keeping(kept[table]));
+}
+
+/* Either feed of the fact may be the first to show a column's type. */
+static cube_status settle_inputs(cube_job *job, workspace *work)
+{
+    draft *draft = &job->draft;
+    table_fields *tables;
+    ALLOCATE_ZEROED(tables, work->arena, draft->model->table_count);
+    for (size_t table = 0; !draft->is_fresh && table < draft->model->table_count; table++)
+        tables[table] = draft->old.rules.star->tables[table];
+    for (size_t i = 0; i < job->inputs.count; i++) {
+        table_input *input = &job->inputs.tables[i];
+        table_fields *fields = &tables[input->model - draft->model->tables];
+        if (!table_input_is_open(input))
+            continue;
+        TRY(table_input_settle(work, input, *fields, i == 1 ? NULL : &draft->summary));
+        if (!input->takes_any_columns && !job->load.known_batch)
+            *fields = input->fields;
+    }
+    if (table_input_is_open(&job->inputs.tables[1]))
+        job->inputs.tables[0].fields = tables[0];
+    return draft_bind(draft, work, tables);
+}
+
+cube_status stage_open_sources(cube_job *job, workspace *work, bool *again)
+{
+    (void)again;
+    workspace lasting = lasting_workspace(job, work);
+    draft *draft = &job->draft;
+    const cube_model *model = draft->model;
+    job_inputs *inputs = &job->inputs;
+    job_kind kind = job->request.kind;
+    if (kind == JOB_ADJUST && !model->adjustable.count)
+        return FAIL(work->error, CUBE_ERROR_MODEL,
+                    "the cube \"%s\" cannot be adjusted, as its fact lists no \"adjustable\" column",
+                    model->name);
+    TRY(job_loads(job) ? check_update(job, work->error) : require_loaded(job, work->error));
+    TRY(draft_start(draft, &lasting, kind != JOB_BUILD));
+    TRY(batch_look_up(job, work->error));
+
+    ALLOCATE_ZEROED(inputs->tables, lasting.arena, FACT_FEEDS - 1 + model->table_count);
+    inputs->count = FACT_FEEDS - 1 + model->table_count;
+    for (size_t i = 0; i < inputs->count; i++) {
+        const model_table *table = &model->tables[i < FACT_FEEDS ? 0 : i - FACT_FEEDS + 1];
+        inputs->tables[i] = (table_input){table, table->name, .takes_any_columns = kind == JOB_ADJUST};
+    }
+    inputs->files = (followed_files){draft, kind == JOB_UPDATE, .rereads_all = job->request.since != NULL};
+    bool has_copies;
+    TRY(copies_open(job, &lasting, &has_copies));
+    if (!has_copies)
+        TRY(open_inputs(job, &lasting));
+    inputs->need_copies = job->request.materialises && !has_copies;
+    return settle_inputs(job, &lasting);
+}
+
+cube_status stage_open_cube(cube_job *job, workspace *work, bool *again)
+{
+    (void)again;
+    workspace lasting = lasting_workspace(job, work);
+    TRY(require_loaded(job, work->error));
+    TRY(draft_start(&job->draft, &lasting, true));
+    return draft_bind(&job->draft, &lasting, job->draft.old.rules.star->tables);
+}
+
+cube_status stage_store_lookups(cube_job *job, workspace *work, bool *again)
+{
+    const cube_model *model = job->draft.model;
+    do
+        job->turn++;
+    while (job->turn < model->table_count && !table_input_is_open(lookup_input(job, job->turn)));
+    if (job->turn == model->table_count)
+        return draft_join_lookups(&job->draft, work->error);
+    table_input *input = lookup_input(job, job->turn);
+    cube_status status = lookup_change_store(work, &job->draft, job->turn, input,
+                                             job->request.kind == JOB_RELOAD, job->changes);
+    table_input_close(input);
+    *again = true;
+    return blame_table(status, input->model, work->error);
+}

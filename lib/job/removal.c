@@ -1,0 +1,142 @@
+/* Taking facts out: by range, by age, by a condition, or all. */
+#include "expr/bind.h"
+#include "job/facts.h"
+#include "job/stages.h"
+#include "sql/parser.h"
+
+enum {
+    ROWS_PER_STEP = 64 << 20
+};
+
+typedef cube_status (*segment_visitor)(cube_job *job, workspace *work, draft_segment *segment,
+                                       uint64_t *removed);
+
+static cube_status visit_segments(cube_job *job, workspace *work, segment_visitor visit, uint64_t *removed,
+                                  bool *again)
+{
+    const segment_list *segments = &job->draft.segments;
+    for (uint64_t rows = 0; job->turn < segments->count && rows < ROWS_PER_STEP; job->turn++) {
+        draft_segment *segment = segments->items[job->turn];
+        rows += live_rows(segment);
+        arena_reset(work->arena);
+        if (!segment->is_gone)
+            TRY(visit(job, work, segment, removed));
+    }
+    *again = job->turn < segments->count;
+    return CUBE_OK;
+}
+
+static cube_status remove_range(draft *draft, workspace *work, partition_range range, draft_segment *segment,
+                                uint64_t *removed)
+{
+    range_overlap overlap = partition_range_overlap(&draft->now.rules.partitioning, range, &segment->record);
+    if (overlap == OVERLAP_ALL) {
+        *removed += live_rows(segment);
+        draft_drop_segment(draft, segment);
+    }
+    if (overlap != OVERLAP_PART)
+        return CUBE_OK;
+    fact_reader reader;
+    const expr *value;
+    expr_list conditions = {0};
+    picked_rows found;
+    TRY(fact_reader_scan(&reader, work, draft, &draft->now, (segment_list){&segment, 1}));
+    TRY(fact_reader_hidden(&reader, HIDDEN_PARTITION, &value));
+    TRY(partition_range_conditions(work, range, value, &conditions));
+    TRY(fact_reader_find(&reader, &conditions, &found));
+    *removed += found.count;
+    return draft_kill_rows(draft, segment, found.rows, found.count);
+}
+
+static cube_status clear_in_segment(cube_job *job, workspace *work, draft_segment *segment, uint64_t *removed)
+{
+    return remove_range(&job->draft, work, job->load.range, segment, removed);
+}
+
+cube_status stage_clear_range(cube_job *job, workspace *work, bool *again)
+{
+    TRY(visit_segments(job, work, clear_in_segment, &job->load.replaced_in_range, again));
+    job->draft.summary.counts[ROWS_REPLACED] = job->load.replaced_in_range;
+    return CUBE_OK;
+}
+
+cube_status stage_expire(cube_job *job, workspace *work, bool *again)
+{
+    draft *draft = &job->draft;
+    if (job->turn == 0)
+        job->load.range = partition_range_expired(&draft->now.rules.partitioning, draft->model->retention);
+    return visit_segments(job, work, clear_in_segment, &draft->summary.counts[ROWS_EXPIRED], again);
+}
+
+static cube_status find_column(binder *binder, const ast *name, const expr **found)
+{
+    const star *star = binder->context;
+    size_t column;
+    if (star_resolve(star, &(column_name){name->name, name->table, name->name}, &column,
+                     binder->work->error) != CUBE_OK)
+        return binder->work->error->status = CUBE_ERROR_QUERY;
+    *found = star->columns[column].meaning;
+    return CUBE_OK;
+}
+
+/* The condition may read the clock, as its outcome is stored and not the condition itself. */
+static cube_status bind_condition(cube_job *job, workspace *outer)
+{
+    const job_request *request = &job->request;
+    workspace work = lasting_workspace(job, outer);
+    cube_query_options options = CUBE_QUERY_OPTIONS_INIT;
+    work.surroundings = &(surroundings){&options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    ast *tree;
+    size_t wanted;
+    TRY(sql_parse_condition(request->where, work.arena, &tree, &wanted, work.error));
+    if (wanted != request->parameter_count)
+        return FAIL(work.error, CUBE_ERROR_QUERY, "the condition has %zu parameter%s, and %zu %s given",
+                    wanted, wanted == 1 ? "" : "s", request->parameter_count,
+                    request->parameter_count == 1 ? "was" : "were");
+    binder binder = {&work, request->where, request->parameters, find_column,
+                     .context = (void *)job->draft.now.rules.star};
+    TRY(bind_scalar(&binder, tree, "the condition", &job->condition));
+    return bind_as_condition(&binder, tree, &job->condition);
+}
+
+static cube_status delete_in_segment(cube_job *job, workspace *work, draft_segment *segment,
+                                     uint64_t *removed)
+{
+    draft *draft = &job->draft;
+    fact_reader reader;
+    const expr *condition;
+    picked_rows found;
+    TRY(fact_reader_scan(&reader, work, draft, &draft->now, (segment_list){&segment, 1}));
+    TRY(lower(&reader.stored.lowering, job->condition, &condition));
+    TRY(fact_reader_find(&reader, &(expr_list){&condition, 1}, &found));
+    if (draft->now.rules.watermark && found.count)
+        TRY(watermark_remember_deleted(work, draft, &found));
+    *removed += found.count;
+    return draft_kill_rows(draft, segment, found.rows, found.count);
+}
+
+cube_status stage_delete(cube_job *job, workspace *work, bool *again)
+{
+    job_summary *summary = &job->draft.summary;
+    if (!job->condition)
+        TRY(bind_condition(job, work));
+    TRY(visit_segments(job, work, delete_in_segment, &summary->counts[ROWS_DELETED], again));
+    summary->rows = summary->counts[ROWS_DELETED];
+    return CUBE_OK;
+}
+
+/* It opens no file, so that it also rids a cube of a damaged segment. */
+cube_status stage_purge(cube_job *job, workspace *work, bool *again)
+{
+    (void)again;
+    draft *draft = &job->draft;
+    const catalog_cube *before = &draft->before->record;
+    if (!before->schema)
+        return CUBE_OK;
+    ALLOCATE(draft->lookup_records, &draft->arena, draft->model->table_count);
+    for (size_t table = 1; table < draft->model->table_count; table++)
+        draft->lookup_records[table] = *catalog_find_table(before, draft->model->tables[table].name);
+    draft->summary.rows = draft->summary.counts[ROWS_DELETED] = catalog_count_facts(before);
+    draft->forgets_memos = true;
+    return followed_files_record(&(followed_files){.draft = draft}, false, work->error);
+}

@@ -1,0 +1,47 @@
+/* What a job was asked to do. It is kept as JSON, so that the job can be resumed. */
+#ifndef JOB_REQUEST_H
+#define JOB_REQUEST_H
+
+#include "base/json.h"
+#include <cube/tables.h>
+
+typedef enum job_kind {
+    JOB_BUILD,
+    JOB_REFRESH,
+    JOB_APPEND,
+    JOB_UPDATE,
+    JOB_ADJUST,
+    JOB_DELETE,
+    JOB_RELOAD,
+    JOB_MERGE,
+    JOB_VACUUM,
+    JOB_PURGE,
+    JOB_KINDS
+} job_kind;
+
+extern const char *const job_kind_names[JOB_KINDS];
+
+/* Each text may be NULL. */
+typedef struct job_request {
+    job_kind kind;
+    const char *start;
+    const char *end;
+    const char *since;
+    const char *batch_id;
+    const char *lookup;
+    const char *where;
+    const cube_value *parameters;
+    size_t parameter_count;
+    bool materialises;
+    json_t *handed; /* by name, the tables that the host gave: a source, or null for a stream or arrays */
+} job_request;
+
+/* Where `handed` is NULL, it lists `tables`. */
+cube_status request_write(const job_request *request, const cube_tables *tables, arena *arena,
+                          const char **json, cube_error *error);
+
+/* The request borrows from `document`, which the caller releases, after a failure too. */
+cube_status request_read(const char *kind, const char *json, arena *arena, json_t **document,
+                         job_request *request, cube_error *error);
+
+#endif

@@ -1,0 +1,279 @@
+#include "job/selection.h"
+
+#include "exec/collect.h"
+#include "exec/scans.h"
+#include "job/matches.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* The rows that are still to be loaded, with the columns that decide it. */
+typedef struct candidates {
+    workspace *work;
+    draft *draft;
+    const piece *piece;
+    size_t count;
+    uint32_t *rows; /* in the piece; NULL while they are all */
+    /* The key, and then each of these that is needed: the watermark's field, its words, and the rows'
+     * digests. */
+    vector columns[MAX_KEY_COLUMNS + 3];
+    uint32_t ids[MAX_KEY_COLUMNS + 1]; /* of those that are fields */
+    size_t field_count;
+    size_t column_count;
+    const vector *marks;
+    const vector *digests;
+    const key_index *index; /* of the key; NULL until it is needed */
+} candidates;
+
+static cube_status collect_columns(workspace *work, const piece *piece, const expr *const *outputs,
+                                   size_t count, frame *rows, column_facts **facts)
+{
+    pipeline all;
+    TRY(pipeline_open(work, piece->scan, &piece->conditions, outputs, count, &all));
+    *facts = all.facts;
+    return collect_frame(work, &all, false, rows);
+}
+
+static cube_status put_field(void *context, const expr *node, const expr **replacement)
+{
+    *replacement = node->kind == EXPR_COLUMN ? ((const piece *)context)->fields[node->column] : NULL;
+    return CUBE_OK;
+}
+
+static cube_status collect_candidates(candidates *all, bool with_digests)
+{
+    workspace *work = all->work;
+    const row_rules *rules = &all->draft->now.rules;
+    const piece *piece = all->piece;
+    const expr *outputs[COUNT_OF(all->columns)];
+    size_t count = 0;
+    bool has_mark_field = !rules->watermark;
+    for (size_t i = 0; i < rules->key_count; i++) {
+        has_mark_field = has_mark_field || rules->keys[i] == rules->watermark->column;
+        all->ids[count++] = (uint32_t)rules->keys[i];
+    }
+    if (rules->key_count && !has_mark_field)
+        all->ids[count++] = (uint32_t)rules->watermark->column;
+    all->field_count = count;
+    for (size_t i = 0; i < count; i++)
+        outputs[i] = piece->fields[all->ids[i]];
+    vector *marks = rules->watermark ? &all->columns[count] : NULL;
+    if (marks)
+        TRY(expr_rewrite(work, rules->watermark, put_field, (void *)piece, &outputs[count++]));
+    all->digests = with_digests ? &all->columns[count] : NULL;
+    if (with_digests)
+        TRY(expr_digest(work, piece->fields, rules->star->tables[0].count, &outputs[count++]));
+
+    frame rows;
+    column_facts *facts;
+    TRY(collect_columns(work, piece, outputs, count, &rows, &facts));
+    all->count = rows.rows;
+    all->column_count = count;
+    for (size_t i = 0; i < count; i++) {
+        all->columns[i] = rows.columns[i];
+        TRY(vector_decode(&all->columns[i], rows.rows, work->arena));
+    }
+    const int64_t *words;
+    if (!(all->marks = marks))
+        return CUBE_OK;
+    TRY(watermark_words(work, all->draft, marks, rows.rows, piece->rows_before, &words));
+    *marks = (vector){.words = words};
+    return CUBE_OK;
+}
+
+static cube_status keep_flagged(candidates *all, const uint8_t *flags)
+{
+    uint32_t *places;
+    size_t count;
+    TRY(flags_select(flags, true, all->count, all->work->arena, &places, &count));
+    if (count == all->count)
+        return CUBE_OK;
+    for (size_t i = 0; i < all->column_count; i++)
+        TRY(vector_gather(&all->columns[i], places, count, all->work->arena, &all->columns[i]));
+    for (size_t i = 0; all->rows && i < count; i++)
+        places[i] = all->rows[places[i]];
+    all->rows = places;
+    all->count = count;
+    all->index = NULL;
+    return CUBE_OK;
+}
+
+static cube_status flag_all(const candidates *all, uint8_t **flags)
+{
+    ALLOCATE(*flags, all->work->arena, all->count);
+    memset(*flags, 1, all->count);
+    return CUBE_OK;
+}
+
+static cube_status index_keys(candidates *all)
+{
+    const row_rules *rules = &all->draft->now.rules;
+    return all->index ? CUBE_OK
+                      : key_index_build(all->columns, rules->key_types, rules->key_count, all->count,
+                                        all->work->arena, &all->index);
+}
+
+static cube_status refuse_row(const candidates *all, size_t place, const char *cause, const char *way_out)
+{
+    cube_error *error = all->work->error;
+    error_set(error, CUBE_ERROR_QUERY, "row %" PRIu64 "%s has the key ",
+              all->piece->rows_before + (all->rows ? all->rows[place] : place) + 1,
+              all->piece->conditions.count ? " of those in the range" : "");
+    row_rules_show_key(&all->draft->now.rules, all->columns, place, error);
+    error_append(error, ", %s; %s", cause, way_out);
+    return CUBE_ERROR_QUERY;
+}
+
+static cube_status refuse_repeat(const candidates *all, size_t place)
+{
+    return all->marks
+               ? refuse_row(all, place, "as an earlier row with the same watermark has",
+                            "a load may hold only one latest row for a key")
+               : refuse_row(all, place, "as an earlier row has",
+                            "remove one, or give the fact a \"watermark\" that tells which is the latest");
+}
+
+static int64_t mark_of(const candidates *all, size_t place)
+{
+    return all->marks ? all->marks->words[place] : 0;
+}
+
+/* Of the rows with one key, the one with the greatest watermark stays. */
+static cube_status keep_latest(candidates *all)
+{
+    uint32_t *latest; /* at the first row of each key */
+    uint8_t *stays;
+    TRY(index_keys(all));
+    ALLOCATE(latest, all->work->arena, all->count);
+    ALLOCATE(stays, all->work->arena, all->count);
+    const uint32_t *firsts = all->index->firsts;
+    for (uint32_t i = 0; i < all->count; i++) {
+        if (!firsts[i])
+            return refuse_row(all, i, "with a NULL in it", "every row needs its whole key");
+        uint32_t *own = &latest[firsts[i] - 1];
+        *own = firsts[i] == i + 1 || mark_of(all, i) > mark_of(all, *own) ? i : *own;
+    }
+    for (size_t i = 0; i < all->count; i++) {
+        uint32_t winner = latest[firsts[i] - 1];
+        stays[i] = winner == i;
+        if (!stays[i] && mark_of(all, i) == mark_of(all, winner))
+            return refuse_repeat(all, i);
+    }
+    return keep_flagged(all, stays);
+}
+
+static cube_status find_stored(candidates *all, segment_list segments, key_matches *matches,
+                               const int64_t **marks)
+{
+    const expr *watermark = all->draft->now.rules.watermark;
+    vector values;
+    TRY(index_keys(all));
+    TRY(key_matches_find(all->work, all->draft, segments, all->columns, all->count, all->index, matches));
+    *marks = NULL;
+    if (!watermark)
+        return CUBE_OK;
+    TRY(fact_reader_evaluate(&matches->reader, watermark, &values));
+    return watermark_words(all->work, all->draft, &values, matches->reader.picked.rows, 0, marks);
+}
+
+static cube_status compare_with_earlier_pieces(candidates *all, segment_list seen)
+{
+    key_matches matches;
+    const int64_t *marks;
+    uint8_t *stays;
+    TRY(find_stored(all, seen, &matches, &marks));
+    TRY(flag_all(all, &stays));
+    const uint32_t *sought = matches.sought;
+    for (size_t i = 0; marks && i < matches.reader.picked.rows; i++)
+        if (sought[i] && marks[i] > mark_of(all, sought[i] - 1))
+            stays[sought[i] - 1] = false;
+    for (size_t i = 0; i < matches.reader.picked.rows; i++)
+        if (sought[i] && stays[sought[i] - 1] && (!marks || marks[i] == mark_of(all, sought[i] - 1)))
+            return refuse_repeat(all, sought[i] - 1);
+    return keep_flagged(all, stays);
+}
+
+static cube_status remember_keys(const candidates *all, segment_list *seen)
+{
+    workspace *work = all->work;
+    const row_rules *rules = &all->draft->now.rules;
+    column_facts facts[COUNT_OF(all->ids)];
+    for (size_t i = 0; i < all->field_count; i++)
+        facts[i] = facts_of_type(rules->star->tables[0].fields[all->ids[i]].type);
+    scan *scan;
+    row_input input = {.ids = all->ids};
+    TRY(frame_scan_open(work, &(frame){(vector *)all->columns, all->count}, NULL, facts, all->field_count,
+                        &scan));
+    TRY(pipeline_open_whole(work, scan, &input.rows));
+    input.keys = (expr_list){input.rows.outputs, rules->key_count};
+    catalog_file file = {.path = catalog_writer_new_path(all->draft->writer)};
+    TRY_MEMORY(file.path);
+    TRY(store_rows_alone(work, &input, 0, &file));
+    return draft_open_segment(all->draft, &file, false, seen, work->error);
+}
+
+static cube_status replace_stored(candidates *all, bool skips_unchanged)
+{
+    uint64_t *counts = all->draft->summary.counts;
+    key_matches matches;
+    const int64_t *marks;
+    vector digests = {0};
+    uint8_t *stays;
+    TRY(find_stored(all, all->draft->segments, &matches, &marks));
+    TRY(flag_all(all, &stays));
+    if (skips_unchanged)
+        TRY(fact_reader_evaluate_hidden(&matches.reader, HIDDEN_DIGEST, &digests));
+    for (size_t i = 0; i < matches.reader.picked.rows; i++) {
+        if (!matches.sought[i])
+            continue;
+        size_t place = matches.sought[i] - 1;
+        bool is_unchanged = digests.words && digests.words[i] == all->digests->words[place];
+        stays[place] = !is_unchanged && !(marks && marks[i] > mark_of(all, place));
+        matches.sought[i] *= stays[place];
+        counts[ROWS_UNCHANGED] += is_unchanged;
+    }
+    uint64_t replaced;
+    TRY(key_matches_kill(all->work, &matches, &replaced));
+    counts[ROWS_REPLACED] += replaced;
+    return keep_flagged(all, stays);
+}
+
+static cube_status apply_key(candidates *all, selection *selection)
+{
+    TRY(keep_latest(all));
+    if (selection->seen.count)
+        TRY(compare_with_earlier_pieces(all, selection->seen));
+    if (!all->piece->is_last && all->count)
+        TRY(remember_keys(all, &selection->seen));
+    return all->draft->segments.count ? replace_stored(all, selection->skips_unchanged) : CUBE_OK;
+}
+
+cube_status selection_apply(workspace *work, draft *draft, selection *selection, piece *piece)
+{
+    const row_rules *rules = &draft->now.rules;
+    candidates all = {work, draft, .piece = piece};
+    if (!rules->key_count && !rules->watermark)
+        return CUBE_OK;
+    TRY(collect_candidates(&all, piece->follows_mark || (selection->skips_unchanged && rules->key_count)));
+    if (all.marks)
+        watermark_observe(&selection->mark, all.marks->words, all.count);
+    if (all.marks && all.digests && piece->follows_mark) {
+        uint8_t *is_new;
+        size_t count = all.count;
+        TRY(watermark_flag_new(work, &selection->mark, all.marks->words, (const uint64_t *)all.digests->words,
+                               count, &is_new));
+        TRY(keep_flagged(&all, is_new));
+        draft->summary.counts[ROWS_UNCHANGED] += count - all.count;
+    }
+    if (rules->key_count)
+        TRY(apply_key(&all, selection));
+    if (!all.rows)
+        return CUBE_OK;
+
+    frame rows;
+    column_facts *facts;
+    size_t field_count = rules->star->tables[0].count;
+    TRY(collect_columns(work, piece, piece->fields, field_count, &rows, &facts));
+    TRY(frame_scan_open(work, &(frame){rows.columns, all.count}, all.rows, facts, field_count, &piece->scan));
+    return scan_columns(work, piece->scan, &piece->fields);
+}

@@ -1,0 +1,39 @@
+/* How far `update` has read. Rows at the mark or past it are read again each time, so those that were loaded
+ * are told by their digests. A watermark is handled as a word that is in its values' order. */
+#ifndef JOB_WATERMARK_H
+#define JOB_WATERMARK_H
+
+#include "build/digest.h"
+#include "job/draft.h"
+
+typedef struct watermark {
+    int64_t mark;         /* the lowest word if there is none */
+    int64_t from;         /* where this run reads from */
+    int64_t present;      /* past which the mark does not move */
+    int64_t newest;       /* of the rows so far, up to the present */
+    int64_t newest_known; /* of the rows that were loaded before; the greatest word if none were looked for */
+    digest_bag loaded;
+} watermark;
+
+/* `since` may be NULL. Call it before the job adds a fact. With `follows`, it learns which rows were loaded.
+ */
+cube_status watermark_open(workspace *work, draft *draft, const char *since, bool follows, watermark *mark);
+
+/* Of values that are not coded. One that is NULL is a CUBE_ERROR_QUERY. `rows_before` them were read already.
+ */
+cube_status watermark_words(workspace *work, const draft *draft, const vector *values, size_t count,
+                            uint64_t rows_before, const int64_t **words);
+
+void watermark_observe(watermark *mark, const int64_t *words, size_t count);
+
+/* Flags the rows that were not loaded before. */
+cube_status watermark_flag_new(workspace *work, watermark *mark, const int64_t *words,
+                               const uint64_t *digests, size_t count, uint8_t **is_new);
+
+/* Moves the cube's mark to the newest row that was observed. */
+cube_status watermark_advance(workspace *work, draft *draft, const watermark *mark);
+
+/* Keeps rows that are about to be deleted from being loaded again as new ones. */
+cube_status watermark_remember_deleted(workspace *work, draft *draft, const picked_rows *rows);
+
+#endif
