@@ -1,6 +1,7 @@
 #include "exec/join.h"
 
 #include "exec/matches.h"
+#include "exec/scans.h"
 
 typedef struct join_scan {
     scan scan;
@@ -32,7 +33,33 @@ static cube_status push_pairs(join_reader *reader)
     return CUBE_OK;
 }
 
-/* So that the left side's other columns are read only for the rows that match. */
+/* Keeps the left rows that are TRUTH_TRUE, and their matches, so that other columns are read only for those.
+ */
+static cube_status keep_left_rows(cursor *left, const uint8_t *truths, uint32_t *matches)
+{
+    size_t count = left->evaluator.count;
+    TRY(cursor_select(left, truths));
+    size_t kept = left->evaluator.count;
+    if (kept == count || kept == 0)
+        return CUBE_OK;
+    uint32_t *rows;
+    ALLOCATE(rows, &left->scratch, count);
+    (void)kernels()->select_true(truths, count, rows);
+    for (size_t i = 0; i < kept; i++)
+        matches[i] = matches[rows[i]];
+    return CUBE_OK;
+}
+
+static cube_status shrink_block(cursor *cursor, const uint8_t *truths, bool *shrunk)
+{
+    pairs *own = (pairs *)cursor->block;
+    *shrunk = !own->left_rows;
+    if (!*shrunk)
+        return CUBE_OK;
+    TRY(keep_left_rows((struct cursor *)own->left, truths, own->right_rows));
+    return pairs_start(own, own->left, own->right_rows);
+}
+
 static cube_status drop_unmatched(cursor *left, uint32_t *firsts)
 {
     size_t count = left->evaluator.count;
@@ -40,12 +67,7 @@ static cube_status drop_unmatched(cursor *left, uint32_t *firsts)
     ALLOCATE(truths, &left->scratch, count);
     for (size_t i = 0; i < count; i++)
         truths[i] = firsts[i] ? TRUTH_TRUE : TRUTH_FALSE;
-    TRY(cursor_select(left, truths));
-    for (size_t i = 0, kept = 0, wanted = left->evaluator.count; wanted < count && kept < wanted; i++) {
-        firsts[kept] = firsts[i];
-        kept += firsts[i] != 0;
-    }
-    return CUBE_OK;
+    return keep_left_rows(left, truths, firsts);
 }
 
 static cube_status push_every_pair(join_reader *reader, cursor *left)
@@ -89,6 +111,14 @@ static cube_status join_batch(void *context, cursor *left)
     return CUBE_OK;
 }
 
+static void start_pairs(const join_scan *scan, cursor *cursor, arena *scratch, pairs *pairs)
+{
+    pairs->table = &scan->right;
+    pairs->left_values = scan->join.left->outputs;
+    pairs->left_count = scan->join.left->output_count;
+    evaluator_start(&pairs->evaluator, scratch, cursor->evaluator.error, pairs_read);
+}
+
 static cube_status read_morsel(const scan *base, size_t morsel, cursor *cursor)
 {
     const join_scan *scan = (const join_scan *)base;
@@ -96,17 +126,75 @@ static cube_status read_morsel(const scan *base, size_t morsel, cursor *cursor)
     join_reader reader;
     reader.scan = scan;
     reader.out = cursor;
-    reader.pairs.table = &scan->right;
-    reader.pairs.left_values = left->outputs;
-    reader.pairs.left_count = left->output_count;
-    evaluator_start(&reader.pairs.evaluator, &cursor->scratch, cursor->evaluator.error, pairs_read);
+    start_pairs(scan, cursor, &cursor->scratch, &reader.pairs);
     TRY(runtime_check(cursor->runtime, cursor->evaluator.error));
     return pipeline_run_morsel(cursor->runtime, left, morsel, join_batch, &reader, cursor->evaluator.error);
 }
 
-cube_status join_scan_open(workspace *work, const join *join, scan **opened)
+typedef struct marking {
+    const join_scan *scan;
+    atomic_bool *matched; /* for each right row; with no condition, only for the first with its keys */
+} marking;
+
+static void mark_rows(const marking *own, const uint32_t *rows, size_t count)
 {
-    static const scan_kind kind = {read_morsel, .fetch = fetch_column};
+    /* Threads would fight over the lines if each wrote every time. */
+    for (size_t i = 0; i < count; i++)
+        if (!atomic_load_explicit(&own->matched[rows[i]], memory_order_relaxed))
+            atomic_store_explicit(&own->matched[rows[i]], true, memory_order_relaxed);
+}
+
+static cube_status mark_pairs(const marking *own, cursor *left, pairs *pairs)
+{
+    for (bool more = true; more;) {
+        TRY(pairs_advance(pairs, own->scan->join.condition, &more));
+        mark_rows(own, pairs->right_rows, pairs->evaluator.count);
+        arena_reset(pairs->evaluator.scratch);
+        TRY(runtime_check(left->runtime, left->evaluator.error));
+    }
+    return CUBE_OK;
+}
+
+static cube_status mark_batch(void *context, cursor *left)
+{
+    const marking *own = context;
+    uint32_t *firsts;
+    TRY(match_table_find(&own->scan->right, own->scan->join.left->outputs, &left->evaluator, &firsts));
+    if (!own->scan->join.condition) {
+        mark_rows(own, firsts, left->evaluator.count);
+        return CUBE_OK;
+    }
+    pairs pairs;
+    arena scratch = {.budget = left->scratch.budget};
+    start_pairs(own->scan, left, &scratch, &pairs);
+    TRY(pairs_start(&pairs, &left->evaluator, firsts));
+    cube_status status = mark_pairs(own, left, &pairs);
+    arena_free(&scratch);
+    return status;
+}
+
+static cube_status open_unmatched(workspace *work, const join_scan *scan, struct scan **unmatched)
+{
+    const match_table *right = &scan->right;
+    marking own = {.scan = scan};
+    uint32_t *listed;
+    frame rows = {.columns = right->rows.columns};
+    ALLOCATE_ZEROED(own.matched, work->arena, right->rows.rows);
+    ALLOCATE(listed, work->arena, right->rows.rows);
+    TRY(pipeline_run(work, scan->join.left, mark_batch, &own));
+    own.matched[0] = false;
+    for (uint32_t row = 1; row < right->rows.rows; row++) {
+        uint32_t marked = scan->join.condition ? row : right->index ? right->index->firsts[row - 1] : 1;
+        listed[rows.rows] = row;
+        rows.rows += !atomic_load_explicit(&own.matched[marked], memory_order_relaxed);
+    }
+    return frame_scan_open(work, &rows, listed, scan->join.right->facts, scan->join.right->output_count,
+                           unmatched);
+}
+
+cube_status join_scan_open(workspace *work, const join *join, scan **opened, scan **unmatched)
+{
+    static const scan_kind kind = {read_morsel, .fetch = fetch_column, .shrink = shrink_block};
     const pipeline *left = join->left;
     const pipeline *right = join->right;
     join_scan *scan;
@@ -122,9 +210,13 @@ cube_status join_scan_open(workspace *work, const join *join, scan **opened)
     for (size_t i = 0; i < right->output_count; i++)
         *columns++ = match_facts(right->facts[i], join->keeps_unmatched);
     TRY(match_table_build(work, right, join->key_types, join->key_count, &scan->right));
+    /* Row 0 is all that made these nullable, and no pair will have it. */
+    for (size_t i = 0; !join->keeps_unmatched && i < right->output_count; i++)
+        if (!right->facts[i].nullable)
+            scan->right.rows.columns[i].nulls = NULL;
     size_t repeats = divide_up(scan->right.rows.rows, scan->right.distinct + 1);
     if (__builtin_mul_overflow(left->scan->rows, repeats, &scan->scan.rows) ||
         scan->scan.rows > MOST_GUESSED_ROWS)
         scan->scan.rows = MOST_GUESSED_ROWS;
-    return CUBE_OK;
+    return unmatched ? open_unmatched(work, scan, unmatched) : CUBE_OK;
 }

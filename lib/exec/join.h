@@ -14,6 +14,8 @@ typedef struct join {
     const expr *condition;      /* on the scan's columns, that a pair must meet to match; may be NULL */
 } join;
 
-cube_status join_scan_open(workspace *work, const join *join, scan **opened);
+/* If `unmatched` is not NULL, it gets a scan of the right outputs in the rows that match none. Finding those
+ * reads the left side once more. */
+cube_status join_scan_open(workspace *work, const join *join, scan **opened, scan **unmatched);
 
 #endif

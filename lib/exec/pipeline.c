@@ -108,11 +108,20 @@ static cube_status select_if_few(cursor *cursor, const uint8_t *truths, size_t f
     *kept = count >= fewer_than;
     if (*kept)
         return CUBE_OK;
+    evaluator_advance(&cursor->evaluator, count);
+    const scan *scan = cursor->pipeline->scan;
+    bool shrunk = false;
+    if (scan->kind->shrink && !cursor->rows && count)
+        TRY(scan->kind->shrink(cursor, truths, &shrunk));
+    if (shrunk) {
+        cursor->block_rows = count;
+        memset(cursor->wholes, 0, scan->column_count * sizeof(const vector *));
+        return CUBE_OK;
+    }
     for (size_t i = 0; cursor->rows && i < count; i++)
         rows[i] = cursor->rows[rows[i]];
     cursor->truths = cursor->rows ? NULL : truths;
     cursor->rows = rows;
-    evaluator_advance(&cursor->evaluator, count);
     return CUBE_OK;
 }
 

@@ -22,6 +22,9 @@ typedef struct scan_kind {
     size_t sparse_below; /* `rows` is passed only if fewer than one row in this many is wanted; 0: never */
     /* May be NULL. Only the NULL flags of a whole column, or NULL if it has none. */
     cube_status (*fetch_nulls)(const scan *scan, cursor *cursor, size_t column, const uint8_t **nulls);
+    /* May be NULL. Tries to make cursor->block only its rows that are TRUTH_TRUE, so that no others are read.
+     */
+    cube_status (*shrink)(cursor *cursor, const uint8_t *truths, bool *shrunk);
 } scan_kind;
 
 /* Starts each kind's own struct. */

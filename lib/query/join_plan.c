@@ -18,7 +18,6 @@ typedef struct part {
     stream stream;
     uint64_t relations; /* 0 once it is joined into another, and for an outer relation */
     const char *name;
-    double rows;
     double all_rows; /* of a single relation, before its conditions */
 } part;
 
@@ -102,7 +101,11 @@ static cube_status open_relation(const join_planner *planner, const relation *re
     expr_list columns = {0};
     TRY(list_remaining(planner, &remaining));
     TRY(list_parts(&planner->query->work, remaining, is_column_of, relation, &columns));
-    return relation_open(planner->query, relation, conditions, columns, rows);
+    TRY(relation_open(planner->query, relation, conditions, columns, rows));
+    /* A plan that is not run has no groups to count. */
+    if (planner->query->work.dry && relation->block)
+        rows->rows.rows = relation_rows(relation);
+    return CUBE_OK;
 }
 
 static cube_status open_part(join_planner *planner, size_t index)
@@ -121,8 +124,6 @@ static cube_status open_part(join_planner *planner, size_t index)
         TRY(stream_hold(work, &own->stream));
     else if (!relation->block && !relation->sides[0])
         TRY(estimate_rows(work, &own->stream));
-    /* A plan that is not run has no groups to count. */
-    own->rows = (double)(work->dry && relation->block ? relation_rows(relation) : rows->rows) + 1;
     own->all_rows = (double)(is_grouped ? rows->rows : all_rows) + 1;
     return CUBE_OK;
 }
@@ -153,8 +154,7 @@ static cube_status weigh_key(const join_planner *planner, condition *key)
 }
 
 typedef struct candidate {
-    part *larger; /* NULL if there is none */
-    part *smaller;
+    part *sides[2]; /* NULL if there is none */
     bool has_key;
     double rows;
 } candidate;
@@ -170,9 +170,8 @@ static candidate weigh_join(const join_planner *planner, part *a, part *b)
             most_distinct = MAX(most_distinct, each->most_distinct);
         }
     }
-    bool is_a_larger = a->rows >= b->rows;
-    return (candidate){is_a_larger ? a : b, is_a_larger ? b : a, most_distinct > 0,
-                       a->rows * b->rows / MAX(MIN(distinct, most_distinct), 1)};
+    double pairs = ((double)a->stream.rows.rows + 1) * ((double)b->stream.rows.rows + 1);
+    return (candidate){{a, b}, most_distinct > 0, pairs / MAX(MIN(distinct, most_distinct), 1)};
 }
 
 static candidate choose_inner_join(const join_planner *planner)
@@ -183,7 +182,7 @@ static candidate choose_inner_join(const join_planner *planner)
             if (!b->relations)
                 continue;
             candidate next = weigh_join(planner, a, b);
-            if (!best.larger || (next.has_key == best.has_key ? next.rows < best.rows : next.has_key))
+            if (!best.sides[0] || (next.has_key == best.has_key ? next.rows < best.rows : next.has_key))
                 best = next;
         }
     }
@@ -194,27 +193,28 @@ static cube_status finish_join(join_planner *planner, part *joined, uint64_t add
 {
     expr_list conditions = {0};
     joined->relations |= added;
-    joined->rows = MIN(MAX(rows, 1), (double)MOST_GUESSED_ROWS);
-    joined->stream.rows.rows = MIN((size_t)joined->rows, joined->stream.rows.rows);
+    joined->stream.rows.rows = (size_t)MIN(rows, (double)joined->stream.rows.scan->rows);
     TRY(take_conditions(planner, joined->relations, &conditions));
     return stream_filter(&planner->query->work, &joined->stream, conditions);
 }
 
 static cube_status join_inner(join_planner *planner, const candidate *chosen)
 {
-    stream_join join = {.name = chosen->smaller->name};
-    uint64_t added = chosen->smaller->relations;
+    stream_join join = {.names = {chosen->sides[0]->name, chosen->sides[1]->name}};
+    uint64_t added = chosen->sides[1]->relations;
     for (size_t i = 0; i < planner->condition_count; i++) {
         condition *each = &planner->conditions[i];
-        if (is_key(each, chosen->larger->relations, added)) {
+        if (is_key(each, chosen->sides[0]->relations, added)) {
             each->is_met = true;
             TRY(expr_list_append(&planner->query->work, &join.conditions, each->test));
         }
     }
     TRY(list_remaining(planner, &join.above));
-    TRY(streams_join(planner->query, &chosen->larger->stream, &chosen->smaller->stream, &join));
-    chosen->smaller->relations = 0;
-    return finish_join(planner, chosen->larger, added, chosen->rows);
+    if (chosen->sides[0]->stream.rows.rows < chosen->sides[1]->stream.rows.rows)
+        chosen->sides[0]->name = chosen->sides[1]->name;
+    TRY(streams_join(planner->query, &chosen->sides[0]->stream, &chosen->sides[1]->stream, &join));
+    chosen->sides[1]->relations = 0;
+    return finish_join(planner, chosen->sides[0], added, chosen->rows);
 }
 
 /* An outer relation can be joined to a part that has all the others that its ON reads. */
@@ -239,7 +239,7 @@ static cube_status join_outer(join_planner *planner, part *left, size_t index)
 {
     workspace *work = &planner->query->work;
     const relation *relation = &planner->from->relations[index];
-    stream_join join = {relation->name, .keeps_unmatched = true};
+    stream_join join = {{left->name, relation->name}, .keeps = {true, false}};
     expr_list on = relation->on;
     expr_list own = {0};
     stream right;
@@ -252,8 +252,9 @@ static cube_status join_outer(join_planner *planner, part *left, size_t index)
     TRY(open_relation(planner, relation, own, &right));
     planner->unjoined &= ~bit_of(index);
     TRY(list_remaining(planner, &join.above));
+    size_t rows = MAX(left->stream.rows.rows, right.rows.rows);
     TRY(streams_join(planner->query, &left->stream, &right, &join));
-    return finish_join(planner, left, bit_of(index), MAX(left->rows, (double)right.rows.rows));
+    return finish_join(planner, left, bit_of(index), (double)rows);
 }
 
 /* An inner join by a key goes first, then an outer join, and only then one with no key. */
@@ -263,7 +264,7 @@ static cube_status join_parts(join_planner *planner, stream *rows)
         size_t outer;
         candidate inner = choose_inner_join(planner);
         part *left = inner.has_key ? NULL : choose_outer_join(planner, &outer);
-        if (!left && !inner.larger)
+        if (!left && !inner.sides[0])
             break;
         TRY(left ? join_outer(planner, left, outer) : join_inner(planner, &inner));
     }

@@ -1,5 +1,4 @@
 /* Preparing a FROM, and the joins that stand in one as a single relation. */
-#include "exec/scans.h"
 #include "query/conditions.h"
 #include "query/groups.h"
 #include "query/join_plan.h"
@@ -42,57 +41,28 @@ static bool is_column_of(const void *context, const expr *node)
     return node->kind == EXPR_COLUMN && from_relation_of(context, node->column);
 }
 
-static cube_status hold_side(const from *side, expr_list columns, expr_list matches, stream *rows)
+static cube_status open_side(const from *side, const stream_join *join, stream *rows)
 {
     workspace *work = &side->query->work;
     expr_list needed = {0};
-    TRY(list_parts(work, columns, is_column_of, side, &needed));
-    TRY(list_parts(work, matches, is_column_of, side, &needed));
-    TRY(nested_join_open(side, (expr_list){0}, needed, rows));
-    return stream_hold(work, rows);
+    TRY(list_parts(work, join->above, is_column_of, side, &needed));
+    TRY(list_parts(work, join->conditions, is_column_of, side, &needed));
+    return nested_join_open(side, (expr_list){0}, needed, rows);
 }
 
-/* Keeps the rows of `right` that match none of `left`, with NULLs for the columns of that. */
-static cube_status keep_unmatched(workspace *work, const stream *left, expr_list matches, expr_list columns,
-                                  stream *right)
-{
-    const expr *unmatched;
-    const expr **nulls;
-    TRY(stream_has_match(work, left, matches, &unmatched));
-    TRY(expr_unary(work, "not", unmatched, &unmatched));
-    TRY(stream_filter(work, right, list_of(&unmatched, 1)));
-    ALLOCATE(nulls, work->arena, left->meanings.count);
-    for (size_t i = 0; i < left->meanings.count; i++)
-        TRY(tree_null(work, left->meanings.items[i]->type, &nulls[i]));
-    TRY(list_substitute(work, &columns, left->meanings, nulls));
-    return stream_project(work, right, columns);
-}
-
-/* A LEFT JOIN, and then the right rows that it left out. */
 cube_status full_join_open(query *query, const relation *full, expr_list conditions, expr_list wanted,
                            stream *rows)
 {
     workspace *work = &query->work;
-    stream_join join = {full->name, full->matches, .keeps_unmatched = true};
-    stream sides[2];
-    pipeline *parts;
-    scan *scan;
+    stream_join join = {{full->sides[0]->relations->name, full->name}, full->matches, .keeps = {true, true}};
+    stream right;
     TRY(subqueries_run_in_conditions(query, SUBQUERIES_WITHOUT_DOMAIN, &join.conditions));
     TRY(conditions_deduce(full->sides[0], &join.conditions));
     TRY(list_parts(work, wanted, is_column, NULL, &join.above));
     TRY(list_parts(work, conditions, is_column, NULL, &join.above));
-    for (size_t i = 0; i < 2; i++)
-        TRY(hold_side(full->sides[i], join.above, join.conditions, &sides[i]));
-    *rows = sides[0];
-    TRY(streams_join(query, rows, &sides[1], &join));
-    TRY(stream_project(work, rows, join.above));
-    EXPLAIN(query, "Add the rows of \"%s\" that match none", full->name);
-    TRY(keep_unmatched(work, &sides[0], join.conditions, join.above, &sides[1]));
-    ALLOCATE(parts, work->arena, 2);
-    parts[0] = rows->rows;
-    parts[1] = sides[1].rows;
-    TRY(union_scan_open(work, parts, 2, &scan));
-    TRY(stream_open(work, scan, join.above, rows));
+    TRY(open_side(full->sides[0], &join, rows));
+    TRY(open_side(full->sides[1], &join, &right));
+    TRY(streams_join(query, rows, &right, &join));
     TRY(stream_filter(work, rows, conditions));
     return stream_project(work, rows, wanted);
 }

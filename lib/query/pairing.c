@@ -1,11 +1,13 @@
 #include "query/pairing.h"
 
 #include "exec/probe.h"
+#include "exec/scans.h"
 #include "expr/cast.h"
 
 enum {
     NARROWED_FROM_ROWS = 16 * BATCH_ROWS,
-    OTHERS_PER_NARROWING_ROW = 8
+    OTHERS_PER_NARROWING_ROW = 8,
+    ROWS_PER_SWAPPED_ROW = 2
 };
 
 bool equality_sides(const expr *condition, const expr *sides[2], bool *nulls_match)
@@ -100,7 +102,38 @@ static cube_status finish_pairing(workspace *work, const stream *right, pairing 
     return open_side(work, right, pairing->outputs[1], &pairing->join.right);
 }
 
-cube_status streams_join(query *query, stream *left, const stream *right, const stream_join *join)
+/* Appends the unmatched right rows to the joined ones, with NULLs for the left columns. */
+static cube_status add_unmatched(workspace *work, scan *unmatched, expr_list meanings, stream *joined)
+{
+    stream right;
+    expr_list outputs = {0};
+    TRY(stream_open(work, unmatched, meanings, &right));
+    TRY(list_extend(work, &outputs, joined->meanings));
+    for (size_t i = 0; i < outputs.count; i++)
+        if (!list_has(&meanings, outputs.items[i]))
+            TRY(tree_null(work, outputs.items[i]->type, &outputs.items[i]));
+    TRY(stream_project(work, &right, outputs));
+    pipeline *parts;
+    scan *both;
+    ALLOCATE(parts, work->arena, 2);
+    parts[0] = joined->rows;
+    parts[1] = right.rows;
+    TRY(union_scan_open(work, parts, 2, &both));
+    return stream_open(work, both, joined->meanings, joined);
+}
+
+/* The left side will be read twice, and its conditions may cost more than keeping the rows that pass. */
+static cube_status hold_if_filtered(workspace *work, expr_list outputs, stream *left)
+{
+    expr_list needed = {0};
+    if (left->rows.filter.others.count == 0)
+        return CUBE_OK;
+    TRY(stream_needs(work, left, outputs, &needed));
+    TRY(stream_project(work, left, needed));
+    return stream_hold(work, left);
+}
+
+static cube_status join_in_order(query *query, stream *left, const stream *right, const stream_join *join)
 {
     workspace *work = &query->work;
     const stream *sides[] = {left, right};
@@ -113,16 +146,35 @@ cube_status streams_join(query *query, stream *left, const stream *right, const 
         TRY(stream_needs(work, sides[side], join->above, &needed));
     }
     expr_list meanings;
-    scan *scan;
-    own.join.keeps_unmatched = join->keeps_unmatched;
+    scan *pairs;
+    scan *unmatched = NULL;
+    own.join.keeps_unmatched = join->keeps[0];
     TRY(finish_pairing(work, right, &own, &meanings));
+    if (join->keeps[1])
+        TRY(hold_if_filtered(work, own.outputs[0], left));
     TRY(open_side(work, left, own.outputs[0], &own.join.left));
-    EXPLAIN(query, "Join \"%s\" on %zu equal key%s", join->name, own.join.key_count,
-            own.join.key_count == 1 ? "" : "s");
-    TRY(join_scan_open(work, &own.join, &scan));
-    TRY(stream_open(work, scan, meanings, left));
+    EXPLAIN(query, "Join \"%s\" on %zu equal key%s%s", join->names[1], own.join.key_count,
+            own.join.key_count == 1 ? "" : "s", join->keeps[1] ? ", and keep all its rows" : "");
+    TRY(join_scan_open(work, &own.join, &pairs, join->keeps[1] ? &unmatched : NULL));
+    TRY(stream_open(work, pairs, meanings, left));
     /* A computed key must not pass for the same expression above, where its columns may be NULL. */
-    return stream_project(work, left, needed);
+    TRY(stream_project(work, left, needed));
+    return unmatched && unmatched->rows ? add_unmatched(work, unmatched, own.outputs[1], left) : CUBE_OK;
+}
+
+cube_status streams_join(query *query, stream *left, const stream *right, const stream_join *join)
+{
+    /* Keeping the unmatched rows of the side in memory costs another pass over the other. */
+    size_t favour = join->keeps[0] && !join->keeps[1] ? ROWS_PER_SWAPPED_ROW : 1;
+    if (left->rows.rows >= right->rows.rows / favour)
+        return join_in_order(query, left, right, join);
+    stream held = *left;
+    *left = *right;
+    return join_in_order(query, left, &held,
+                         &(stream_join){{join->names[1], join->names[0]},
+                                        join->conditions,
+                                        {join->keeps[1], join->keeps[0]},
+                                        join->above});
 }
 
 static bool is_outside(const void *context, const expr *node)

@@ -9,13 +9,13 @@
 bool equality_sides(const expr *condition, const expr *sides[2], bool *nulls_match);
 
 typedef struct stream_join {
-    const char *name; /* of the right side, for the plan */
+    const char *names[2]; /* of the sides, for the plan */
     expr_list conditions;
-    bool keeps_unmatched; /* left rows */
-    expr_list above;      /* the trees that will be computed from the result */
+    bool keeps[2];   /* the rows of the left side, and of the right, that match none */
+    expr_list above; /* the trees that will be computed from the result */
 } stream_join;
 
-/* Reads the right stream into memory, and makes the left one the join of both. */
+/* Reads the smaller stream into memory, and makes the left one the join of both. */
 cube_status streams_join(query *query, stream *left, const stream *right, const stream_join *join);
 
 /* Expressions of whatever the conditions read besides the stream: whether one of its rows meets them, and the

@@ -124,6 +124,50 @@ static cube_status nest_star(from *from, size_t fact, const bool *used)
     return CUBE_OK;
 }
 
+/* Whether `key` is the key of a lookup that keeps old rows, and `foreign` what its model joins to that. */
+static bool joins_history(const from *from, const expr *foreign, const expr *key)
+{
+    const relation *owners[2];
+    for (size_t i = 0; i < 2; i++) {
+        size_t column = (i ? key : foreign)->column;
+        const relation *holder = column < MANY_COLUMNS ? from_relation_of(from, column) : NULL;
+        if (!holder)
+            return false;
+        owners[i] = relation_owner(holder, column);
+    }
+    const held_cube *cube = owners[1]->cube;
+    if (owners[1]->kind != RELATION_LOOKUP || !relation_is_fact(owners[0]) || owners[0]->cube != cube ||
+        lookups_current_rows(&cube->lookups, owners[1]->role) ==
+            lookups_rows(&cube->lookups, owners[1]->role))
+        return false;
+    size_t foreign_column =
+        relation_star_column(owners[0], 0, foreign->column - owners[0]->columns.first)->meaning->column;
+    for (size_t role = 1; role < cube->model->role_count; role++) {
+        const model_role *written = &cube->model->roles[role];
+        const star_role *own = &cube->star.roles[role];
+        if (written->as_loaded && written->table == cube->model->roles[owners[1]->role].table &&
+            own->foreign_keys[0]->column == foreign_column &&
+            own->keys[0]->column - own->first_column == key->column - owners[1]->columns.first)
+            return true;
+    }
+    return false;
+}
+
+/* Only the star knows which version of a row each fact kept. */
+static cube_status check_history(const from *from, expr_list conditions)
+{
+    for (size_t i = 0; from->query->snapshot && i < conditions.count; i++) {
+        const expr *const *sides = conditions.items[i]->arguments;
+        if (expr_is_call(conditions.items[i], "=") &&
+            (joins_history(from, sides[0], sides[1]) || joins_history(from, sides[1], sides[0])))
+            return FAIL(
+                from->query->work.error, CUBE_ERROR_QUERY,
+                "this join to a lookup whose history is \"as_loaded\" is not supported yet; put the fact "
+                "first, and join the lookup by its key alone");
+    }
+    return CUBE_OK;
+}
+
 cube_status star_join_recognise(from *from, bool must_join)
 {
     workspace *work = &from->query->work;
@@ -141,5 +185,9 @@ cube_status star_join_recognise(from *from, bool must_join)
             return star_join_recognise(from, must_join);
         }
     }
-    return CUBE_OK;
+    for (size_t i = 0; i < from->count; i++) {
+        TRY(check_history(from, from->relations[i].on));
+        TRY(check_history(from, from->relations[i].matches));
+    }
+    return check_history(from, from->conditions);
 }

@@ -49,6 +49,8 @@ static bool can_merge(const placement *place, const block *block)
         return false;
     for (size_t i = 0; i < block->items.count; i++) {
         const expr *value = block->items.items[i];
+        if (place->names->query->has_subqueries && tree_any(value, subquery_needs_domain, NULL))
+            return false;
         /* Anything but a column might not be NULL where the row is missing. */
         if (place->is_nullable ? value->kind != EXPR_COLUMN || !from_relation_of(&block->from, value->column)
                                : value->size > LARGEST_MERGED_VALUE || value->depth > DEEPEST_MERGED_VALUE)
