@@ -208,7 +208,7 @@ static cube_status list_moments(window_rows *rows, const window_call *call, size
     expr written = {.function = &word, .arguments = arguments, .argument_count = call->argument_count};
     vector values;
     ALLOCATE(*states, rows->work->arena, rows->count * width);
-    for (size_t i = 0; i < call->argument_count; i++)
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
         TRY(window_rows_read(rows, arguments[i], &values));
     for (word.variant = 0; word.variant < (int)width; word.variant++) {
         const expr *argument;

@@ -120,6 +120,20 @@ static bool is_short_constant(const expr *value)
     return value->kind == EXPR_CONSTANT && value->value->length <= TEXT_INLINE;
 }
 
+static void test_equal_texts(const vector *sides, size_t count, uint8_t *truths)
+{
+    for (size_t i = 0; i < count; i++) {
+        text a = vector_text(&sides[0], i);
+        text b = vector_text(&sides[1], i);
+        size_t length = text_length(a.second);
+        bool equal =
+            length == text_length(b.second) &&
+            (text_is_long(a.second) ? memcmp(text_pointer(a.first), text_pointer(b.first), length) == 0
+                                    : a.first == b.first && a.second == b.second);
+        truths[i] = equal ? TRUTH_TRUE : TRUTH_FALSE;
+    }
+}
+
 /* Compares the two arguments as if none were NULL. */
 static cube_status compare_sides(const expr *call, comparison wanted, vector *sides, evaluator *evaluator,
                                  uint8_t *truths)
@@ -128,6 +142,10 @@ static cube_status compare_sides(const expr *call, comparison wanted, vector *si
     size_t count = evaluator->count;
     bool by_words = type.kind == CUBE_TEXT && wanted == IF_EQUAL &&
                     (is_short_constant(call->arguments[0]) || is_short_constant(call->arguments[1]));
+    if (type.kind == CUBE_TEXT && wanted == IF_EQUAL && !by_words) {
+        test_equal_texts(sides, count, truths);
+        return CUBE_OK;
+    }
     if ((sides[0].seconds || sides[1].seconds) && !by_words) {
         for (size_t i = 0; i < count; i++) {
             int order = vector_compare(type, &sides[0], i, &sides[1], i);

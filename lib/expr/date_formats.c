@@ -103,8 +103,9 @@ static char *write_number(char *end, int64_t number, int digits)
 
 static char *write_name(char *end, const char *name, bool whole)
 {
-    size_t length = whole ? strlen(name) : 3;
-    return (char *)memcpy(end, name, length) + length;
+    for (size_t i = 0; whole ? name[i] != '\0' : i < 3; i++)
+        *end++ = name[i];
+    return end;
 }
 
 typedef struct split_moment {

@@ -4,10 +4,11 @@
 #include "expr/cast.h"
 
 /* The most used come first. */
-static const function *const tables[] = {comparison_functions,      logic_functions,  aggregate_functions,
-                                         arithmetic_functions,      date_functions,   text_functions,
-                                         date_arithmetic_functions, math_functions,   text_edit_functions,
-                                         date_format_functions,     regexp_functions, surroundings_functions};
+static const function *const tables[] = {
+    comparison_functions,  logic_functions,     aggregate_functions,   arithmetic_functions,
+    date_functions,        like_functions,      text_functions,        date_arithmetic_functions,
+    math_functions,        text_edit_functions, date_format_functions, regexp_functions,
+    surroundings_functions};
 
 /* Other engines' names. A call by one is the same expression, and so is served by the same cuboids. */
 static const struct {

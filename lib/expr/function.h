@@ -64,6 +64,7 @@ extern const function comparison_functions[];
 extern const function date_functions[];
 extern const function date_arithmetic_functions[];
 extern const function date_format_functions[];
+extern const function like_functions[];
 extern const function logic_functions[];
 extern const function math_functions[];
 extern const function regexp_functions[];

@@ -115,7 +115,7 @@ static cube_status read_character(compiler *compiler, uint32_t *character)
     }
     *character = scan_plain(input);
     if (escaped && control)
-        *character = "\t\n\r\f\v"[control - letters];
+        *character = (uint8_t) "\t\n\r\f\v"[control - letters];
     return CUBE_OK;
 }
 

@@ -2,68 +2,6 @@
 #include "base/utf8.h"
 #include "expr/function.h"
 
-/* On a mismatch only the last % needs to take one more character. */
-static cube_status match_like(span value, span pattern, int escape, evaluator *evaluator, int64_t *matches)
-{
-    size_t at = 0;
-    size_t next = 0;
-    size_t retry_at = 0;
-    size_t retry_next = 0;
-    while (at < value.length) {
-        bool escaped = next < pattern.length && pattern.data[next] == escape;
-        bool has_more = next + escaped < pattern.length;
-        char wanted = has_more ? pattern.data[next + escaped] : '\0';
-        if (wanted == '%' && !escaped) {
-            retry_at = at;
-            retry_next = ++next;
-            if (next == pattern.length)
-                break;
-        } else if (wanted == '_' && !escaped) {
-            at = text_advance(value, at, 1);
-            next++;
-        } else if (has_more && wanted == value.data[at]) {
-            at++;
-            next += 1 + escaped;
-        } else if (retry_next) {
-            TRY(evaluator_spend(evaluator, at - retry_at));
-            at = retry_at = text_advance(value, retry_at, 1);
-            next = retry_next;
-        } else {
-            *matches = false;
-            return CUBE_OK;
-        }
-    }
-    while (next < pattern.length && pattern.data[next] == '%' && escape != '%')
-        next++;
-    *matches = next == pattern.length;
-    return CUBE_OK;
-}
-
-static cube_status like_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
-                            cube_value *result)
-{
-    enum {
-        NO_ESCAPE = 256
-    };
-    span pattern = value_span(&arguments[1]);
-    bool escapes = call->argument_count == 3 && arguments[2].length;
-    if (escapes && arguments[2].length > 1)
-        return FAIL(evaluator->error, CUBE_ERROR_QUERY, "the ESCAPE of LIKE must be one ASCII character");
-    for (size_t i = 0; escapes && i < pattern.length; i++)
-        if (pattern.data[i] == arguments[2].text[0] && ++i == pattern.length)
-            return FAIL(evaluator->error, CUBE_ERROR_QUERY, "a LIKE pattern ends with its escape character");
-    return match_like(value_span(&arguments[0]), pattern, escapes ? arguments[2].text[0] : NO_ESCAPE,
-                      evaluator, &result->integer);
-}
-
-static cube_status resolve_ilike(workspace *work, expr *call, const expr **replacement)
-{
-    TRY(resolve_by_signature(work, call, replacement));
-    TRY(expr_unary(work, "lower", call->arguments[0], &call->arguments[0]));
-    TRY(expr_unary(work, "lower", call->arguments[1], &call->arguments[1]));
-    return expr_call(work, "like", 0, call->arguments, call->argument_count, replacement);
-}
-
 /* The variant is what a byte counts, or 0 to count characters. */
 static cube_status length_row(const expr *call, const cube_value *value, evaluator *evaluator,
                               cube_value *result)
@@ -229,8 +167,6 @@ static cube_status split_part_row(const expr *call, const cube_value *arguments,
 }
 
 const function text_functions[] = {
-    ROW_FUNCTION("like", 2, 3, like_row, 0, CUBE_BOOL, CUBE_TEXT),
-    {"ilike", 2, 3, resolve_ilike, .takes = {CUBE_TEXT}},
     ROW_FUNCTION("length", 1, 1, length_row, 0, CUBE_INT, CUBE_TEXT),
     ROW_FUNCTION("strlen", 1, 1, length_row, 1, CUBE_INT, CUBE_TEXT),
     ROW_FUNCTION("bit_length", 1, 1, length_row, 8, CUBE_INT, CUBE_TEXT),

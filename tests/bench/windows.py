@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 from shapes import draws, load_peers, numbers, texts
-from timing import against_fastest, check
+from timing import against_fastest, check, milliseconds
 
 import libcube
 
@@ -61,6 +61,9 @@ def run_window(name):
             frame = pl.DataFrame(rows()).lazy().select("id", v=expression)
             peers["Polars"] = (frame.filter(pl.col("v") <= 2) if keeps_two else frame).collect
         check(db, ours(), sql)
+        # Some peers take many seconds, so only those near the fastest are raced.
+        trials = {peer: milliseconds(work) for peer, work in peers.items()}
+        peers = {peer: work for peer, work in peers.items() if trials[peer] < 1.5 * min(trials.values())}
         yield against_fastest(f"window: {name}", ours, peers, 1)
 
 

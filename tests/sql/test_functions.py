@@ -184,6 +184,25 @@ def test_every_letter_changes_case_as_in_duckdb(oracle):
     assert found == expected
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_like_and_equality(oracle, seed):
+    draw = random.Random(seed)
+
+    def word(longest):
+        return "".join(draw.choices("aabä", k=draw.randint(0, longest)))
+
+    texts = [None, *(word(draw.choice([3, 20, 90])) for _ in range(200))]
+    patterns = ["%".join(word(draw.choice([0, 2, 6])) for _ in range(draw.randint(1, 5))) for _ in range(20)]
+    patterns += [f"%{text[1:]}%" for text in texts[1:10]]
+    tests = [
+        *(f"s LIKE '{pattern}'" for pattern in patterns),
+        *(f"s = '{text}'" for text in texts[1:10]),
+        "s = reverse(s)",
+    ]
+    found, expected = both(oracle, pa.table({"s": texts}), ", ".join(tests))
+    assert found == expected
+
+
 def random_pattern(draw, depth):
     def term():
         atom = draw.choice(
@@ -235,7 +254,7 @@ def test_time_zones(name):
     [
         "regexp_matches({0}, '(a?){{400}}b')",
         "regexp_replace({0}, 'a.*b|a', '', 'g')",
-        "{0} LIKE '%' || repeat('a', 100000) || 'b'",
+        "{0} LIKE '%' || repeat('a', 100000) || '_b'",
         "trim({0}, repeat('b', 9000000) || 'a')",
         "translate({0}, repeat('b', 9000000), '')",
     ],

@@ -19,6 +19,8 @@ _COUNT_OR_PRODUCT = re.compile(
     re.VERBOSE,
 )
 _UNNAMED_COLUMNS = re.compile(r"\*|\bnatural\b")
+_ABOUT_TABLES = re.compile(r"(?:^|\*/|--.*\n|\bexplain\b)\s*(?:show|describe|desc)\b")
+_ALIAS_AND_LIST = re.compile(r"""(?!\w) "? \s* (?:as\b\s*)? (?: \w+ | (?:"[^"]*")+ )? \s* \(""", re.VERBOSE)
 
 
 def query(
@@ -50,8 +52,17 @@ def _export_named(sql: str, tables: _tables.Tables) -> ExportedTables:
     def is_named(name: str) -> bool:
         return name.casefold().replace('"', '""') in text
 
+    def renames_columns(name: str) -> bool:
+        """As in `t AS u(a, b)`, which goes by their places."""
+        ends = (found.end() for found in re.finditer(r"(?<!\w)" + re.escape(name.casefold().replace('"', '""')), text))
+        return any(_ALIAS_AND_LIST.match(text, end) for end in ends)
+
+    if _ABOUT_TABLES.search(text):
+        return _tables.export(tables)
     named = {name: table for name, table in tables.items() if is_named(name)}
-    return _tables.export(named, is_named if names_every_column(text) else None)
+    return _tables.export(
+        named, is_named if names_every_column(text) and not any(map(renames_columns, named)) else None
+    )
 
 
 def names_every_column(text: str) -> bool:

@@ -1,0 +1,174 @@
+/* LIKE. The usual pattern, a constant whose only special character is %, is a search for each of its pieces.
+ */
+#include "base/utf8.h"
+#include "expr/function.h"
+
+enum {
+    LONGEST_SCANNED_PIECE = 64
+};
+
+/* On a mismatch only the last % needs to take one more character. */
+static cube_status match_like(span value, span pattern, int escape, evaluator *evaluator, int64_t *matches)
+{
+    size_t at = 0;
+    size_t next = 0;
+    size_t retry_at = 0;
+    size_t retry_next = 0;
+    while (at < value.length) {
+        bool escaped = next < pattern.length && pattern.data[next] == escape;
+        bool has_more = next + escaped < pattern.length;
+        char wanted = has_more ? pattern.data[next + escaped] : '\0';
+        if (wanted == '%' && !escaped) {
+            retry_at = at;
+            retry_next = ++next;
+            if (next == pattern.length)
+                break;
+        } else if (wanted == '_' && !escaped) {
+            at = text_advance(value, at, 1);
+            next++;
+        } else if (has_more && wanted == value.data[at]) {
+            at++;
+            next += 1 + escaped;
+        } else if (retry_next) {
+            TRY(evaluator_spend(evaluator, at - retry_at));
+            at = retry_at = text_advance(value, retry_at, 1);
+            next = retry_next;
+        } else {
+            *matches = false;
+            return CUBE_OK;
+        }
+    }
+    while (next < pattern.length && pattern.data[next] == '%' && escape != '%')
+        next++;
+    *matches = next == pattern.length;
+    return CUBE_OK;
+}
+
+static cube_status like_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
+                            cube_value *result)
+{
+    enum {
+        NO_ESCAPE = 256
+    };
+    span pattern = value_span(&arguments[1]);
+    bool escapes = call->argument_count == 3 && arguments[2].length;
+    if (escapes && arguments[2].length > 1)
+        return FAIL(evaluator->error, CUBE_ERROR_QUERY, "the ESCAPE of LIKE must be one ASCII character");
+    for (size_t i = 0; escapes && i < pattern.length; i++)
+        if (pattern.data[i] == arguments[2].text[0] && ++i == pattern.length)
+            return FAIL(evaluator->error, CUBE_ERROR_QUERY, "a LIKE pattern ends with its escape character");
+    return match_like(value_span(&arguments[0]), pattern, escapes ? arguments[2].text[0] : NO_ESCAPE,
+                      evaluator, &result->integer);
+}
+
+/* What stands before the first %, between each two, and after the last. */
+typedef struct like_pieces {
+    span *items;
+    size_t count;
+} like_pieces;
+
+/* Tries 16 places at once, by the first and the last byte. memmem takes longer to start than a short text
+ * does to search, but it alone is linear. The part is not empty. */
+static inline const char *find_piece(span text, span part)
+{
+    typedef char block __attribute__((vector_size(16), aligned(1), may_alias));
+    if (part.length > text.length || part.length > LONGEST_SCANNED_PIECE)
+        return memmem(text.data, text.length, part.data, part.length);
+    size_t last = part.length - 1;
+    size_t places = text.length - last;
+    for (size_t at = 0; places < sizeof(block) && at < places; at++)
+        if (text.data[at] == part.data[0] && text.data[at + last] == part.data[last] &&
+            memcmp(text.data + at, part.data, last) == 0)
+            return text.data + at;
+    for (size_t at = 0; places >= sizeof(block) && at < places; at += sizeof(block)) {
+        const char *start = text.data + MIN(at, places - sizeof(block));
+        block hits = (block)((*(const block *)start == part.data[0]) &
+                             (*(const block *)(start + last) == part.data[last])) &
+                     1;
+        uint128 bits;
+        memcpy(&bits, &hits, sizeof bits);
+        for (; bits; bits &= bits - 1) {
+            int bit = (uint64_t)bits ? __builtin_ctzll((uint64_t)bits)
+                                     : 64 + __builtin_ctzll((uint64_t)(bits >> 64));
+            if (memcmp(start + bit / 8, part.data, last) == 0)
+                return start + bit / 8;
+        }
+    }
+    return NULL;
+}
+
+static inline bool is_piece_at(const char *bytes, span part)
+{
+    return part.length == 0 || (bytes[0] == part.data[0] && memcmp(bytes, part.data, part.length) == 0);
+}
+
+static inline bool has_pieces(span value, const like_pieces *pieces)
+{
+    span head = pieces->items[0];
+    span tail = pieces->items[pieces->count - 1];
+    if (value.length < head.length + tail.length)
+        return false;
+    const char *next = value.data + head.length;
+    const char *end = value.data + value.length - tail.length;
+    if (!is_piece_at(value.data, head) || !is_piece_at(end, tail))
+        return false;
+    for (size_t i = 1; i + 1 < pieces->count; i++) {
+        next = find_piece((span){next, (size_t)(end - next)}, pieces->items[i]);
+        if (!next)
+            return false;
+        next += pieces->items[i].length;
+    }
+    return true;
+}
+
+static cube_status test_pieces(const expr *call, evaluator *evaluator, uint8_t **truths)
+{
+    size_t count = evaluator->count;
+    vector values;
+    TRY(expr_evaluate(call->arguments[0], evaluator, &values));
+    ALLOCATE(*truths, evaluator->scratch, count);
+    for (size_t i = 0; i < count; i++) {
+        text value = vector_text(&values, i);
+        (*truths)[i] = has_pieces(text_span(&value), call->prepared) ? TRUTH_TRUE : TRUTH_FALSE;
+    }
+    if (values.nulls)
+        kernels()->set_flagged(*truths, values.nulls, TRUTH_UNKNOWN, count);
+    return CUBE_OK;
+}
+
+static cube_status resolve_like(workspace *work, expr *call, const expr **replacement)
+{
+    static const function by_pieces = {"like", .test = test_pieces, .costly = true};
+    TRY(resolve_by_signature(work, call, replacement));
+    const expr *given = call->arguments[1];
+    span pattern = given->kind == EXPR_CONSTANT ? value_span(given->value) : (span){0};
+    if (call->argument_count == 3 || !pattern.length || !memchr(pattern.data, '%', pattern.length) ||
+        memchr(pattern.data, '_', pattern.length))
+        return CUBE_OK;
+    like_pieces *pieces;
+    ALLOCATE_ZEROED(pieces, work->arena, 1);
+    for (size_t start = 0, end = 0; end <= pattern.length; end++) {
+        if (end < pattern.length && pattern.data[end] != '%')
+            continue;
+        if (end > start || start == 0 || end == pattern.length)
+            APPEND(pieces->items, pieces->count, work->arena, (span){pattern.data + start, end - start});
+        start = end + 1;
+    }
+    call->function = &by_pieces;
+    call->prepared = pieces;
+    return CUBE_OK;
+}
+
+static cube_status resolve_ilike(workspace *work, expr *call, const expr **replacement)
+{
+    TRY(resolve_by_signature(work, call, replacement));
+    TRY(expr_unary(work, "lower", call->arguments[0], &call->arguments[0]));
+    TRY(expr_unary(work, "lower", call->arguments[1], &call->arguments[1]));
+    return expr_call(work, "like", 0, call->arguments, call->argument_count, replacement);
+}
+
+const function like_functions[] = {
+    {"like", 2, 3, resolve_like, .row = like_row, .costly = true, .takes = {CUBE_TEXT}, .gives = CUBE_BOOL},
+    {"ilike", 2, 3, resolve_ilike, .takes = {CUBE_TEXT}},
+    {0},
+};
