@@ -3,9 +3,11 @@
 #include "exec/collect.h"
 
 enum {
-    MOST_PRESENCE_BITS = 1 << 27,
-    PRESENCE_BITS_PER_ROW = 1 << 12,
-    ALWAYS_PRESENCE_BITS = 1 << 20
+    MOST_EXACT_BITS = 1 << 26,
+    EXACT_BITS_PER_ROW = 1 << 12,
+    HASHED_BITS_PER_ROW = 32,
+    MOST_HASHED_ROWS = 1 << 19, /* so that the bits stay in the cache */
+    TRIED_ROWS = 32
 };
 
 static cube_status chain_rows(workspace *work, match_table *table)
@@ -26,25 +28,38 @@ static cube_status chain_rows(workspace *work, match_table *table)
     return CUBE_OK;
 }
 
-/* Keys that are too sparse for an array have mostly been filtered, so most probes miss. A bit tells that
- * sooner than a hash table does. */
-static cube_status note_presence(workspace *work, match_table *table, const vector *key, size_t count)
+static inline uint64_t presence_bit(const presence *presence, int64_t word)
 {
-    const key_index *index = table->index;
-    data_type type = index->types[0];
-    if (index->dense || index->key_count > 1 || key->dictionary || type.kind == CUBE_TEXT ||
-        type.kind == CUBE_FLOAT || type_may_be_wide(type) || index->range.min > index->range.max ||
-        bounds_spread(index->range) >=
-            MIN(count * PRESENCE_BITS_PER_ROW + ALWAYS_PRESENCE_BITS, MOST_PRESENCE_BITS))
-        return CUBE_OK;
-    uint64_t *present;
-    ALLOCATE_ZEROED(present, work->arena, (bounds_spread(index->range) + 1) / 64 + 1);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bit = (uint64_t)key->words[i] - (uint64_t)index->range.min;
-        if (!vector_is_null(key, i))
-            present[bit / 64] |= UINT64_C(1) << bit % 64;
+    return MIN(((uint64_t)word - presence->first) * presence->factor >> presence->shift, presence->last);
+}
+
+/* It takes the key with the widest range of words, as the one that is likely to tell most. */
+static cube_status note_presence(workspace *work, const key_index *index, const vector *keys, size_t count,
+                                 presence *presence)
+{
+    uint64_t spread = 0;
+    for (size_t i = 0; !index->dense && i < index->key_count; i++) {
+        column_facts facts = facts_of_vector(index->types[i], &keys[i], count);
+        if (facts.bounded && !facts.dictionary && bounds_spread(facts.range) > spread) {
+            spread = bounds_spread(facts.range);
+            *presence = (struct presence){NULL, i, (uint64_t)facts.range.min, 1, 0, spread + 1};
+        }
     }
-    table->present = present;
+    bool is_exact = spread < MIN(count * EXACT_BITS_PER_ROW, MOST_EXACT_BITS);
+    if (spread == 0 || (!is_exact && count > MOST_HASHED_ROWS))
+        return CUBE_OK;
+    if (!is_exact) {
+        presence->factor = UINT64_C(0x9e3779b97f4a7c15);
+        presence->shift = 64 - bit_width(count * HASHED_BITS_PER_ROW);
+        presence->last = UINT64_MAX >> presence->shift;
+    }
+    uint64_t *bits;
+    ALLOCATE_ZEROED(bits, work->arena, presence->last / 64 + 1);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bit = presence_bit(presence, keys[presence->key].words[i]);
+        bits[bit / 64] |= (uint64_t)!vector_is_null(&keys[presence->key], i) << bit % 64;
+    }
+    presence->bits = bits;
     return CUBE_OK;
 }
 
@@ -62,30 +77,38 @@ cube_status match_table_build(workspace *work, const pipeline *rows, const data_
         keys[i] = vector_from(&table->rows.columns[i], 1);
     if (key_count) {
         TRY(key_index_build(keys, key_types, key_count, count, work->arena, &table->index));
-        TRY(note_presence(work, table, keys, count));
+        TRY(note_presence(work, table->index, keys, count, &table->presence));
     }
     return chain_rows(work, table);
 }
 
-static cube_status find_present(const match_table *table, vector key, evaluator *left, uint32_t *firsts)
+static size_t list_present(presence presence, const int64_t *words, size_t count, uint32_t *rows)
 {
-    uint64_t first = (uint64_t)table->index->range.min;
-    uint64_t beyond = bounds_spread(table->index->range) + 1;
+    size_t listed = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t bit = presence_bit(&presence, words[i]);
+        rows[listed] = i;
+        listed += presence.bits[bit / 64] >> bit % 64 & 1;
+    }
+    return listed;
+}
+
+static cube_status find_present(const match_table *table, vector *keys, evaluator *left, uint32_t *firsts)
+{
+    const int64_t *words = keys[table->presence.key].words;
     uint32_t *rows;
     uint32_t *found;
-    size_t count = 0;
     ALLOCATE(rows, left->scratch, left->count);
-    for (uint32_t i = 0, end = (uint32_t)left->count; i < end; i++) {
-        uint64_t bit = MIN((uint64_t)key.words[i] - first, beyond);
-        rows[count] = i;
-        count += table->present[bit / 64] >> bit % 64 & 1;
-    }
+    if (list_present(table->presence, words, MIN(left->count, TRIED_ROWS), rows) > TRIED_ROWS * 3 / 4)
+        return key_index_find(table->index, keys, left->count, left->scratch, firsts);
+    size_t count = list_present(table->presence, words, left->count, rows);
     memset(firsts, 0, left->count * sizeof *firsts);
     if (count == 0)
         return CUBE_OK;
     ALLOCATE(found, left->scratch, count);
-    TRY(vector_gather(&key, rows, count, left->scratch, &key));
-    TRY(key_index_find(table->index, &key, count, left->scratch, found));
+    for (size_t i = 0; i < table->key_count; i++)
+        TRY(vector_gather(&keys[i], rows, count, left->scratch, &keys[i]));
+    TRY(key_index_find(table->index, keys, count, left->scratch, found));
     for (size_t i = 0; i < count; i++)
         firsts[rows[i]] = found[i];
     return CUBE_OK;
@@ -104,8 +127,8 @@ cube_status match_table_find(const match_table *table, const expr *const *keys, 
     ALLOCATE(values, left->scratch, table->key_count);
     for (size_t i = 0; i < table->key_count; i++)
         TRY(expr_evaluate(keys[i], left, &values[i]));
-    return table->present ? find_present(table, values[0], left, *firsts)
-                          : key_index_find(table->index, values, left->count, left->scratch, *firsts);
+    return table->presence.bits ? find_present(table, values, left, *firsts)
+                                : key_index_find(table->index, values, left->count, left->scratch, *firsts);
 }
 
 column_facts match_facts(column_facts facts, bool or_null)

@@ -6,13 +6,25 @@
 #include "column/index.h"
 #include "exec/pipeline.h"
 
+/* A bit for each value of one key, set if a row may have it. Where most probes miss, it tells that sooner
+ * than a hash table does. */
+typedef struct presence {
+    const uint64_t *bits; /* NULL if there are none */
+    size_t key;
+    /* The bit of a word is the least of `last` and (word - first) * factor >> shift. */
+    uint64_t first;
+    uint64_t factor;
+    unsigned shift;
+    uint64_t last;
+} presence;
+
 typedef struct match_table {
     frame rows;       /* the keys come first, and row 0 is NULL in every column */
     size_t key_count; /* with none, every row matches */
     const key_index *index;
     const uint32_t *next; /* for each row, the next with the same keys, or 0; NULL if no keys repeat */
     size_t distinct;
-    const uint64_t *present; /* may be NULL: a bit for each word in the index's range, and then a 0 */
+    presence presence;
 } match_table;
 
 /* Reads the pipeline, whose first outputs are the keys. `key_types` hold the keys of both sides. */

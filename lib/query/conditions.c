@@ -2,6 +2,11 @@
 
 #include "query/subquery.h"
 
+enum {
+    LARGEST_CLASS = 8,
+    MOST_CLASSES = 256
+};
+
 static bool tests_null(const expr *test, const expr *value)
 {
     return expr_is_call(test, "is null") && expr_equal(test->arguments[0], value);
@@ -85,5 +90,40 @@ cube_status conditions_deduce(const from *from, expr_list *conditions)
         TRY(expr_is_call(written.items[i], "or")
                 ? deduce_from_or(from, written.items[i], conditions)
                 : expr_list_append(&from->query->work, conditions, written.items[i]));
+    return CUBE_OK;
+}
+
+/* The number of the column's class, which is a new one if it has none. */
+static cube_status find_class(workspace *work, const expr *column, expr_list **classes, size_t *count,
+                              size_t *found)
+{
+    for (*found = 0; *found < *count; ++*found)
+        if (list_has(&(*classes)[*found], column))
+            return CUBE_OK;
+    APPEND(*classes, *count, work->arena, (expr_list){0});
+    return expr_list_append(work, &(*classes)[*found], column);
+}
+
+cube_status conditions_take_classes(const from *from, uint64_t ignored, expr_list *conditions,
+                                    expr_list **classes, size_t *class_count)
+{
+    workspace *work = &from->query->work;
+    expr_list written = *conditions;
+    *conditions = (expr_list){0};
+    for (size_t i = 0; i < written.count; i++) {
+        const expr *test = written.items[i];
+        size_t found[2];
+        bool joins = expr_is_call(test, "=") && test->column == MANY_COLUMNS &&
+                     is_column(NULL, test->arguments[0]) && is_column(NULL, test->arguments[1]) &&
+                     !(from_relations_read(from, test) & ignored) && *class_count < MOST_CLASSES;
+        for (size_t side = 0; joins && side < 2; side++)
+            TRY(find_class(work, test->arguments[side], classes, class_count, &found[side]));
+        if (!joins || (*classes)[found[0]].count + (*classes)[found[1]].count > LARGEST_CLASS) {
+            TRY(expr_list_append(work, conditions, test));
+        } else if (found[0] != found[1]) {
+            TRY(list_extend(work, &(*classes)[found[0]], (*classes)[found[1]]));
+            (*classes)[found[1]].count = 0;
+        }
+    }
     return CUBE_OK;
 }

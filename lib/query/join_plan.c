@@ -28,6 +28,7 @@ typedef struct condition {
     uint64_t side_reads[2]; /* of an equality */
     double distinct;        /* a guess of the values that an equality's sides have */
     double most_distinct;   /* the rows of the smaller of its tables */
+    const expr_list *class; /* of equal columns, if it equates two of them */
     bool is_met;
 } condition;
 
@@ -47,17 +48,44 @@ static uint64_t bit_of(size_t index)
     return UINT64_C(1) << index;
 }
 
-static cube_status add_condition(join_planner *planner, const expr *test)
+static cube_status add_condition(join_planner *planner, const expr *test, const expr_list *class)
 {
     workspace *work = &planner->query->work;
     if (planner->query->has_subqueries && tree_any(test, is_subquery, NULL))
         return expr_list_append(work, &planner->waiting, test);
-    condition added = {test, .reads = from_relations_read(planner->from, test)};
+    condition added = {test, .reads = from_relations_read(planner->from, test), .class = class};
     const expr *sides[2];
     bool nulls_match;
     for (size_t i = 0; i < 2 && equality_sides(test, sides, &nulls_match); i++)
         added.side_reads[i] = from_relations_read(planner->from, sides[i]);
     APPEND(planner->conditions, planner->condition_count, work->arena, added);
+    return CUBE_OK;
+}
+
+/* Any two columns of a class can be joined, whether or not the query compares them. */
+static cube_status add_class(join_planner *planner, const expr_list *class)
+{
+    for (size_t i = 0; i < class->count; i++) {
+        for (size_t j = 0; j < i; j++) {
+            const expr *test;
+            TRY(expr_binary(&planner->query->work, "=", class->items[i], class->items[j], &test));
+            TRY(add_condition(planner, test, class));
+        }
+    }
+    return CUBE_OK;
+}
+
+static cube_status add_conditions(join_planner *planner)
+{
+    expr_list conditions = planner->from->conditions;
+    expr_list *classes = NULL;
+    size_t class_count = 0;
+    TRY(conditions_deduce(planner->from, &conditions));
+    TRY(conditions_take_classes(planner->from, planner->unjoined, &conditions, &classes, &class_count));
+    for (size_t i = 0; i < conditions.count; i++)
+        TRY(add_condition(planner, conditions.items[i], NULL));
+    for (size_t i = 0; i < class_count; i++)
+        TRY(add_class(planner, &classes[i]));
     return CUBE_OK;
 }
 
@@ -163,9 +191,11 @@ static candidate weigh_join(const join_planner *planner, part *a, part *b)
 {
     double distinct = 1;
     double most_distinct = 0;
+    const expr_list *class = NULL;
     for (size_t i = 0; i < planner->condition_count; i++) {
         const condition *each = &planner->conditions[i];
-        if (is_key(each, a->relations, b->relations)) {
+        if (is_key(each, a->relations, b->relations) && (!class || each->class != class)) {
+            class = each->class;
             distinct *= each->distinct;
             most_distinct = MAX(most_distinct, each->most_distinct);
         }
@@ -202,12 +232,16 @@ static cube_status join_inner(join_planner *planner, const candidate *chosen)
 {
     stream_join join = {.names = {chosen->sides[0]->name, chosen->sides[1]->name}};
     uint64_t added = chosen->sides[1]->relations;
+    const expr_list *class = NULL;
     for (size_t i = 0; i < planner->condition_count; i++) {
         condition *each = &planner->conditions[i];
-        if (is_key(each, chosen->sides[0]->relations, added)) {
-            each->is_met = true;
+        if (!is_key(each, chosen->sides[0]->relations, added))
+            continue;
+        each->is_met = true;
+        /* Within each side a class's columns are equal already, so one of its keys will do. */
+        if (!class || each->class != class)
             TRY(expr_list_append(&planner->query->work, &join.conditions, each->test));
-        }
+        class = each->class;
     }
     TRY(list_remaining(planner, &join.above));
     if (chosen->sides[0]->stream.rows.rows < chosen->sides[1]->stream.rows.rows)
@@ -288,15 +322,12 @@ static cube_status open_one_row(join_planner *planner, stream *rows)
 static cube_status open_joined(join_planner *planner, stream *rows)
 {
     const from *from = planner->from;
-    expr_list conditions = from->conditions;
-    TRY(conditions_deduce(from, &conditions));
-    for (size_t i = 0; i < conditions.count; i++)
-        TRY(add_condition(planner, conditions.items[i]));
+    for (size_t i = 0; i < from->count; i++)
+        planner->unjoined |= from->relations[i].is_outer ? bit_of(i) : 0;
+    TRY(add_conditions(planner));
     if (from->count == 0)
         return open_one_row(planner, rows);
     ALLOCATE_ZEROED(planner->parts, planner->query->work.arena, from->count);
-    for (size_t i = 0; i < from->count; i++)
-        planner->unjoined |= from->relations[i].is_outer ? bit_of(i) : 0;
     for (size_t i = 0; i < from->count; i++)
         if (!from->relations[i].is_outer)
             TRY(open_part(planner, i));

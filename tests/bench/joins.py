@@ -123,7 +123,11 @@ def run_cube():
     table = pa.table(
         {"day": numbers(360), "region": shops % 10, "shop": shops, "channel": numbers(5), "n": numbers(99)}
     )
-    with tempfile.TemporaryDirectory() as folder, libcube.open(f"{folder}/store") as store, duckdb.connect() as db:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        libcube.open(f"{folder}/store", result_cache=0) as store,
+        duckdb.connect() as db,
+    ):
         store.create_cube(MODEL).build({"t": table})
         db.from_arrow(table).create("t")
         for name, lattice in LATTICES.items():
