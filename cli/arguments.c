@@ -19,7 +19,7 @@ typedef struct command_option {
     const char *value; /* its name in the help; NULL for a switch */
     unsigned set;      /* 0: every command takes it */
     bool (*take)(cli_arguments *arguments, const char *value);
-    size_t flag; /* without `take`: the offset of the bool that it sets */
+    size_t field; /* without `take`: the offset of the bool or, with a value, the text that it sets */
     const char *help;
 } command_option;
 
@@ -102,7 +102,7 @@ static bool take_timeout(cli_arguments *arguments, const char *value)
     return rest && !*rest;
 }
 
-#define FLAG(field) NULL, offsetof(cli_arguments, field)
+#define FIELD(name) NULL, offsetof(cli_arguments, name)
 
 /* A switch with `take` is given its own name as the value. */
 static const command_option options[] = {
@@ -110,23 +110,31 @@ static const command_option options[] = {
      "a table from a CSV path or glob, or a source in JSON"},
     {"--param", "VALUE", CLI_TAKES_PARAMETERS, take_parameter, 0,
      "the next ? in the SQL; in single quotes it is text"},
-    {"--scope", "NAME=VALUE", CLI_TAKES_PARAMETERS, take_scope, 0,
+    {"--scope", "NAME=VALUE", CLI_TAKES_SCOPE, take_scope, 0,
      "see only the facts whose column has this value"},
-    {"--exist-ok", NULL, CLI_TAKES_EXIST_OK, FLAG(exist_ok), "accept a built cube that has the same model"},
+    {"--start", "VALUE", CLI_TAKES_RANGE, FIELD(start),
+     "the range's first date or number; by default it is open"},
+    {"--end", "VALUE", CLI_TAKES_RANGE, FIELD(end), "the first one after the range; by default it is open"},
+    {"--since", "VALUE", CLI_TAKES_SINCE, FIELD(since), "set the watermark back to this for one run"},
+    {"--batch-id", "ID", CLI_TAKES_BATCH_ID, FIELD(batch_id),
+     "a name for these rows, so that they load only once"},
+    {"--materialise", NULL, CLI_TAKES_MATERIALISE, FIELD(materialise),
+     "copy the sources first, for a resumed job to read"},
+    {"--exist-ok", NULL, CLI_TAKES_EXIST_OK, FIELD(exist_ok), "accept a built cube that has the same model"},
     {"--csv", NULL, CLI_TAKES_FORMAT, take_format, 0, "write CSV, as in a pipe"},
     {"--json", NULL, CLI_TAKES_FORMAT, take_format, 0, "write a JSON array of objects"},
     {"--format", "FORMAT", CLI_TAKES_FORMAT, take_format, 0, "table, csv or json"},
     {"--max-rows", "N", CLI_TAKES_FORMAT, take_max_rows, 0,
      "the most rows that a table shows: 40, or 0 for all"},
-    {"--rows-only", NULL, CLI_TAKES_ROUTING, FLAG(query.rows_only),
+    {"--rows-only", NULL, CLI_TAKES_ROUTING, FIELD(query.rows_only),
      "answer from the rows and ignore the cuboids"},
     {"--threads", "N", CLI_TAKES_RESOURCES, take_threads, 0,
      "the most threads to use; by default one a core"},
     {"--memory-limit", "SIZE", CLI_TAKES_RESOURCES, take_memory_limit, 0,
      "the most working memory, such as 500MB or 2GiB"},
     {"--timeout", "SECONDS", CLI_TAKES_TIME, take_timeout, 0, "a time above 0 after which to give up"},
-    {"--timer", NULL, CLI_TAKES_TIME, FLAG(timer), "report the time taken on standard error"},
-    {"--help", NULL, 0, FLAG(help), "show this help"},
+    {"--timer", NULL, CLI_TAKES_TIME, FIELD(timer), "report the time taken on standard error"},
+    {"--help", NULL, 0, FIELD(help), "show this help"},
 };
 
 static bool is_offered(const command_option *option, unsigned takes)
@@ -185,8 +193,11 @@ static int apply_option(word_reader *reader, const command_option *option, const
         return CLI_MISUSE(arguments->command, "%s needs %s: %s", option->name, option->value, option->help);
     if (!value)
         value = option->value ? *reader->next++ : option->name + 2;
-    if (!option->take)
-        *(bool *)((char *)arguments + option->flag) = true;
+    void *field = (char *)arguments + option->field;
+    if (!option->take && option->value)
+        *(const char **)field = value;
+    else if (!option->take)
+        *(bool *)field = true;
     else if (!option->take(arguments, value))
         return CLI_MISUSE(arguments->command, "%s cannot be \"%s\"; it takes %s: %s", option->name, value,
                           option->value, option->help);

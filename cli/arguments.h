@@ -19,11 +19,16 @@ enum {
     CLI_TAKES_TABLES = 8,
     CLI_TAKES_PARAMETERS = 16,
     CLI_TAKES_ROUTING = 32,
-    CLI_TAKES_EXIST_OK = 64
+    CLI_TAKES_EXIST_OK = 64,
+    CLI_TAKES_SCOPE = 128,
+    CLI_TAKES_RANGE = 256,
+    CLI_TAKES_BATCH_ID = 512,
+    CLI_TAKES_SINCE = 1024,
+    CLI_TAKES_MATERIALISE = 2048
 };
 
 typedef struct cli_words {
-    const char **items;
+    const char **items; /* a NULL follows the last */
     size_t count;
 } cli_words;
 
@@ -33,11 +38,16 @@ typedef struct cli_arguments {
     cli_words tables;     /* each NAME=SOURCE */
     cli_words parameters; /* as typed */
     cli_words scope;      /* each NAME=VALUE */
+    const char *start;    /* these four are as typed, or NULL */
+    const char *end;
+    const char *since;
+    const char *batch_id;
     cube_options resources;
     cube_query_options query;
     cli_style style;
     bool timer;
     bool exist_ok;
+    bool materialise;
     bool help;
 } cli_arguments;
 

@@ -20,19 +20,61 @@ typedef struct subcommand {
 
 enum {
     WORKING = CLI_TAKES_FORMAT | CLI_TAKES_RESOURCES | CLI_TAKES_TIME,
-    QUERYING = WORKING | CLI_TAKES_ROUTING | CLI_TAKES_TABLES | CLI_TAKES_PARAMETERS
+    QUERYING = WORKING | CLI_TAKES_ROUTING | CLI_TAKES_TABLES | CLI_TAKES_PARAMETERS | CLI_TAKES_SCOPE,
+    LOADING = WORKING | CLI_TAKES_TABLES | CLI_TAKES_MATERIALISE
 };
 
 static const char cube_is_optional[] = "CUBE may be left out if the store has only one.\n";
 
 static const subcommand subcommands[] = {
-    {"build", "STORE MODEL.json|CUBE", 2, 2, WORKING | CLI_TAKES_TABLES, cli_build, "Load a cube afresh",
+    {"build", "STORE MODEL.json|CUBE", 2, 2, LOADING, cli_job, "Load a cube afresh",
      "Given a model, it first creates the store and the cube if need be. A --table stands in\n"
      "for the model's source of that name. Ctrl-C leaves the cube as it was.\n\n"
      "  cube build shop.cube sales.json\n"
      "  cube build shop.cube sales --table 'orders=2027/*.csv'\n"},
+    {"refresh", "STORE MODEL.json|CUBE", 2, 2, LOADING | CLI_TAKES_RANGE, cli_job,
+     "Replace the rows in a range",
+     "The range is of the partition column. The source's rows outside it are ignored.\n\n"
+     "  cube refresh shop.cube sales --start 2027-01-01 --end 2027-02-01\n"},
+    {"append", "STORE MODEL.json|CUBE", 2, 2, LOADING | CLI_TAKES_BATCH_ID, cli_job, "Add rows",
+     "A --batch-id that was loaded before does nothing, or fails if its rows differ.\n\n"
+     "  cube append shop.cube sales --table orders=monday.csv --batch-id monday\n"},
+    {"update", "STORE MODEL.json|CUBE", 2, 2, LOADING | CLI_TAKES_SINCE, cli_job,
+     "Load what is new in the source",
+     "It loads new files and the tails of grown ones. For a rewritten file or a database,\n"
+     "the model needs a watermark or a key.\n"},
+    {"adjust", "STORE CUBE SOURCE", 3, 3, WORKING | CLI_TAKES_BATCH_ID | CLI_TAKES_MATERIALISE, cli_job,
+     "Add amounts to the adjustable columns",
+     "SOURCE is a CSV path or glob, or a source in JSON, with the key and the amounts.\n\n"
+     "  cube adjust shop.cube sales refunds.csv --batch-id refunds-0131\n"},
+    {"delete", "STORE CUBE CONDITION", 3, 3, WORKING | CLI_TAKES_PARAMETERS, cli_job,
+     "Remove the facts that meet a SQL condition",
+     "Their bytes stay in the store until \"cube vacuum\".\n\n"
+     "  cube delete shop.cube sales 'customer = ?' --param 1042\n"},
+    {"reload", "STORE CUBE LOOKUP [SOURCE]", 3, 4, WORKING | CLI_TAKES_MATERIALISE, cli_job,
+     "Replace a lookup",
+     "SOURCE is a CSV path or glob, or a source in JSON. By default it is the model's.\n"},
+    {"merge", "STORE CUBE", 2, 2, WORKING | CLI_TAKES_RANGE, cli_job, "Merge segments",
+     "It takes those that lie wholly within the range, and reads no source.\n"},
+    {"vacuum", "STORE [CUBE]", 1, 2, WORKING, cli_vacuum, "Erase deleted and replaced rows",
+     "With CUBE it is one job, with progress. Without, it covers every cube that needs it,\n"
+     "and also removes the files that nothing refers to.\n"},
+    {"purge", "STORE CUBE", 2, 2, WORKING, cli_job, "Remove every fact",
+     "The batch ids, the known files and the watermark are forgotten. The lookups stay.\n"},
+    {"resume", "STORE JOB", 2, 2, WORKING | CLI_TAKES_TABLES, cli_resume, "Take up a failed job again",
+     "JOB is an id that \"cube jobs\" lists. The job remembers its sources.\n"},
+    {"discard", "STORE JOB", 2, 2, CLI_TAKES_FORMAT, cli_discard, "Give up a failed job",
+     "JOB is an id that \"cube jobs\" lists. The files kept for resuming are removed.\n"},
     {"create", "STORE MODEL.json", 2, 2, CLI_TAKES_EXIST_OK, cli_create, "Add an empty cube",
      "It creates the store if need be.\n"},
+    {"enable", "STORE CUBE", 2, 2, CLI_TAKES_FORMAT, cli_enable, "Let a disabled cube answer again",
+     "The cube needs a segment.\n"},
+    {"disable", "STORE CUBE", 2, 2, CLI_TAKES_FORMAT, cli_disable, "Make a cube refuse queries",
+     "Its jobs still run.\n"},
+    {"clone", "STORE CUBE NAME", 3, 3, CLI_TAKES_FORMAT, cli_clone, "Add an empty cube with another's model",
+     "The new cube is called NAME.\n"},
+    {"drop", "STORE CUBE", 2, 2, CLI_TAKES_FORMAT, cli_drop, "Remove a cube with its files and jobs",
+     "It is refused while a job is pending, running or failed; see \"cube discard\".\n"},
     {"query", "[STORE] SQL", 1, 2, QUERYING, cli_query, "Answer a query from a store, or from plain tables",
      "If SQL is -, it is read from standard input.\n\n"
      "  cube query shop.cube 'SELECT sum(net) FROM sales WHERE day >= ?' --param 2026-01-01\n"
@@ -50,6 +92,8 @@ static const subcommand subcommands[] = {
     {"jobs", "STORE [CUBE]", 1, 2, CLI_TAKES_FORMAT, cli_list, "List a cube's jobs", cube_is_optional},
     {"check", "STORE", 1, 1, CLI_TAKES_RESOURCES, cli_check, "Verify every checksum",
      "It prints ok, or fails at the first file that is damaged.\n"},
+    {"backup", "STORE PATH", 2, 2, CLI_TAKES_FORMAT, cli_backup, "Copy a store as of one commit",
+     "PATH is a new or empty directory. Jobs may run meanwhile.\n"},
 };
 
 static void describe_all(FILE *stream)
@@ -59,7 +103,7 @@ static void describe_all(FILE *stream)
                 stream);
     for (const subcommand *command = subcommands; command < subcommands + CLI_COUNT_OF(subcommands);
          command++)
-        (void)fprintf(stream, "  %-8s %-22s %s\n", command->name, command->operands, command->summary);
+        (void)fprintf(stream, "  %-8s %-26s %s\n", command->name, command->operands, command->summary);
     (void)fputs("\n\"cube COMMAND --help\" shows a command's options, and \"cube --version\" the version.\n",
                 stream);
 }

@@ -6,8 +6,16 @@
 #include "terminal.h"
 
 /* Each is given a number of operands that its entry in cli.c allows, and returns an exit status. */
-int cli_build(const cli_arguments *arguments);
+int cli_job(const cli_arguments *arguments);
+int cli_resume(const cli_arguments *arguments);
+int cli_discard(const cli_arguments *arguments);
 int cli_create(const cli_arguments *arguments);
+int cli_enable(const cli_arguments *arguments);
+int cli_disable(const cli_arguments *arguments);
+int cli_clone(const cli_arguments *arguments);
+int cli_drop(const cli_arguments *arguments);
+int cli_vacuum(const cli_arguments *arguments);
+int cli_backup(const cli_arguments *arguments);
 int cli_query(const cli_arguments *arguments);
 int cli_explain(const cli_arguments *arguments);
 int cli_shell(const cli_arguments *arguments);
@@ -24,11 +32,37 @@ static inline int cli_exit_status(bool succeeded)
 /* Opens the store that the first operand names. */
 bool cli_store_open(const cli_arguments *arguments, bool read_only, cube_store **store);
 
+/* The same for writing, but a mistyped path makes no new store. */
+bool cli_store_open_existing(const cli_arguments *arguments, cube_store **store);
+
+/* The same, creating the store, and the cube of the model that the second operand names. Free both after a
+ * failure too. */
+bool cli_store_open_with_model(const cli_arguments *arguments, bool exist_ok, cube_store **store,
+                               cube_model **model);
+
 /* Gathers each --table. Free the tables after a failure too. */
 bool cli_tables_open(const cli_arguments *arguments, cube_tables **tables);
 
 /* Gives a --param the type that it is spelt as. Text points into `word`. */
 bool cli_parameter_parse(const char *word, cube_value *value);
+
+/* The value of each --param. Free the array after a failure too. */
+bool cli_parameters_parse(const cli_arguments *arguments, cube_value **values);
+
+/* run.c */
+
+/* Runs the job to its end, with a bar on a terminal. Ctrl-C and --timeout cancel it. */
+bool cli_job_run(const cli_arguments *arguments, cube_job *job, int64_t *id);
+
+/* What a job did, as in "Built", "sales", " from". The link leads to the job's rows; NULL leaves them out. */
+typedef struct cli_sentence {
+    const char *verb;
+    const char *object;
+    const char *link;
+} cli_sentence;
+
+/* Writes the job's record if a format is named, and otherwise the sentence, which may be NULL. */
+bool cli_job_report(cube_store *store, int64_t id, const cli_sentence *sentence, const cli_style *style);
 
 /* query.c */
 
@@ -36,6 +70,9 @@ bool cli_parameter_parse(const char *word, cube_value *value);
 bool cli_answer(const cli_arguments *arguments, cube_store *store, cube_tables *tables, const char *sql);
 
 /* listing.c */
+
+/* Writes a result that one of the cube_store_list calls gave. */
+bool cli_records_write(const cube_result *records, const cli_style *style);
 
 /* `kind` is "cubes", "segments", "cuboids" or "jobs". `cube` may be NULL in a store that has only one. */
 bool cli_listing_write(cube_store *store, const char *kind, const char *cube, const cli_style *style);

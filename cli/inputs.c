@@ -14,6 +14,24 @@ bool cli_store_open(const cli_arguments *arguments, bool read_only, cube_store *
     return cli_succeeded(cube_store_open(arguments->operands.items[0], &options, store, &error), &error);
 }
 
+bool cli_store_open_existing(const cli_arguments *arguments, cube_store **store)
+{
+    if (!cli_store_open(arguments, true, store))
+        return false;
+    cube_store_close(*store);
+    return cli_store_open(arguments, false, store);
+}
+
+/* The model is read first, so that a bad one leaves no new store behind. */
+bool cli_store_open_with_model(const cli_arguments *arguments, bool exist_ok, cube_store **store,
+                               cube_model **model)
+{
+    cube_error error;
+    return cli_succeeded(cube_model_read(arguments->operands.items[1], model, &error), &error) &&
+           cli_store_open(arguments, false, store) &&
+           cli_succeeded(cube_store_create_cube(*store, *model, exist_ok, &error), &error);
+}
+
 static bool add_table(cube_tables *tables, const char *assignment)
 {
     size_t length = strcspn(assignment, "=");
@@ -103,4 +121,13 @@ bool cli_parameter_parse(const char *word, cube_value *value)
     size_t quote = length >= 2 && word[0] == '\'' && word[length - 1] == '\'';
     *value = (cube_value){.type = CUBE_TEXT, .text = word + quote, .length = length - 2 * quote};
     return true;
+}
+
+bool cli_parameters_parse(const cli_arguments *arguments, cube_value **values)
+{
+    *values = calloc(arguments->parameters.count + 1, sizeof **values);
+    bool parsed = *values || CLI_FAIL("out of memory");
+    for (size_t i = 0; parsed && i < arguments->parameters.count; i++)
+        parsed = cli_parameter_parse(arguments->parameters.items[i], &(*values)[i]);
+    return parsed;
 }

@@ -7,26 +7,26 @@
 typedef struct listing {
     const char *kind;
     cube_status (*list)(cube_store *store, const char *cube, cube_result **result, cube_error *error);
-    const char *json_column;
 } listing;
 
 static const listing cube_listings[] = {
-    {"segments", cube_store_list_segments, NULL},
-    {"cuboids", cube_store_list_cuboids, "dimensions"},
-    {"jobs", cube_store_list_jobs, "summary"},
+    {"segments", cube_store_list_segments},
+    {"cuboids", cube_store_list_cuboids},
+    {"jobs", cube_store_list_jobs},
 };
 
-static bool write_all(const cube_result *result, const char *json_column, const cli_style *style)
+bool cli_records_write(const cube_result *records, const cli_style *style)
 {
-    return cli_rows_write(&(cli_rows){result, 0, cube_result_row_count(result), json_column}, style);
+    static const char *const json_columns[] = {"model", "dimensions", "summary", "steps", NULL};
+    return cli_rows_write(&(cli_rows){records, 0, cube_result_row_count(records), json_columns}, style);
 }
 
 static bool write_for_cube(cube_store *store, const listing *wanted, const char *cube, const cli_style *style)
 {
     cube_result *result;
     cube_error error;
-    bool written = cli_succeeded(wanted->list(store, cube, &result, &error), &error) &&
-                   write_all(result, wanted->json_column, style);
+    bool written =
+        cli_succeeded(wanted->list(store, cube, &result, &error), &error) && cli_records_write(result, style);
     cube_result_free(result);
     return written;
 }
@@ -60,7 +60,7 @@ bool cli_listing_write(cube_store *store, const char *kind, const char *cube, co
     if (!cli_succeeded(cube_store_list_cubes(store, &cubes, &error), &error))
         return false;
     bool written =
-        wanted ? write_for_only_cube(store, wanted, cubes, style) : write_all(cubes, "model", style);
+        wanted ? write_for_only_cube(store, wanted, cubes, style) : cli_records_write(cubes, style);
     cube_result_free(cubes);
     return written;
 }

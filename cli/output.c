@@ -151,6 +151,14 @@ static void put_json_value(const cube_value *value)
     }
 }
 
+static bool holds_json(const cli_rows *rows, const char *column)
+{
+    for (const char *const *name = rows->json_columns; name && *name; name++)
+        if (strcmp(*name, column) == 0)
+            return true;
+    return false;
+}
+
 static void put_json_row(const cli_rows *rows, size_t row, const cube_value *cells, size_t stride)
 {
     put_string(row == rows->first ? "\n{" : ",\n{");
@@ -162,7 +170,7 @@ static void put_json_row(const cli_rows *rows, size_t row, const cube_value *cel
             put(',');
         put_json_value(&name);
         put(':');
-        if (rows->json_column && value->type == CUBE_TEXT && strcmp(name.text, rows->json_column) == 0)
+        if (value->type == CUBE_TEXT && holds_json(rows, name.text))
             put_bytes(value->text, value->length);
         else
             put_json_value(value);

@@ -21,7 +21,8 @@ typedef struct cli_rows {
     const cube_result *result;
     size_t first;
     size_t end;
-    const char *json_column; /* the name of a text column that holds JSON, to be nested as it is; or NULL */
+    const char *const
+        *json_columns; /* text columns to nest as the JSON that they hold, up to a NULL; or NULL */
 } cli_rows;
 
 /* Holds any value but text. */

@@ -6,8 +6,9 @@ with libcube.open("shop.cube") as store:
 """
 
 from . import dbapi
-from ._cube import Cube, Cuboid, Job, Segment
+from ._cube import Cube, Cuboid, Segment
 from ._errors import Cancelled, Error, ModelError, OutOfMemory, QueryError, SourceError, StoreError, UsageError
+from ._job import Job, Step
 from ._native import native as _engine
 from ._progress import Progress
 from ._query import query
@@ -30,6 +31,7 @@ __all__ = [
     "Result",
     "Segment",
     "SourceError",
+    "Step",
     "Store",
     "StoreError",
     "UsageError",

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import json
-import signal
-import threading
-from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, timezone
+from datetime import date
 from typing import Any, Literal
 
-from . import _tables
-from ._errors import StoreError
-from ._native import Row, StoreHandle, native
-from ._progress import ProgressOption, reporting
+from ._catalog import find_cube, parquet_source
+from ._job import Job, Runner, Value, spell
+from ._native import Params, Row, StoreHandle, native
+from ._progress import ProgressOption
+from ._tables import Table, Tables
 
 
 @dataclass(frozen=True)
@@ -37,25 +35,20 @@ class Cuboid:
     """The queries that it has served through this Store since the cube last changed."""
 
 
-@dataclass(frozen=True)
-class Job:
-    """A change to a cube, which took effect whole or not at all."""
-
-    id: int
-    kind: str
-    state: Literal["pending", "running", "done", "failed", "discarded"]
-    rows: int
-    error: str | None
-    summary: dict[str, Any]
-    started: datetime | None
-    finished: datetime | None
-
-
 class Cube:
-    """One cube in a store. Get it from `Store.create_cube` or `Store.cube`."""
+    """One cube in a store. Get it from `Store.create_cube` or `Store.cube`.
+
+    Each method that returns a `Job` runs it to its end. It takes effect whole or not at all, and Ctrl-C stops it.
+
+    - A table in `tables` stands in for the model's source of that name.
+    - `materialise` copies the sources into the store first, so that the job sees the same rows if it is resumed.
+    - `progress` is called with a `Progress` after each step, and cancels the job by returning False. Left out, a
+      terminal or a notebook shows a bar; True always shows one, and False never does.
+    """
 
     def __init__(self, store: StoreHandle, name: str) -> None:
         self._store = store
+        self._runner = Runner(store, name)
         self.name = name
 
     def __repr__(self) -> str:
@@ -64,22 +57,101 @@ class Cube:
     @property
     def model(self) -> dict[str, Any]:
         """The model as it is stored, with absolute paths."""
-        model: dict[str, Any] = json.loads(find_cube(self._store, self.name)[4])
+        model: dict[str, Any] = json.loads(find_cube(self._store, self.name).model)
         return model
 
-    def build(self, tables: _tables.Tables | None = None, *, progress: ProgressOption = None) -> Job:
-        """Loads everything afresh. A table in `tables` stands in for the model's source of that name.
+    @property
+    def enabled(self) -> bool:
+        """False from `disable` until `enable`."""
+        return find_cube(self._store, self.name).enabled
 
-        `progress` is called with a `Progress` after each step, and cancels the job by returning False. Left out,
-        a terminal or a notebook shows a bar; True always shows one, and False never does.
-        """
-        given = _tables.checked(tables)
-        names = {_fold(name) for name in given}
-        parquet = {name: path for name, path in _parquet_sources(self.model) if _fold(name) not in names}
-        with reporting(self.name, progress) as report:
-            exported = _tables.export({**parquet, **given})
-            job_id, jobs = native.build(self._store, self.name, exported, report, _ctrl_c_interrupts())
-        return next(_make_job(*row) for row in native.rows(jobs, 0, None) if row[0] == job_id)
+    def build(self, tables: Tables | None = None, *, materialise: bool = False, progress: ProgressOption = None) -> Job:
+        """Loads everything afresh."""
+        return self._runner.run("build", progress, tables=tables, materialise=materialise)
+
+    def refresh(
+        self,
+        start: Value | None = None,
+        end: Value | None = None,
+        tables: Tables | None = None,
+        *,
+        materialise: bool = False,
+        progress: ProgressOption = None,
+    ) -> Job:
+        """Replaces the rows in a half-open range of the partition column with the source's rows in it."""
+        bounds = spell("start", start), spell("end", end)
+        return self._runner.run("refresh", progress, *bounds, tables=tables, materialise=materialise)
+
+    def append(
+        self,
+        tables: Tables | None = None,
+        batch_id: Value | None = None,
+        *,
+        materialise: bool = False,
+        progress: ProgressOption = None,
+    ) -> Job:
+        """Adds rows. A `batch_id` that was loaded before does nothing, or is an error if its rows differ."""
+        return self._runner.run("append", progress, spell("batch_id", batch_id), tables=tables, materialise=materialise)
+
+    def update(
+        self,
+        tables: Tables | None = None,
+        since: Value | None = None,
+        *,
+        materialise: bool = False,
+        progress: ProgressOption = None,
+    ) -> Job:
+        """Loads what is new in the source. `since` sets the watermark back for this run."""
+        return self._runner.run("update", progress, spell("since", since), tables=tables, materialise=materialise)
+
+    def adjust(
+        self, rows: Table, batch_id: Value | None = None, *, materialise: bool = False, progress: ProgressOption = None
+    ) -> Job:
+        """Takes a table of keys and amounts, and adds the amounts to the adjustable columns."""
+        batch = spell("batch_id", batch_id)
+        return self._runner.run("adjust", progress, batch, tables={"rows": rows}, materialise=materialise)
+
+    def delete(self, where: str, params: Params = None, *, progress: ProgressOption = None) -> Job:
+        """Removes the facts that meet a SQL condition, with one value in `params` for each `?`."""
+        return self._runner.run("delete", progress, _text("where", where), params=params)
+
+    def reload(
+        self, lookup: str, table: Table | None = None, *, materialise: bool = False, progress: ProgressOption = None
+    ) -> Job:
+        """Replaces one lookup with `table`, or else with its source in the model."""
+        name = _text("lookup", lookup)
+        rows = parquet_source(self._store, self.name, name) if table is None else table
+        tables = None if rows is None else {name: rows}
+        return self._runner.run("reload", progress, name, tables=tables, materialise=materialise)
+
+    def merge(self, start: Value | None = None, end: Value | None = None, *, progress: ProgressOption = None) -> Job:
+        """Merges the segments that lie within a half-open range. It reads no source."""
+        return self._runner.run("merge", progress, spell("start", start), spell("end", end))
+
+    def vacuum(self, *, progress: ProgressOption = None) -> Job:
+        """Rewrites the segments that hold deleted or replaced rows, so that their bytes are gone."""
+        return self._runner.run("vacuum", progress)
+
+    def purge(self, *, progress: ProgressOption = None) -> Job:
+        """Removes every fact, and forgets the batch ids, the files and the watermark. The lookups stay."""
+        return self._runner.run("purge", progress)
+
+    def enable(self) -> None:
+        """Lets a disabled cube answer again, if it has a segment."""
+        native.perform(self._store, "enable", self.name.encode())
+
+    def disable(self) -> None:
+        """Makes the cube refuse queries. Jobs still run."""
+        native.perform(self._store, "disable", self.name.encode())
+
+    def clone(self, name: str) -> Cube:
+        """Adds a cube with this one's model and no data."""
+        native.perform(self._store, "clone", self.name.encode(), name)
+        return Cube(self._store, name)
+
+    def drop(self) -> None:
+        """Removes the cube with its files and its jobs. It is refused while a job is pending, running or failed."""
+        native.perform(self._store, "drop", self.name.encode())
 
     def segments(self) -> list[Segment]:
         """In order of their start."""
@@ -90,55 +162,13 @@ class Cube:
 
     def jobs(self) -> list[Job]:
         """Oldest first."""
-        return [_make_job(*row) for row in self._list("jobs")]
+        return self._runner.records(native.listing(self._store, "jobs", self.name))
 
-    def _list(self, listing: Literal["segments", "cuboids", "jobs"]) -> list[Row]:
+    def _list(self, listing: Literal["segments", "cuboids"]) -> list[Row]:
         return native.rows(native.listing(self._store, listing, self.name), 0, None)
 
 
-def list_cubes(store: StoreHandle) -> list[Row]:
-    return native.rows(native.listing(store, "cubes"), 0, None)
-
-
-def find_cube(store: StoreHandle, name: str) -> Row:
-    cubes = list_cubes(store)
-    for row in cubes:
-        if _fold(row[0]) == _fold(name):
-            return row
-    known = ", ".join(f'"{row[0]}"' for row in cubes) or "none; add one with create_cube"
-    raise StoreError(f'there is no cube "{name}"; the store has {known}')
-
-
-def _fold(name: str) -> bytes:
-    """Names ignore the case of ASCII letters."""
-    return name.encode().lower()
-
-
-def _parquet_sources(model: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """The C library reads no Parquet, so these tables are handed to each job as streams."""
-    for role in (model["fact"], *model.get("lookups", ())):
-        source = role.get("source")
-        path = source.get("csv") if isinstance(source, dict) else source
-        if path and _tables.is_parquet(path):
-            yield role.get("table", role["name"]), path
-
-
-def _ctrl_c_interrupts() -> bool:
-    """Whether Ctrl-C would raise KeyboardInterrupt in this thread."""
-    return (
-        threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    )
-
-
-def _make_job(
-    job_id: int,
-    kind: str,
-    state: Any,
-    rows: int | None,
-    error: str | None,
-    summary: str | None,
-    *times: datetime | None,
-) -> Job:
-    started, finished = (time and time.replace(tzinfo=timezone.utc) for time in times[:2])
-    return Job(job_id, kind, state, rows or 0, error, json.loads(summary or "{}"), started, finished)
+def _text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, not a {type(value).__name__}")
+    return value

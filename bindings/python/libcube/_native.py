@@ -18,21 +18,36 @@ Scope = tuple[tuple[str, tuple[Any, ...]], ...]
 ExportedTables = list[tuple[str, object]]
 """Each name with an Arrow stream capsule, or with the bytes that cube_tables_add_source takes."""
 Report = Callable[[str, int, float, bool], object]
+Action = Literal["check", "vacuum", "backup", "enable", "disable", "clone", "drop"]
 
 
 class Native(Protocol):
     def library(self) -> tuple[str, str]: ...
     def command(self, words: tuple[bytes, ...], /) -> int: ...
-    def open(self, path: bytes, read_only: bool, threads: int, memory_limit: int, /) -> StoreHandle: ...
+    def open(
+        self, path: bytes, read_only: bool, threads: int, memory_limit: int, result_cache: int = ..., /
+    ) -> StoreHandle: ...
     def close(self, store: StoreHandle, /) -> None: ...
-    def check(self, store: StoreHandle, /) -> None: ...
+    def perform(self, store: StoreHandle, action: Action, first: bytes = ..., second: str = ..., /) -> None: ...
     def create_cube(self, store: StoreHandle, model: bytes, is_path: bool, exist_ok: bool, /) -> str: ...
     def listing(
         self, store: StoreHandle, name: Literal["cubes", "segments", "cuboids", "jobs"], cube: str = ..., /
     ) -> ResultHandle: ...
-    def build(
-        self, store: StoreHandle, cube: str, tables: ExportedTables, report: Report, interruptible: bool, /
-    ) -> tuple[int, ResultHandle]: ...
+    def run_job(
+        self,
+        store: StoreHandle,
+        kind: str,
+        cube: str,
+        first: str | None,
+        second: str | None,
+        resumed_id: int,
+        tables: ExportedTables,
+        params: tuple[Any, ...],
+        materialise: bool,
+        report: Report | None,
+        /,
+    ) -> ResultHandle: ...
+    def discard_job(self, store: StoreHandle, job_id: int, /) -> ResultHandle: ...
     def query_store(
         self,
         store: StoreHandle,

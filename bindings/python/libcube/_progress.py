@@ -66,14 +66,14 @@ def _bar_for(title: str, forced: bool) -> Bar | None:
 
 
 @contextlib.contextmanager
-def reporting(title: str, option: ProgressOption) -> Iterator[Report]:
-    """The callable that C calls after each step of a job."""
+def reporting(title: str, option: ProgressOption) -> Iterator[Report | None]:
+    """The callable that C calls after each step of a job, if anybody listens."""
     if not (option is None or isinstance(option, bool) or callable(option)):
         raise TypeError("progress must be a callable, True, False or None")
     bar = _bar_for(title, forced=bool(option)) if option is None or option is True else None
     listener = option if callable(option) else bar
     try:
-        yield lambda *state: listener(Progress(*state)) if listener is not None else None
+        yield None if listener is None else lambda *state: listener(Progress(*state))
     finally:
         if bar:
             bar.erase()

@@ -6,7 +6,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ._cube import Cube, find_cube, list_cubes
+from ._catalog import find_cube, list_cubes
+from ._cube import Cube
 from ._dbapi import Connection
 from ._errors import ModelError
 from ._native import Params, StoreHandle, native
@@ -46,11 +47,11 @@ class Store:
         return Cube(self._handle, name)
 
     def cube(self, name: str) -> Cube:
-        return Cube(self._handle, find_cube(self._handle, name)[0])
+        return Cube(self._handle, find_cube(self._handle, name).name)
 
     def cubes(self) -> list[Cube]:
         """In order of name."""
-        return [Cube(self._handle, row[0]) for row in list_cubes(self._handle)]
+        return [Cube(self._handle, cube.name) for cube in list_cubes(self._handle)]
 
     def query(
         self, sql: str, params: Params = None, *, timeout: float | None = None, rows_only: bool = False
@@ -77,7 +78,15 @@ class Store:
 
     def check(self) -> None:
         """Reads every file, and raises `StoreError` at the first checksum that does not hold."""
-        native.check(self._handle)
+        native.perform(self._handle, "check")
+
+    def vacuum(self) -> None:
+        """Rewrites the segments that hold deleted or replaced rows, and removes the files that nothing refers to."""
+        native.perform(self._handle, "vacuum")
+
+    def backup(self, path: StrPath) -> None:
+        """Copies the store, as of one commit, to a new or empty directory. Jobs may run meanwhile."""
+        native.perform(self._handle, "backup", os.fsencode(path))
 
 
 def open(
@@ -91,8 +100,8 @@ def open(
     """Opens a store, and creates it unless `read_only` is set.
 
     `threads` is the most that one call may use; the default is every core. `memory_limit` bounds the bytes of
-    working memory. `result_cache` bounds the bytes of cached results, of which this version keeps none.
+    working memory. `result_cache` bounds the bytes of cached answers; the default is 64 MiB, and 0 keeps none.
     """
-    limit("result_cache", result_cache, 64)
     resources = limit("threads", threads, 32), limit("memory_limit", memory_limit, 64)
-    return Store(native.open(os.fsencode(path), read_only, *resources), os.fsdecode(path))
+    cache = () if result_cache is None else (limit("result_cache", result_cache, 64),)
+    return Store(native.open(os.fsencode(path), read_only, *resources, *cache), os.fsdecode(path))

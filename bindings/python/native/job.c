@@ -1,56 +1,53 @@
-/* Running a job, with progress and Ctrl-C. */
-#include "native.h"
+/* Running a job of any kind, with progress and Ctrl-C. */
+#include "interrupt.h"
 
-#include <sched.h>
-#include <signal.h>
-#include <stdatomic.h>
+/* What any kind of job may be given. Each takes the part that it needs. */
+typedef struct job_request {
+    cube_store *store;
+    const char *kind;
+    const char *cube;
+    const char *first; /* the kind's text arguments, in the order of cube/job.h; or NULL */
+    const char *second;
+    long long resumed_id;
+    cube_tables *tables; /* NULL if none were given */
+    cube_value *parameters;
+    size_t parameter_count;
+    int materialise;
+    PyObject *report; /* a callable, or None */
+} job_request;
 
-/* Python only notes a signal, and acts on it between steps. While the main thread runs a job, this handler
- * goes before Python's, so that Ctrl-C also stops the step that is under way. */
-static struct {
-    cube_job *_Atomic job;
-    atomic_int handlers_running;
-    atomic_bool seen;
-    struct sigaction pythons;
-} interrupt;
-
-static void cancel_on_interrupt(int signal_number)
+static cube_status create_job(const job_request *request, cube_job **job, cube_error *error)
 {
-    interrupt.handlers_running++;
-    cube_job *job = interrupt.job;
-    if (job)
-        cube_job_cancel(job);
-    interrupt.seen = true;
-    interrupt.handlers_running--;
-    interrupt.pythons.sa_handler(signal_number);
-}
-
-/* False inside another job's progress callback, or where the program that embeds Python handles the signal.
- */
-static bool watch_interrupt(cube_job *job)
-{
-    if (interrupt.job || sigaction(SIGINT, NULL, &interrupt.pythons) != 0)
-        return false;
-    struct sigaction ours = interrupt.pythons;
-    if (ours.sa_flags & SA_SIGINFO || ours.sa_handler == SIG_DFL || ours.sa_handler == SIG_IGN)
-        return false;
-    ours.sa_handler = cancel_on_interrupt;
-    interrupt.job = job;
-    interrupt.seen = false;
-    sigaction(SIGINT, &ours, NULL);
-    return true;
-}
-
-/* Returns whether Ctrl-C was pressed. */
-static bool stop_watching_interrupt(void)
-{
-    struct sigaction current;
-    if (sigaction(SIGINT, NULL, &current) == 0 && current.sa_handler == cancel_on_interrupt)
-        sigaction(SIGINT, &interrupt.pythons, NULL);
-    interrupt.job = NULL;
-    while (interrupt.handlers_running)
-        sched_yield();
-    return interrupt.seen;
+    cube_store *store = request->store;
+    const char *kind = request->kind;
+    const char *cube = request->cube;
+    const char *first = request->first;
+    cube_tables *tables = request->tables;
+    if (strcmp(kind, "build") == 0)
+        return cube_job_create_build(store, cube, tables, job, error);
+    if (strcmp(kind, "refresh") == 0)
+        return cube_job_create_refresh(store, cube, first, request->second, tables, job, error);
+    if (strcmp(kind, "append") == 0)
+        return cube_job_create_append(store, cube, tables, first, job, error);
+    if (strcmp(kind, "update") == 0)
+        return cube_job_create_update(store, cube, tables, first, job, error);
+    if (strcmp(kind, "adjust") == 0)
+        return cube_job_create_adjust(store, cube, tables, first, job, error);
+    if (strcmp(kind, "delete") == 0)
+        return cube_job_create_delete(store, cube, first, request->parameters, request->parameter_count, job,
+                                      error);
+    if (strcmp(kind, "reload") == 0)
+        return cube_job_create_reload(store, cube, first, tables, job, error);
+    if (strcmp(kind, "merge") == 0)
+        return cube_job_create_merge(store, cube, first, request->second, job, error);
+    if (strcmp(kind, "vacuum") == 0)
+        return cube_job_create_vacuum(store, cube, job, error);
+    if (strcmp(kind, "purge") == 0)
+        return cube_job_create_purge(store, cube, job, error);
+    if (strcmp(kind, "resume") == 0)
+        return cube_job_resume(store, request->resumed_id, tables, job, error);
+    *error = (cube_error){CUBE_ERROR_USAGE, "there is no such kind of job"};
+    return error->status;
 }
 
 /* Tells `report` of a step. An answer of False cancels the job. */
@@ -67,76 +64,109 @@ static bool report_step(cube_job *job, PyObject *report, const cube_progress *pr
     return true;
 }
 
-/* Returns the job's id. */
-static PyObject *step_to_end(PyObject *module, cube_job *job, PyObject *report)
+static bool step_to_end(PyObject *module, cube_job *job, PyObject *report, cube_progress *progress)
 {
-    cube_progress progress = {0};
-    while (!progress.done) {
+    while (!progress->done) {
         cube_error error;
         PyThreadState *thread = PyEval_SaveThread();
-        cube_status status = cube_job_step(job, &progress, &error);
+        cube_status status = cube_job_step(job, progress, &error);
         PyEval_RestoreThread(thread);
         if (PyErr_CheckSignals() < 0)
-            return NULL;
+            return false;
         if (status != CUBE_OK)
-            return raise_error(module, &error);
-        if (!report_step(job, report, &progress))
-            return NULL;
+            return raise_error(module, &error) != NULL;
+        if (report != Py_None && !report_step(job, report, progress))
+            return false;
     }
-    return PyLong_FromLongLong(progress.job_id);
+    return true;
 }
 
-/* Takes the job. */
-static PyObject *run_job(PyObject *module, cube_job *job, PyObject *report, bool interruptible)
+static void cancel_job(void *job)
 {
-    bool watching = interruptible && watch_interrupt(job);
-    PyObject *id = step_to_end(module, job, report);
-    bool interrupted = watching && stop_watching_interrupt();
-    /* A stream written in Python may have met the KeyboardInterrupt, and passed it on as a mere message. */
-    bool lost_interrupt = interrupted && !id && !PyErr_ExceptionMatches(PyExc_KeyboardInterrupt);
-    if (lost_interrupt)
-        PyErr_SetNone(PyExc_KeyboardInterrupt);
-    foreign_call call = foreign_call_begin();
-    cube_job_free(job);
-    foreign_call_end(call);
-    return id;
+    cube_job_cancel(job);
 }
 
-static PyObject *build(PyObject *module, cube_store *store, const char *cube, PyObject *table_list,
-                       PyObject *report, bool interruptible)
+static PyObject *list_job(PyObject *module, cube_store *store, int64_t id)
 {
-    cube_tables *tables = tables_from_list(module, table_list);
-    if (!tables)
-        return NULL;
+    cube_result *result;
+    cube_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    cube_status status = cube_store_list_job(store, id, &result, &error);
+    PyEval_RestoreThread(thread);
+    return result_wrap(module, status, result, &error);
+}
+
+/* Gives the job's record. It is listed here, since another thread may close the store while the job runs. */
+static PyObject *run_job(PyObject *module, const job_request *request)
+{
     cube_job *job;
     cube_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    cube_status status = cube_job_create_build(store, cube, tables, &job, &error);
+    cube_status status = create_job(request, &job, &error);
     PyEval_RestoreThread(thread);
-    PyObject *id =
-        status == CUBE_OK ? run_job(module, job, report, interruptible) : raise_error(module, &error);
-    tables_free(tables);
-    return id;
+    if (status != CUBE_OK)
+        return raise_error(module, &error);
+    if (request->materialise)
+        cube_job_materialise(job);
+    cube_progress progress = {0};
+    bool watching = interrupt_watch(cancel_job, job);
+    bool done = step_to_end(module, job, request->report, &progress);
+    bool interrupted = watching && interrupt_finish();
+    foreign_call call = foreign_call_begin();
+    cube_job_free(job);
+    foreign_call_end(call);
+    return done && !interrupted ? list_job(module, request->store, progress.job_id) : NULL;
 }
 
-PyObject *native_build(PyObject *module, PyObject *arguments)
+static bool read_inputs(PyObject *module, PyObject *tables, PyObject *parameters, job_request *request)
+{
+    request->parameter_count = PyTuple_Size(parameters);
+    request->parameters = PyMem_Calloc(request->parameter_count, sizeof *request->parameters);
+    if (!request->parameters)
+        return PyErr_NoMemory() != NULL;
+    if (!values_from_tuple(module, parameters, request->parameters))
+        return false;
+    if (PyList_Size(tables) == 0)
+        return true;
+    request->tables = tables_from_list(module, tables);
+    return request->tables != NULL;
+}
+
+PyObject *native_run_job(PyObject *module, PyObject *arguments)
 {
     PyObject *capsule;
-    const char *cube;
-    PyObject *table_list;
-    PyObject *report;
-    int interruptible;
-    if (!PyArg_ParseTuple(arguments, "OsOOp", &capsule, &cube, &table_list, &report, &interruptible))
+    PyObject *tables;
+    PyObject *parameters;
+    job_request request = {0};
+    if (!PyArg_ParseTuple(arguments, "OsszzLO!O!pO", &capsule, &request.kind, &request.cube, &request.first,
+                          &request.second, &request.resumed_id, &PyList_Type, &tables, &PyTuple_Type,
+                          &parameters, &request.materialise, &request.report))
         return NULL;
     store_handle *handle = store_enter(module, capsule);
     if (!handle)
         return NULL;
-    PyObject *id = build(module, handle->store, cube, table_list, report, interruptible);
-    /* Listed here, since another thread may have closed the store while the job ran. */
-    PyObject *jobs = id ? store_list(module, handle->store, cube_store_list_jobs, cube) : NULL;
+    request.store = handle->store;
+    PyObject *record = read_inputs(module, tables, parameters, &request) ? run_job(module, &request) : NULL;
+    tables_free(request.tables);
+    PyMem_Free(request.parameters);
     store_leave(handle);
-    PyObject *outcome = jobs ? PyTuple_Pack(2, id, jobs) : NULL;
-    Py_XDECREF(id);
-    Py_XDECREF(jobs);
-    return outcome;
+    return record;
+}
+
+PyObject *native_discard_job(PyObject *module, PyObject *arguments)
+{
+    PyObject *capsule;
+    long long id;
+    if (!PyArg_ParseTuple(arguments, "OL", &capsule, &id))
+        return NULL;
+    store_handle *handle = store_enter(module, capsule);
+    if (!handle)
+        return NULL;
+    cube_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    cube_status status = cube_store_discard_job(handle->store, id, &error);
+    PyEval_RestoreThread(thread);
+    PyObject *record = status == CUBE_OK ? list_job(module, handle->store, id) : raise_error(module, &error);
+    store_leave(handle);
+    return record;
 }

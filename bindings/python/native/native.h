@@ -44,9 +44,6 @@ store_handle *store_enter(PyObject *module, PyObject *capsule);
 void store_leave(store_handle *handle);
 bool store_watch_forks(void);
 
-typedef cube_status (*listing)(cube_store *store, const char *cube, cube_result **result, cube_error *error);
-PyObject *store_list(PyObject *module, cube_store *store, listing list, const char *cube);
-
 /* Releasing someone's stream can run Python code, or wait for a thread that does. Between these two calls the
  * GIL is free and the exception, if one is set, is put aside. */
 typedef struct foreign_call {
@@ -77,10 +74,11 @@ PyObject *value_to_text(const cube_value *value);
 
 PyObject *native_open(PyObject *module, PyObject *arguments);
 PyObject *native_close(PyObject *module, PyObject *capsule);
-PyObject *native_check(PyObject *module, PyObject *capsule);
+PyObject *native_perform(PyObject *module, PyObject *arguments);
 PyObject *native_create_cube(PyObject *module, PyObject *arguments);
 PyObject *native_listing(PyObject *module, PyObject *arguments);
-PyObject *native_build(PyObject *module, PyObject *arguments);
+PyObject *native_run_job(PyObject *module, PyObject *arguments);
+PyObject *native_discard_job(PyObject *module, PyObject *arguments);
 PyObject *native_query_store(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *native_query_tables(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *native_columns(PyObject *module, PyObject *capsule);

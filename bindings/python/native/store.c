@@ -79,8 +79,11 @@ PyObject *native_open(PyObject *module, PyObject *arguments)
     int read_only;
     unsigned long long memory_limit;
     cube_options options = CUBE_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "ypIK", &path, &read_only, &options.threads, &memory_limit))
+    unsigned long long result_cache = options.result_cache;
+    if (!PyArg_ParseTuple(arguments, "ypIK|K", &path, &read_only, &options.threads, &memory_limit,
+                          &result_cache))
         return NULL;
+    options.result_cache = result_cache;
     options.read_only = read_only;
     options.memory_limit = memory_limit;
     cube_store *store;
@@ -102,14 +105,42 @@ PyObject *native_close(PyObject *module, PyObject *capsule)
     return Py_NewRef(Py_None);
 }
 
-PyObject *native_check(PyObject *module, PyObject *capsule)
+static cube_status perform(cube_store *store, const char *action, const char *first, const char *second,
+                           cube_error *error)
 {
+    if (strcmp(action, "check") == 0)
+        return cube_store_check(store, error);
+    if (strcmp(action, "vacuum") == 0)
+        return cube_store_vacuum(store, error);
+    if (strcmp(action, "backup") == 0)
+        return cube_store_backup(store, first, error);
+    if (strcmp(action, "enable") == 0)
+        return cube_store_enable_cube(store, first, error);
+    if (strcmp(action, "disable") == 0)
+        return cube_store_disable_cube(store, first, error);
+    if (strcmp(action, "clone") == 0)
+        return cube_store_clone_cube(store, first, second, error);
+    if (strcmp(action, "drop") == 0)
+        return cube_store_drop_cube(store, first, error);
+    *error = (cube_error){CUBE_ERROR_USAGE, "there is no such action"};
+    return error->status;
+}
+
+/* The calls that take only names and paths, and give nothing. */
+PyObject *native_perform(PyObject *module, PyObject *arguments)
+{
+    PyObject *capsule;
+    const char *action;
+    const char *first = NULL; /* as bytes, since a path need not be UTF-8 */
+    const char *second = NULL;
+    if (!PyArg_ParseTuple(arguments, "Os|ys", &capsule, &action, &first, &second))
+        return NULL;
     store_handle *handle = store_enter(module, capsule);
     if (!handle)
         return NULL;
     cube_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    cube_status status = cube_store_check(handle->store, &error);
+    cube_status status = perform(handle->store, action, first, second, &error);
     PyEval_RestoreThread(thread);
     store_leave(handle);
     return status == CUBE_OK ? Py_NewRef(Py_None) : raise_error(module, &error);
@@ -141,6 +172,8 @@ PyObject *native_create_cube(PyObject *module, PyObject *arguments)
     return name;
 }
 
+typedef cube_status (*listing)(cube_store *store, const char *cube, cube_result **result, cube_error *error);
+
 static cube_status list_cubes(cube_store *store, const char *cube, cube_result **result, cube_error *error)
 {
     (void)cube;
@@ -165,16 +198,6 @@ static listing find_listing(const char *name)
     return NULL;
 }
 
-PyObject *store_list(PyObject *module, cube_store *store, listing list, const char *cube)
-{
-    cube_result *result;
-    cube_error error;
-    PyThreadState *thread = PyEval_SaveThread();
-    cube_status status = list(store, cube, &result, &error);
-    PyEval_RestoreThread(thread);
-    return result_wrap(module, status, result, &error);
-}
-
 PyObject *native_listing(PyObject *module, PyObject *arguments)
 {
     PyObject *capsule;
@@ -186,7 +209,11 @@ PyObject *native_listing(PyObject *module, PyObject *arguments)
     store_handle *handle = list ? store_enter(module, capsule) : NULL;
     if (!handle)
         return NULL;
-    PyObject *result = store_list(module, handle->store, list, cube);
+    cube_result *result;
+    cube_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    cube_status status = list(handle->store, cube, &result, &error);
+    PyEval_RestoreThread(thread);
     store_leave(handle);
-    return result;
+    return result_wrap(module, status, result, &error);
 }
