@@ -123,7 +123,7 @@ CUBE_API void cube_model_add_cuboid(cube_model_draft *draft, const char *const *
 /* The room for the cuboids that libcube picks. */
 CUBE_API void cube_model_set_budget(cube_model_draft *draft, uint64_t bytes);
 
-/* "both", the default, or "rows". */
+/* "both", the default, "aggregates", "rows" or "metadata". */
 CUBE_API void cube_model_set_keep(cube_model_draft *draft, const char *keep);
 
 #endif

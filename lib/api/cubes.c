@@ -27,13 +27,15 @@ static cube_status change(cube_store *store, const char *cube, const char *name,
 static cube_status enable(cube_store *store, const held_cube *cube, const char *name, cube_error *error)
 {
     (void)name;
-    return catalog_enable_cube(store->catalog, cube->record.id, true, error);
+    bool reads_source = cube->model && cube->model->keep == KEEP_METADATA;
+    return catalog_switch_cube(store->catalog, cube->record.id,
+                               reads_source ? SWITCH_ON_IF_BUILT : SWITCH_ON_WITH_SEGMENT, error);
 }
 
 static cube_status disable(cube_store *store, const held_cube *cube, const char *name, cube_error *error)
 {
     (void)name;
-    return catalog_enable_cube(store->catalog, cube->record.id, false, error);
+    return catalog_switch_cube(store->catalog, cube->record.id, SWITCH_OFF, error);
 }
 
 static cube_status drop(cube_store *store, const held_cube *cube, const char *name, cube_error *error)

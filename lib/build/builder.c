@@ -5,6 +5,8 @@
 #include "exec/scans.h"
 #include "query/schema.h"
 
+#include <unistd.h>
+
 /* `place` is among the stored columns. */
 static cube_status read_column(row_reader *reader, size_t place, data_type type, const expr **column)
 {
@@ -96,26 +98,51 @@ static cube_status count_unmatched(segment_builder *builder, workspace *work)
     return CUBE_OK;
 }
 
-cube_status builder_store_rows(segment_builder *builder, const char *path, const lookups *lookups,
-                               const row_input *input, runtime *runtime, cube_error *error)
+cube_status builder_store_rows(segment_builder *builder, const char *path, const char *rows_path,
+                               const lookups *lookups, const row_input *input, runtime *runtime,
+                               cube_error *error)
 {
     *builder = (segment_builder){.arena.budget = runtime->budget, .lookups = lookups};
     workspace work = {&builder->arena, runtime, .error = error};
+    segment_writer *writer = rows_path ? &builder->unkept : &builder->writer;
     ALLOCATE(builder->field_dictionaries, &builder->arena, input->rows.output_count);
-    TRY(segment_writer_open(&builder->writer, path, runtime->budget, error));
-    TRY(store_rows(&work, input, &builder->writer, &builder->rows, builder->field_dictionaries));
-    TRY(segment_writer_map(&builder->writer, error));
+    if (rows_path)
+        TRY(builder_open_without_rows(builder, path, error));
+    TRY(segment_writer_open(writer, rows_path ? rows_path : path, runtime->budget, error));
+    TRY(store_rows(&work, input, writer, &builder->rows, builder->field_dictionaries));
+    TRY(segment_writer_map(writer, error));
+    builder->row_bytes = writer->size;
     return lookups->star->model->role_count > 1 ? count_unmatched(builder, &work) : CUBE_OK;
+}
+
+cube_status builder_open_without_rows(segment_builder *builder, const char *path, cube_error *error)
+{
+    size_t count = builder->lookups->star->tables[0].count;
+    column_entry *columns;
+    const stored_table *table;
+    ALLOCATE(columns, &builder->arena, count);
+    for (size_t i = 0; i < count; i++)
+        columns[i] = (column_entry){(uint32_t)i, .blocks.checksum = kernels()->checksum("", 0)};
+    TRY(segment_writer_open(&builder->writer, path, builder->arena.budget, error));
+    return segment_writer_add_table(&builder->writer,
+                                    &(table_entry){.kind = TABLE_ROWS, .column_count = (uint32_t)count},
+                                    columns, &table);
 }
 
 cube_status builder_end(segment_builder *builder, uint64_t *size, cube_error *error)
 {
-    uint64_t notes[SEGMENT_NOTES] = {[NOTE_UNMATCHED_ROLES] = builder->unmatched_roles};
+    bool keeps_rows = builder->lookups->star->model->keep != KEEP_AGGREGATES;
+    uint64_t notes[SEGMENT_NOTES] = {[NOTE_UNMATCHED_ROLES] = builder->unmatched_roles,
+                                     [NOTE_UNKEPT_ROWS] = keeps_rows ? 0 : builder->rows->entry->rows};
     return segment_writer_finish(&builder->writer, notes, size, error);
 }
 
 void builder_close(segment_builder *builder)
 {
+    if (builder->unkept.file.path)
+        (void)unlink(builder->unkept.file.path);
+    segment_writer_close(&builder->unkept);
     segment_writer_close(&builder->writer);
+    held_cube_release(builder->cells);
     arena_free(&builder->arena);
 }

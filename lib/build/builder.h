@@ -4,7 +4,7 @@
 
 #include "build/rows.h"
 #include "exec/stored_scan.h"
-#include "query/lookups.h"
+#include "query/held_cube.h"
 #include "segment/writer.h"
 
 /* How the cuboids hold a dimension, or a part that is a text. */
@@ -31,7 +31,10 @@ typedef struct segment_builder {
     arena arena;
     const lookups *lookups;
     segment_writer writer;
+    segment_writer unkept; /* where the rows go if the cube keeps none; its file is never committed */
+    held_cube *cells;      /* or else there are no rows, and the cuboids come from those of these segments */
     const stored_table *rows;
+    uint64_t row_bytes;
     const dictionary **field_dictionaries;
     uint64_t unmatched[MAX_LOOKUPS + 1]; /* rows, in each role */
     uint64_t unmatched_roles;
@@ -48,10 +51,16 @@ typedef struct segment_builder {
 
 /* The steps, in order. Each may be run by another thread. */
 
-/* Creates the file and stores the rows: the fact's fields, and then any hidden columns. The path and the
- * lookups are borrowed. */
-cube_status builder_store_rows(segment_builder *builder, const char *path, const lookups *lookups,
-                               const row_input *input, runtime *runtime, cube_error *error);
+/* Creates the file and stores the rows: the fact's fields, and then any hidden columns. They go to
+ * `rows_path` if that is not NULL, only until the builder is closed. The paths and the lookups are borrowed.
+ */
+cube_status builder_store_rows(segment_builder *builder, const char *path, const char *rows_path,
+                               const lookups *lookups, const row_input *input, runtime *runtime,
+                               cube_error *error);
+
+/* In place of that, to merge segments that hold no rows. In cells.c. */
+cube_status builder_take_cells(segment_builder *builder, const char *path, const lookups *lookups,
+                               held_file *const *files, size_t count, runtime *runtime, cube_error *error);
 
 /* Makes the dictionaries. It is left out if there are to be no cuboids. */
 cube_status builder_code_dimensions(segment_builder *builder, runtime *runtime, cube_error *error);
@@ -71,6 +80,14 @@ void builder_close(segment_builder *builder);
 
 /* Those that a cuboid stores: the others follow from them. */
 dimension_set builder_stored_dimensions(const segment_builder *builder, dimension_set dimensions);
+
+/* What the other files of this folder need of cells.c: the dictionaries, and the cells of one table. */
+cube_status cells_code_dimensions(segment_builder *builder, cube_error *error);
+cube_status cells_open(workspace *work, const segment_builder *builder, dimension_set table,
+                       const uint32_t *ids, size_t count, pipeline *cells);
+
+/* Starts the file with a table of rows that has the fact's columns, and no row. */
+cube_status builder_open_without_rows(segment_builder *builder, const char *path, cube_error *error);
 
 /* Reads the stored rows that are not hidden, and joins the lookups. */
 typedef struct row_reader {

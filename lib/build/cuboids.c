@@ -96,6 +96,8 @@ static cube_status open_rows(workspace *work, const cuboid_task *task, cuboid_in
     const segment_builder *builder = task->builder;
     const star *star = builder->lookups->star;
     size_t count = task->key_count + input->call_count;
+    if (builder->cells)
+        return cells_open(work, builder, task->cuboid->dimensions, input->ids, count, &input->rows);
     row_reader reader;
     TRY(row_reader_start(&reader, builder, work));
     for (size_t i = 0; i < task->key_count; i++)

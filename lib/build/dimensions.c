@@ -130,6 +130,20 @@ static cube_status describe_part(segment_builder *builder, workspace *work, size
     return CUBE_OK;
 }
 
+static cube_status code_from_rows(segment_builder *builder, workspace *work)
+{
+    const star *star = builder->lookups->star;
+    for (size_t i = 0; i < star->dimension_count; i++) {
+        const expr *meaning = star->dimensions[i].meaning;
+        coded_value *coded = &builder->dimensions[i].coded;
+        TRY(error_locate(work->error, code_value(builder, work, meaning, coded), "dimension %s",
+                         star->dimensions[i].sql));
+    }
+    for (size_t i = 0; i < star->part_count; i++)
+        TRY(error_locate(work->error, describe_part(builder, work, i), "measure %s", star->parts[i].sql));
+    return CUBE_OK;
+}
+
 cube_status builder_code_dimensions(segment_builder *builder, runtime *runtime, cube_error *error)
 {
     const star *star = builder->lookups->star;
@@ -137,14 +151,7 @@ cube_status builder_code_dimensions(segment_builder *builder, runtime *runtime, 
     ALLOCATE_ZEROED(builder->dimensions, &builder->arena, star->dimension_count);
     ALLOCATE_ZEROED(builder->part_codings, &builder->arena, star->part_count);
     ALLOCATE(builder->stores_part, &builder->arena, star->part_count);
-    for (size_t i = 0; i < star->dimension_count; i++) {
-        const expr *meaning = star->dimensions[i].meaning;
-        coded_value *coded = &builder->dimensions[i].coded;
-        TRY(error_locate(error, code_value(builder, &work, meaning, coded), "dimension %s",
-                         star->dimensions[i].sql));
-    }
-    for (size_t i = 0; i < star->part_count; i++)
-        TRY(error_locate(error, describe_part(builder, &work, i), "measure %s", star->parts[i].sql));
+    TRY(builder->cells ? cells_code_dimensions(builder, error) : code_from_rows(builder, &work));
     TRY(find_derivations(builder));
     order_dimensions(builder);
     return CUBE_OK;

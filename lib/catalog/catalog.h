@@ -82,7 +82,13 @@ typedef enum creation_rule {
 cube_status catalog_create_cube(catalog *catalog, const char *name, const char *model, creation_rule rule,
                                 cube_error *error);
 
-cube_status catalog_enable_cube(catalog *catalog, int64_t cube, bool enabled, cube_error *error);
+typedef enum cube_switch {
+    SWITCH_OFF,
+    SWITCH_ON_WITH_SEGMENT,
+    SWITCH_ON_IF_BUILT
+} cube_switch;
+
+cube_status catalog_switch_cube(catalog *catalog, int64_t cube, cube_switch to, cube_error *error);
 cube_status catalog_drop_cube(catalog *catalog, int64_t cube, cube_error *error);
 
 /* Oldest first. A job whose process died shows as failed. */

@@ -10,7 +10,7 @@ typedef struct cube_change {
     int lock;
     const char *model;
     creation_rule rule;
-    bool enables;
+    cube_switch to;
 } cube_change;
 
 static cube_status change_cube(catalog *catalog, unsigned flags, transaction_body body, cube_change change,
@@ -67,25 +67,26 @@ cube_status catalog_create_cube(catalog *catalog, const char *name, const char *
                        (cube_change){.found.name = name, .model = model, .rule = rule}, error);
 }
 
-static cube_status enable_cube(database *database, void *context, cube_error *error)
+static cube_status switch_cube(database *database, void *context, cube_error *error)
 {
     cube_change *change = context;
     TRY(catalog_select_cubes(database, &change->found, error));
     const catalog_cube *cube = change->found.cubes;
-    if (change->enables ? !cube->is_disabled && cube->schema : cube->is_disabled)
+    bool enables = change->to != SWITCH_OFF;
+    bool has_segment = cube->file_count && !cube->files[cube->file_count - 1].table;
+    if (enables ? !cube->is_disabled && cube->schema : cube->is_disabled)
         return CUBE_OK;
-    if (change->enables && (cube->file_count == 0 || cube->files[cube->file_count - 1].table))
+    if (enables && !(change->to == SWITCH_ON_IF_BUILT ? cube->schema != NULL : has_segment))
         return FAIL(error, CUBE_ERROR_STORE,
                     "the cube \"%s\" has no segment, so it cannot be enabled; load it first", cube->name);
     TRY(DATABASE_CHANGE(database, error, "UPDATE cubes SET disabled = ? WHERE id = ?",
-                        database_integer(!change->enables), database_integer(cube->id)));
+                        database_integer(!enables), database_integer(cube->id)));
     return catalog_seal_cube(change->found.catalog, database, cube->id, error);
 }
 
-cube_status catalog_enable_cube(catalog *catalog, int64_t cube, bool enabled, cube_error *error)
+cube_status catalog_switch_cube(catalog *catalog, int64_t cube, cube_switch to, cube_error *error)
 {
-    return change_cube(catalog, WRITE_DURABLY, enable_cube,
-                       (cube_change){.found.id = cube, .enables = enabled}, error);
+    return change_cube(catalog, WRITE_DURABLY, switch_cube, (cube_change){.found.id = cube, .to = to}, error);
 }
 
 static cube_status drop_cube(database *database, void *context, cube_error *error)

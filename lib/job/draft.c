@@ -160,6 +160,17 @@ cube_status draft_open_segment(draft *draft, const catalog_file *record, bool is
     return add_segment(draft, (draft_segment){*record, file, .is_new = true, .is_synced = is_synced}, list);
 }
 
+cube_status draft_require_rows(const draft *draft, const char *purpose, cube_error *error)
+{
+    const cube_model *model = draft->model;
+    if (model->keep < KEEP_AGGREGATES)
+        return CUBE_OK;
+    return FAIL(error, CUBE_ERROR_MODEL,
+                "the cube \"%s\" has \"keep\": \"%s\", so it lacks the rows that are needed %s; build it "
+                "again, or use a cube that keeps \"both\"",
+                model->name, model_keep_names[model->keep], purpose);
+}
+
 cube_status draft_dead_flags(draft *draft, draft_segment *segment, const uint8_t **flags)
 {
     if (segment->record.dead_count && !segment->dead_flags)

@@ -78,6 +78,16 @@ cube_status draft_join_lookups(draft *draft, cube_error *error);
 cube_status draft_open_segment(draft *draft, const catalog_file *record, bool is_synced, segment_list *list,
                                cube_error *error);
 
+/* Fails, in a cube that keeps no rows, and says what needs them. */
+cube_status draft_require_rows(const draft *draft, const char *purpose, cube_error *error);
+
+/* Whether small loads are cut at the periods too, and small segments merge only within their range.
+ * Thresholds go by the ranges, and without rows only whole segments can be refreshed or can expire. */
+static inline bool draft_keeps_ranges(const draft *draft)
+{
+    return draft->model->merge.threshold_count || draft->model->keep == KEEP_AGGREGATES;
+}
+
 static inline uint64_t live_rows(const draft_segment *segment)
 {
     return segment->is_gone ? 0 : segment->record.rows - segment->record.dead_count;

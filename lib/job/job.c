@@ -25,6 +25,11 @@ static bool has_old_segments(const cube_job *job)
     return job->draft.segments.count && is_new_batch(job);
 }
 
+static bool stores_facts(const cube_job *job)
+{
+    return job->draft.model->keep != KEEP_METADATA;
+}
+
 static bool has_rewrites(const cube_job *job)
 {
     return job->rewrite_count;
@@ -44,7 +49,7 @@ static const stage store_lookups = {"reading the lookups", stage_store_lookups, 
 static const stage find_outdated = {"checking the segments", stage_find_outdated, has_old_segments};
 static const stage rebuild = {"rebuilding segments", stage_rebuild, has_rewrites};
 static const stage start_facts = {"reading the facts", .run = stage_start_facts};
-static const stage read_facts = {"reading the facts", .run = stage_read_facts};
+static const stage read_facts = {"reading the facts", stage_read_facts, stores_facts};
 static const stage adjust = {"adjusting", .run = stage_adjust};
 static const stage clear_range = {"clearing the range", .run = stage_clear_range};
 static const stage expire = {"dropping old periods", stage_expire, has_retention};
@@ -92,7 +97,16 @@ cube_status job_attach(cube_job *job, snapshot *snapshot, int64_t cube, cube_err
     if (!before)
         return FAIL(error, CUBE_ERROR_STORE, "the cube is no longer in the store");
     job->draft.model = before->model;
-    return before->model ? CUBE_OK : held_cube_check_files(before, error);
+    if (!before->model)
+        return held_cube_check_files(before, error);
+    job_kind kind = job->request.kind;
+    if (!stores_facts(job) && kind != JOB_RELOAD &&
+        (kind != JOB_BUILD || table_was_handed(&job->inputs.origins, before->model->tables[0].name)))
+        return FAIL(error, CUBE_ERROR_MODEL,
+                    "the cube \"%s\" has \"keep\": \"metadata\", so its facts stay in their source; change "
+                    "them there, and use build or reload for the lookups",
+                    before->model->name);
+    return CUBE_OK;
 }
 
 static cube_status write_steps(cube_job *job, arena *arena, const char **json)

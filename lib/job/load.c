@@ -1,6 +1,7 @@
 /* Reading the fact piece by piece, and queueing the segments of each. */
 #include "job/checkpoint.h"
 #include "job/stages.h"
+#include "query/measures.h"
 
 #include <inttypes.h>
 
@@ -98,8 +99,7 @@ static cube_status queue_piece(cube_job *job, workspace *work, piece piece)
     TRY(selection_apply(work, &job->draft, &job->load.selection, &piece));
     pipeline rows;
     TRY(open_facts(job, work, &piece, &rows));
-    bool by_periods = !is_loose || !piece.is_last || piece.scan->rows >= CUT_FROM_ROWS ||
-                      job->draft.model->merge.threshold_count;
+    bool by_periods = !is_loose || !piece.is_last || piece.scan->rows >= CUT_FROM_ROWS;
     TRY(queue_add_facts(
         &job->queue, work, &rows, by_periods,
         (segment_task){.file.is_loose = is_loose, .is_loaded = true, .may_lack_cuboids = is_loose}));
@@ -196,6 +196,8 @@ cube_status stage_start_facts(cube_job *job, workspace *work, bool *again)
     draft *draft = &job->draft;
     const job_request *request = &job->request;
     const table_input *feeds = job->inputs.tables;
+    if (draft->model->keep == KEEP_METADATA)
+        return schema_add_measures(&(workspace){&draft->arena, .error = work->error}, &draft->own_star);
     job->load.selection.skips_unchanged = request->kind == JOB_UPDATE;
     TRY(partition_range_parse(&draft->now.rules.partitioning, request->start, request->end, &job->load.range,
                               work->error));

@@ -265,11 +265,15 @@ static cube_status add_new_match(fact_reader *reader, size_t role, const expr *o
 cube_status lookup_change_outdates(workspace *work, draft *draft, const role_change *changes,
                                    const draft_segment *segment, bool *is_outdated)
 {
-    *is_outdated =
-        draft->own_star.model || segment->file->rows->entry->column_count < draft->now.rules.id_count;
-    if (*is_outdated || draft->now.lookups == draft->old.lookups)
-        return CUBE_OK;
     uint64_t unmatched_roles = segment->file->segment.trailer->notes[NOTE_UNMATCHED_ROLES];
+    bool lacks_columns = draft->model->keep < KEEP_AGGREGATES &&
+                         segment->file->rows->entry->column_count < draft->now.rules.id_count;
+    *is_outdated = draft->own_star.model || lacks_columns;
+    if (*is_outdated)
+        return draft_require_rows(
+            draft, "when a column that was all NULL gets a type, which \"columns\" can declare", work->error);
+    if (draft->now.lookups == draft->old.lookups)
+        return CUBE_OK;
     draft_segment *whole = &(draft_segment){.file = segment->file};
     fact_reader reader;
     const expr *any = NULL;
@@ -280,6 +284,9 @@ cube_status lookup_change_outdates(workspace *work, draft *draft, const role_cha
         const expr *is_changed;
         if (!may_match && !changes[role].outdated)
             continue;
+        TRY(draft_require_rows(draft,
+                               "to follow a lookup row that has changed, or that facts may have waited for",
+                               work->error));
         TRY(lower_row(&reader.stored.lowering, role, &row));
         if (may_match)
             TRY(add_new_match(&reader, role, row, &any));

@@ -93,8 +93,12 @@ static cube_status join(merge_plan *plan, rewrite **run, rewrite *group)
 
 cube_status merge_plan_range(merge_plan *plan, partition_range range)
 {
+    const cube_model *model = plan->draft->model;
+    bool keeps_periods =
+        model->keep == KEEP_AGGREGATES && model->retention.count; /* so that each can expire */
     rewrite *run = NULL;
     EACH_GROUP (group, plan) {
+        run = run && keeps_periods && compare_ranges(&run->record, &group->record) != 0 ? NULL : run;
         if (partition_range_overlap(&plan->draft->now.rules.partitioning, range, &group->record) !=
             OVERLAP_ALL)
             continue;
@@ -216,10 +220,10 @@ static cube_status merge_by_size(merge_plan *plan, rewrite *const *groups, size_
     return CUBE_OK;
 }
 
-/* Under thresholds, only late segments and those of one range are merged with each other. */
+/* Where ranges are kept, only late segments and those of one range are merged with each other. */
 cube_status merge_plan_small(merge_plan *plan, bool any_origin)
 {
-    bool keeps_ranges = plan->draft->model->merge.threshold_count > 0;
+    bool keeps_ranges = draft_keeps_ranges(plan->draft);
     size_t count = 0;
     EACH_GROUP (group, plan)
         count++;

@@ -17,7 +17,7 @@ enum {
 
 static size_t task_rows(const segment_task *task)
 {
-    return task->input.rows.scan->rows;
+    return task->cells ? task->file.rows : task->input.rows.scan->rows;
 }
 
 static bool is_small(const segment_task *task)
@@ -32,7 +32,8 @@ static bool needs_dimensions(const segment_queue *queue)
 
 cube_status queue_add(segment_queue *queue, workspace *work, const pipeline *rows, segment_task task)
 {
-    TRY(facts_to_store(work, &queue->draft->now.rules, rows, &task.input));
+    if (rows)
+        TRY(facts_to_store(work, &queue->draft->now.rules, rows, &task.input));
     if (task_rows(&task) || needs_dimensions(queue))
         APPEND(queue->tasks, queue->count, &queue->arena, task);
     return CUBE_OK;
@@ -44,6 +45,7 @@ cube_status queue_add_facts(segment_queue *queue, workspace *work, const pipelin
     const draft *draft = queue->draft;
     partition_slice *slices;
     size_t count;
+    by_periods |= draft_keeps_ranges(draft);
     TRY(partitioning_cut(work, &draft->now.rules.partitioning, rows, by_periods, &slices, &count));
     size_t total = count;
     for (size_t i = 0; i < draft->segments.count; i++)
@@ -95,18 +97,25 @@ static cube_status plan_cuboids(const segment_step *step, const segment_task *ta
     const draft *draft = step->queue->draft;
     const cube_model *model = draft->model;
     segment_builder *builder = task->builder;
-    if (!model->keeps_cuboids || (!model->picks_cuboids && draft->cuboid_count == 0) ||
-        (task->may_lack_cuboids && task->file.rows < CUBOIDS_FROM_ROWS))
+    bool needs_cuboids = model->keep == KEEP_AGGREGATES;
+    bool has_none = model->keep == KEEP_ROWS || (!model->picks_cuboids && draft->cuboid_count == 0);
+    if (!needs_cuboids && (has_none || (task->may_lack_cuboids && task->file.rows < CUBOIDS_FROM_ROWS)))
         return CUBE_OK;
     TRY(builder_code_dimensions(builder, step->runtime, error));
     dimension_set *cuboids = NULL;
     size_t count = 0;
     uint64_t budget = model->has_budget ? (uint64_t)MIN(step->bytes_per_row * (double)task_rows(task), 0x1p63)
-                                        : builder->writer.size / 2;
+                                        : builder->row_bytes / 2;
     if (model->picks_cuboids)
         TRY(advisor_pick_cuboids(builder, budget, &builder->arena, &cuboids, &count));
     for (size_t i = 0; i < draft->cuboid_count; i++)
         APPEND(cuboids, count, &builder->arena, draft->cuboids[i]);
+    /* With no rows, what a cube can answer must not depend on what was picked. */
+    dimension_set all = 0;
+    for (size_t i = 0; model->picks_cuboids && i < draft->now.rules.star->named_count; i++)
+        all |= dimension_bit(i);
+    if (needs_cuboids && (all || count == 0))
+        APPEND(cuboids, count, &builder->arena, all);
     TRY(builder_plan(builder, cuboids, count));
     return builder_store_codings(builder, error);
 }
@@ -125,14 +134,27 @@ static bool syncs_at_once(const segment_task *task)
     return task->file.rows && (!task->file.is_loose || task->identity);
 }
 
+static cube_status start_builder(const draft *draft, segment_task *task, runtime *runtime, cube_error *error)
+{
+    const char *path = task->file.path = catalog_writer_new_path(draft->writer);
+    TRY_MEMORY(path && (task->builder = memory_acquire(runtime->budget, sizeof *task->builder, true)));
+    if (task->cells)
+        return builder_take_cells(task->builder, path, draft->now.lookups, task->cells, task->cell_count,
+                                  runtime, error);
+    const char *rows_path = NULL;
+    if (draft->model->keep == KEEP_AGGREGATES) {
+        TRY_MEMORY(rows_path = catalog_writer_new_path(draft->writer));
+        task->input.keys.count = 0;
+    }
+    return builder_store_rows(task->builder, path, rows_path, draft->now.lookups, &task->input, runtime,
+                              error);
+}
+
 static cube_status advance(const segment_step *step, segment_task *task, cube_error *error)
 {
     const draft *draft = step->queue->draft;
     if (task->phase == STORING_ROWS) {
-        TRY_MEMORY(task->file.path = catalog_writer_new_path(draft->writer));
-        TRY_MEMORY(task->builder = memory_acquire(step->runtime->budget, sizeof *task->builder, true));
-        TRY(builder_store_rows(task->builder, task->file.path, draft->now.lookups, &task->input,
-                               step->runtime, error));
+        TRY(start_builder(draft, task, step->runtime, error));
         task->file.rows = task->builder->rows->entry->rows;
         memcpy(task->unmatched, task->builder->unmatched, sizeof task->unmatched);
     } else if (task->phase == CODING_DIMENSIONS && task->file.rows) {

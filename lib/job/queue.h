@@ -15,6 +15,8 @@ typedef enum segment_phase {
 
 typedef struct segment_task {
     row_input input;
+    held_file **cells; /* in place of that, segments to merge that hold no rows */
+    size_t cell_count;
     catalog_file file; /* its range and looseness from the start, and the rest once it is written */
     bool is_loaded;    /* its rows are new to the cube */
     bool may_lack_cuboids;
@@ -48,6 +50,7 @@ typedef struct segment_queue {
 cube_status queue_add_facts(segment_queue *queue, workspace *work, const pipeline *rows, bool by_periods,
                             segment_task model);
 
+/* `rows` is NULL for a task that has cells. */
 cube_status queue_add(segment_queue *queue, workspace *work, const pipeline *rows, segment_task task);
 
 /* Whether its tasks are few and small, so that none is worth keeping for a resumption. */

@@ -36,6 +36,8 @@ static cube_status remove_range(draft *draft, workspace *work, partition_range r
     }
     if (overlap != OVERLAP_PART)
         return CUBE_OK;
+    TRY(draft_require_rows(draft, "to refresh a part of a segment, rather than the whole of its range",
+                           work->error));
     fact_reader reader;
     const expr *value;
     expr_list conditions = {0};
@@ -118,6 +120,7 @@ static cube_status delete_in_segment(cube_job *job, workspace *work, draft_segme
 cube_status stage_delete(cube_job *job, workspace *work, bool *again)
 {
     job_summary *summary = &job->draft.summary;
+    TRY(draft_require_rows(&job->draft, "to delete", work->error));
     if (!job->condition)
         TRY(bind_condition(job, work));
     TRY(visit_segments(job, work, delete_in_segment, &summary->counts[ROWS_DELETED], again));

@@ -45,15 +45,21 @@ static cube_status queue_rewrite(cube_job *job, workspace *work, const draft_sta
                                  const rewrite *rewrite)
 {
     draft *draft = &job->draft;
-    fact_reader reader;
-    const expr **outputs;
-    pipeline rows;
-    TRY(fact_reader_scan(&reader, work, draft, written, rewrite->members));
-    TRY(fact_reader_stored_columns(&reader, &outputs));
-    TRY(fact_reader_open(&reader, NULL, outputs, draft->now.rules.id_count, &rows));
     segment_task task = {.file = rewrite->record,
                          .may_lack_cuboids = rewrite->members.count == 1 && rewrite->record.is_loose};
-    TRY(queue_add(&job->queue, work, &rows, task));
+    if (draft->model->keep == KEEP_AGGREGATES) {
+        for (size_t i = 0; i < rewrite->members.count; i++)
+            APPEND(task.cells, task.cell_count, work->arena, rewrite->members.items[i]->file);
+        TRY(queue_add(&job->queue, work, NULL, task));
+    } else {
+        fact_reader reader;
+        const expr **outputs;
+        pipeline rows;
+        TRY(fact_reader_scan(&reader, work, draft, written, rewrite->members));
+        TRY(fact_reader_stored_columns(&reader, &outputs));
+        TRY(fact_reader_open(&reader, NULL, outputs, draft->now.rules.id_count, &rows));
+        TRY(queue_add(&job->queue, work, &rows, task));
+    }
     for (size_t i = 0; i < rewrite->members.count; i++)
         draft_drop_segment(draft, rewrite->members.items[i]);
     return CUBE_OK;

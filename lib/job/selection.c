@@ -176,7 +176,7 @@ static cube_status find_stored(candidates *all, segment_list segments, key_match
     return watermark_words(all->work, all->draft, &values, matches->reader.picked.rows, 0, marks);
 }
 
-static cube_status compare_with_earlier_pieces(candidates *all, segment_list seen)
+static cube_status compare_with_earlier_pieces(candidates *all, segment_list seen, bool *replaces)
 {
     key_matches matches;
     const int64_t *marks;
@@ -187,9 +187,13 @@ static cube_status compare_with_earlier_pieces(candidates *all, segment_list see
     for (size_t i = 0; marks && i < matches.reader.picked.rows; i++)
         if (sought[i] && marks[i] > mark_of(all, sought[i] - 1))
             stays[sought[i] - 1] = false;
-    for (size_t i = 0; i < matches.reader.picked.rows; i++)
-        if (sought[i] && stays[sought[i] - 1] && (!marks || marks[i] == mark_of(all, sought[i] - 1)))
+    for (size_t i = 0; i < matches.reader.picked.rows; i++) {
+        if (!sought[i] || !stays[sought[i] - 1])
+            continue;
+        if (!marks || marks[i] == mark_of(all, sought[i] - 1))
             return refuse_repeat(all, sought[i] - 1);
+        *replaces = true;
+    }
     return keep_flagged(all, stays);
 }
 
@@ -240,12 +244,19 @@ static cube_status replace_stored(candidates *all, bool skips_unchanged)
 
 static cube_status apply_key(candidates *all, selection *selection)
 {
+    const segment_list *stored = &all->draft->segments;
+    bool may_replace = false;
+    for (size_t i = 0; i < stored->count; i++)
+        may_replace |= !stored->items[i]->is_loaded && !stored->items[i]->is_gone;
     TRY(keep_latest(all));
     if (selection->seen.count)
-        TRY(compare_with_earlier_pieces(all, selection->seen));
+        TRY(compare_with_earlier_pieces(all, selection->seen, &may_replace));
     if (!all->piece->is_last && all->count)
         TRY(remember_keys(all, &selection->seen));
-    return all->draft->segments.count ? replace_stored(all, selection->skips_unchanged) : CUBE_OK;
+    if (!may_replace || all->count == 0)
+        return CUBE_OK;
+    TRY(draft_require_rows(all->draft, "to replace rows by their \"key\"", all->work->error));
+    return replace_stored(all, selection->skips_unchanged);
 }
 
 cube_status selection_apply(workspace *work, draft *draft, selection *selection, piece *piece)

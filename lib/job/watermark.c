@@ -92,6 +92,7 @@ static cube_status list_digests_from(workspace *work, draft *draft, int64_t mark
 static cube_status list_stored(workspace *work, draft *draft, int64_t mark, draft_segment *segment,
                                digest_list *list)
 {
+    TRY(draft_require_rows(draft, "to tell which rows at the watermark were loaded before", work->error));
     fact_reader reader;
     expr_list conditions = {0};
     picked_rows found;

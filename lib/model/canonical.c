@@ -187,7 +187,7 @@ static void put_model(json_writer *writer, json_t *root)
     put_name_lists(writer, root, "cuboids", model->cuboids, model->cuboid_count);
     if (model->has_budget)
         put(writer, root, "budget", json_integer((json_int_t)model->budget));
-    put_text(writer, root, "keep", model->keeps_cuboids ? NULL : "rows");
+    put_text(writer, root, "keep", model->keep == KEEP_BOTH ? NULL : model_keep_names[model->keep]);
     if (model->merge.threshold_count || model->merge.volatile_length.count)
         put_merge(writer, root, &model->merge);
     put_length(writer, root, "retention", model->retention);

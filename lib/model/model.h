@@ -106,6 +106,16 @@ typedef struct model_group {
     size_t max_dimensions; /* SIZE_MAX if not given */
 } model_group;
 
+typedef enum model_keep {
+    KEEP_BOTH,
+    KEEP_ROWS,
+    KEEP_AGGREGATES,
+    KEEP_METADATA
+} model_keep;
+
+/* In that order, and then NULL. */
+extern const char *const model_keep_names[];
+
 struct cube_model {
     arena arena;
     const char *name;
@@ -136,7 +146,7 @@ struct cube_model {
     size_t cuboid_count;
     bool has_budget;
     uint64_t budget;
-    bool keeps_cuboids; /* false under "keep": "rows" */
+    model_keep keep;
 };
 
 /* The same model under another name. */

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 
+const char *const model_keep_names[] = {"both", "rows", "aggregates", "metadata", NULL};
 const char *const partition_period_names[] = {"day", "week", "month", "year", NULL};
 
 static cube_status read_formula(const model_reader *reader, const model_entry *entry, model_formula *formula)
@@ -221,20 +222,43 @@ static cube_status read_groups(const model_reader *reader, model_entry list)
     return CUBE_OK;
 }
 
+/* What cannot work without the rows. The others of its kind are refused by the job that needs them. */
+static const char *field_that_needs_rows(const cube_model *model)
+{
+    bool drops_parts =
+        model->retention.count && (model->merge.threshold_count || model->partition.by == PERIOD_NONE);
+    if (model->keep == KEEP_AGGREGATES)
+        return model->adjustable.count ? "\"adjustable\""
+               : drops_parts           ? "\"retention\" with \"merge\", or without the partition's \"by\","
+                                       : NULL;
+    if (model->keep != KEEP_METADATA)
+        return NULL;
+    for (size_t role = 1; role < model->role_count; role++)
+        if (model->roles[role].as_loaded)
+            return "a \"history\" of \"as_loaded\"";
+    return model->key.count               ? "\"key\""
+           : model->watermark.text        ? "\"watermark\""
+           : model->partition.start       ? "the partition's \"start\""
+           : model->retention.count       ? "\"retention\""
+           : model->merge.threshold_count ? "\"merge\""
+                                          : NULL;
+}
+
 static cube_status read_storage(const model_reader *reader, const model_entry *root)
 {
-    enum {
-        KEEP_BOTH,
-        KEEP_ROWS
-    };
-    static const char *const modes[] = {"both", "rows", "aggregates", "metadata", NULL};
     model_entry keep = entry_field(root, "keep");
     size_t mode;
-    TRY(entry_read_choice(&keep, modes, &mode, reader->error));
-    if (mode > KEEP_ROWS)
-        return FAIL_IN(&keep, reader->error, "\"%s\" is not supported yet; use \"both\" or \"rows\"",
-                       modes[mode]);
-    reader->model->keeps_cuboids = mode == KEEP_BOTH;
+    TRY(entry_read_choice(&keep, model_keep_names, &mode, reader->error));
+    reader->model->keep = (model_keep)mode;
+    const char *field = field_that_needs_rows(reader->model);
+    if (field)
+        return FAIL_IN(&keep, reader->error,
+                       "\"%s\" stores no rows, and %s needs them; remove that, or keep \"both\"",
+                       model_keep_names[mode], field);
+    if (mode == KEEP_METADATA && !reader->model->tables[0].source)
+        return FAIL_IN(&keep, reader->error,
+                       "under \"metadata\" queries read the fact's \"source\", so give it one");
+
     model_entry budget = entry_field(root, "budget");
     int64_t bytes = 0;
     if (budget.json)
@@ -263,8 +287,8 @@ static cube_status read_model(const model_reader *reader, const model_entry *roo
     TRY(read_groups(reader, entry_field(root, "aggregation_groups")));
     TRY(read_name_lists(reader, entry_field(root, "cuboids"), MAX_MODEL_ENTRIES, &model->cuboids,
                         &model->cuboid_count));
-    TRY(read_storage(reader, root));
     TRY(model_read_lengths(reader, root));
+    TRY(read_storage(reader, root));
     TRY(model_check_rules(model, reader->error));
     return model_write_json(model, reader->error);
 }

@@ -64,12 +64,10 @@ static cube_status copy_record(held_cube *cube, const catalog_cube *record)
     return CUBE_OK;
 }
 
-static cube_status open_file(const catalog_file *record, table_fields fields, held_file **file,
-                             cube_error *error)
+static cube_status check_fields(const held_file *file, table_fields fields, cube_error *error)
 {
     const stored_column *last;
-    TRY(held_file_open(record, file, error));
-    return held_file_column(*file, (uint32_t)fields.count - 1, &last, error);
+    return held_file_column(file, (uint32_t)fields.count - 1, &last, error);
 }
 
 static cube_status bind_star(held_cube *cube, cube_error *error)
@@ -90,7 +88,8 @@ static cube_status bind_star(held_cube *cube, cube_error *error)
         if (!file)
             return FAIL(error, CUBE_ERROR_STORE, "the catalog lists no file for the table \"%s\"",
                         model->tables[table].name);
-        TRY(open_file(file, shared->star.tables[table], &shared->files[table], error));
+        TRY(held_file_open(file, &shared->files[table], error));
+        TRY(check_fields(shared->files[table], shared->star.tables[table], error));
         shared->tables[table] = shared->files[table]->segment;
     }
     return lookups_start(&shared->lookups, &shared->star, shared->tables, &shared->cache, &shared->arena);
@@ -121,21 +120,44 @@ static const held_segment *find_earlier(const held_cube *previous, const catalog
     return NULL;
 }
 
-static cube_status hold_segment(catalog *catalog, held_cube *cube, const held_segment *earlier,
-                                held_segment *held, cube_error *error)
+static cube_status use_star(held_cube *cube, const lookups *lookups, size_t most_segments)
 {
-    const catalog_file *record = held->record;
-    if (earlier)
-        held->file = held_file_share(earlier->file);
-    else
-        TRY(open_file(record, cube->star.tables[0], &held->file, error));
-    const held_file *file = held->file;
-    held->rows = file->rows;
-    held->unmatched_roles = file->segment.trailer->notes[NOTE_UNMATCHED_ROLES];
-    held->cuboids = file->cuboids;
-    held->cuboid_count = file->cuboid_count;
-    ALLOCATE_ZEROED(held->derivations, &cube->arena, file->segment.trailer->list_count);
+    cube->lookups = *lookups;
+    cube->star = *lookups->star;
+    cube->model = cube->star.model;
+    size_t field_count = cube->star.tables[0].count;
+    ALLOCATE_ZEROED(cube->dictionaries[LIST_OF_FIELD], &cube->arena, field_count);
+    ALLOCATE_ZEROED(cube->dictionaries[LIST_OF_DIMENSION], &cube->arena, cube->star.dimension_count);
+    ALLOCATE_ZEROED(cube->dictionaries[LIST_OF_PART], &cube->arena, cube->star.part_count);
+    ALLOCATE_ZEROED(cube->dead_columns, &cube->arena, field_count + cube->model->role_count);
+    ALLOCATE(cube->held, &cube->arena, most_segments);
+    ALLOCATE(cube->segments, &cube->arena, most_segments);
+    return CUBE_OK;
+}
 
+/* Takes the reference to the file. */
+static cube_status add_file(held_cube *cube, const catalog_file *record, held_file *file)
+{
+    const segment_trailer *trailer = file->segment.trailer;
+    held_segment *held = &cube->held[cube->segment_count];
+    cube->segments[cube->segment_count++] = file->segment;
+    *held = (held_segment){record,        file,
+                           file->rows,    trailer->notes[NOTE_UNMATCHED_ROLES],
+                           file->cuboids, .cuboid_count = file->cuboid_count};
+    ALLOCATE_ZEROED(held->derivations, &cube->arena, trailer->list_count);
+    return CUBE_OK;
+}
+
+static cube_status hold_segment(catalog *catalog, held_cube *cube, const held_segment *earlier,
+                                const catalog_file *record, cube_error *error)
+{
+    held_file *file = earlier ? held_file_share(earlier->file) : NULL;
+    if (!file)
+        TRY(held_file_open(record, &file, error));
+    TRY(add_file(cube, record, file));
+    TRY(check_fields(file, cube->star.tables[0], error));
+
+    held_segment *held = &cube->held[cube->segment_count - 1];
     size_t known = earlier ? MIN(earlier->record->dead_count, record->dead_count) : 0;
     ALLOCATE(held->dead_rows, &cube->arena, record->dead_count);
     if (known)
@@ -154,24 +176,29 @@ static cube_status load_cube(catalog *catalog, held_cube *cube, const held_cube 
     } else {
         TRY(bind_star(cube, error));
     }
-    cube->model = cube->shared->model;
-    cube->star = cube->shared->star;
-    cube->lookups = cube->shared->lookups;
-    size_t field_count = cube->star.tables[0].count;
-    ALLOCATE_ZEROED(cube->dictionaries[LIST_OF_FIELD], &cube->arena, field_count);
-    ALLOCATE_ZEROED(cube->dictionaries[LIST_OF_DIMENSION], &cube->arena, cube->star.dimension_count);
-    ALLOCATE_ZEROED(cube->dictionaries[LIST_OF_PART], &cube->arena, cube->star.part_count);
-    ALLOCATE_ZEROED(cube->dead_columns, &cube->arena, field_count + cube->model->role_count);
-    ALLOCATE_ZEROED(cube->held, &cube->arena, record->file_count);
-    ALLOCATE(cube->segments, &cube->arena, record->file_count);
-    for (size_t i = 0, next = 0; i < record->file_count; i++) {
-        if (record->files[i].table)
-            continue;
-        held_segment *held = &cube->held[cube->segment_count++];
-        held->record = &record->files[i];
-        TRY(hold_segment(catalog, cube, find_earlier(previous, held->record, &next), held, error));
-        cube->segments[cube->segment_count - 1] = held->file->segment;
-    }
+    TRY(use_star(cube, &cube->shared->lookups, record->file_count));
+    size_t next = 0;
+    for (const catalog_file *file = record->files; file < record->files + record->file_count; file++)
+        if (!file->table)
+            TRY(hold_segment(catalog, cube, find_earlier(previous, file, &next), file, error));
+    return CUBE_OK;
+}
+
+static cube_status create_cube(held_cube **held)
+{
+    TRY_MEMORY(*held = malloc(sizeof **held));
+    **held = (held_cube){.references = 1, .cache.lock = PTHREAD_MUTEX_INITIALIZER};
+    return CUBE_OK;
+}
+
+cube_status held_cube_of_files(const lookups *lookups, held_file *const *files, size_t count,
+                               held_cube **held)
+{
+    static const catalog_file none_dead;
+    TRY(create_cube(held));
+    TRY(use_star(*held, lookups, count));
+    for (size_t i = 0; i < count; i++)
+        TRY(add_file(*held, &none_dead, held_file_share(files[i])));
     return CUBE_OK;
 }
 
@@ -186,9 +213,8 @@ cube_status held_cube_take(catalog *catalog, const catalog_cube *record, held_cu
         *held = previous;
         return CUBE_OK;
     }
-    held_cube *cube = *held = malloc(sizeof *cube);
-    TRY_MEMORY(cube);
-    *cube = (held_cube){.references = 1, .cache.lock = PTHREAD_MUTEX_INITIALIZER};
+    TRY(create_cube(held));
+    held_cube *cube = *held;
     TRY(copy_record(cube, record));
     cube->failure.status = load_cube(catalog, cube, previous, &cube->failure);
     return cube->failure.status == CUBE_ERROR_MEMORY ? CUBE_ERROR_MEMORY : CUBE_OK;
@@ -207,6 +233,27 @@ cube_status held_cube_check(const held_cube *cube, cube_error *error)
         return FAIL(error, CUBE_ERROR_QUERY, "the cube \"%s\" is disabled; enable it first",
                     cube->record.name);
     return held_cube_check_files(cube, error);
+}
+
+typedef struct wanted_list {
+    const held_cube *cube;
+    uint32_t kind;
+    size_t number;
+    data_type type;
+} wanted_list;
+
+static cube_status share_dictionary(workspace *work, const void *context, const void **made)
+{
+    const wanted_list *wanted = context;
+    return dictionary_share(work, wanted->cube->segments, wanted->cube->segment_count, wanted->kind,
+                            wanted->number, wanted->type, (const shared_dictionary **)made);
+}
+
+cube_status held_cube_dictionary(held_cube *cube, uint32_t kind, size_t number, data_type type,
+                                 const shared_dictionary **shared, cube_error *error)
+{
+    return cache_get(&cube->cache, &cube->dictionaries[kind][number], share_dictionary,
+                     &(wanted_list){cube, kind, number, type}, (const void **)shared, error);
 }
 
 /* Both start with their dimensions. */

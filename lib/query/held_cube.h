@@ -3,6 +3,7 @@
 #ifndef QUERY_HELD_CUBE_H
 #define QUERY_HELD_CUBE_H
 
+#include "query/dictionaries.h"
 #include "query/held_file.h"
 #include "query/lookups.h"
 #include "query/schema.h"
@@ -61,6 +62,11 @@ typedef struct held_cube {
  * NULL. Release it after a failure too. */
 cube_status held_cube_take(catalog *catalog, const catalog_cube *record, held_cube *previous,
                            held_cube **held);
+
+/* A cube of some files that have no dead rows, which borrows the lookups. Release it after a failure too. */
+cube_status held_cube_of_files(const lookups *lookups, held_file *const *files, size_t count,
+                               held_cube **held);
+
 void held_cube_release(held_cube *cube);
 
 /* Fails if the cube was never built, or its files could not be opened. */
@@ -68,6 +74,10 @@ cube_status held_cube_check_files(const held_cube *cube, cube_error *error);
 
 /* Fails also if it is disabled. */
 cube_status held_cube_check(const held_cube *cube, cube_error *error);
+
+/* The union of the segments' dictionaries with these ids. */
+cube_status held_cube_dictionary(held_cube *cube, uint32_t kind, size_t number, data_type type,
+                                 const shared_dictionary **shared, cube_error *error);
 
 cube_status held_cube_list_cuboids(held_cube *cube, const cuboid_list **list, cube_error *error);
 

@@ -23,7 +23,7 @@ static cube_status map_file(held_file *file, const catalog_file *record, cube_er
     TRY(segment_open(segment, path, &file->arena, error));
     size_t count = segment->trailer->table_count;
     if (segment->file.bytes.length != record->bytes || count == 0 ||
-        segment->tables->entry->rows != record->rows)
+        segment->tables->entry->rows + segment->trailer->notes[NOTE_UNKEPT_ROWS] != record->rows)
         return segment_damaged(&segment->file, "it is not the file that the catalog lists", error);
     file->rows = segment->tables;
     ALLOCATE_ZEROED(file->dictionaries, &file->arena, file->rows->entry->column_count);

@@ -209,7 +209,7 @@ size_t relation_rows(const relation *relation)
         return from_rows(relation->sides[0]) + from_rows(relation->sides[1]);
     default:
         for (size_t i = 0; i < relation->cube->segment_count; i++)
-            rows += relation->cube->held[i].rows->entry->rows;
+            rows += relation->cube->held[i].record->rows;
         return rows;
     }
 }

@@ -25,7 +25,8 @@ enum {
 /* A segment's notes. */
 enum {
     NOTE_UNMATCHED_ROLES, /* a bit for each role in which some row has no match */
-    NOTE_SUPERSEDED_ROWS  /* of a lookup table: how many of its last rows are old versions */
+    NOTE_SUPERSEDED_ROWS, /* of a lookup table: how many of its last rows are old versions */
+    NOTE_UNKEPT_ROWS      /* how many facts its cuboids are of, where it holds no rows */
 };
 
 /* Adds a column as a dimension unless one means the same, and gives its number. `name` is borrowed. */

@@ -5,20 +5,6 @@
 #include "query/calls.h"
 #include "query/dictionaries.h"
 
-typedef struct wanted_list {
-    const held_cube *cube;
-    uint32_t kind;
-    size_t number;
-    data_type type;
-} wanted_list;
-
-static cube_status share_dictionary(workspace *work, const void *context, const void **made)
-{
-    const wanted_list *wanted = context;
-    return dictionary_share(work, wanted->cube->segments, wanted->cube->segment_count, wanted->kind,
-                            wanted->number, wanted->type, (const shared_dictionary **)made);
-}
-
 typedef struct wanted_derivation {
     const segment *segment;
     const list_entry *list;
@@ -70,13 +56,10 @@ static cube_status add_stored_column(star_reader *reader, size_t id, data_type t
     workspace *work = &reader->query->work;
     held_cube *cube = reader->request->cube;
     const shared_dictionary *shared = NULL;
-    wanted_list wanted = {cube, reader->cuboid ? LIST_OF_DIMENSION : LIST_OF_FIELD, id, type};
     bool is_part = reader->cuboid && id >= FIRST_PART_ID;
-    if (is_part)
-        wanted = (wanted_list){cube, LIST_OF_PART, id - FIRST_PART_ID, type};
-    if (type.kind == CUBE_TEXT || (reader->cuboid && !is_part))
-        TRY(cache_get(&cube->cache, &cube->dictionaries[wanted.kind][wanted.number], share_dictionary,
-                      &wanted, (const void **)&shared, work->error));
+    uint32_t list = is_part ? LIST_OF_PART : reader->cuboid ? LIST_OF_DIMENSION : LIST_OF_FIELD;
+    if (type.kind == CUBE_TEXT || list == LIST_OF_DIMENSION)
+        TRY(held_cube_dictionary(cube, list, is_part ? id - FIRST_PART_ID : id, type, &shared, work->error));
     part_column *columns;
     ALLOCATE(columns, work->arena, reader->parts.table_count);
     for (size_t i = 0; i < reader->parts.table_count; i++) {
@@ -260,6 +243,13 @@ cube_status star_reader_add(star_reader *reader, size_t segment, const held_cubo
 {
     const star_request *request = reader->request;
     const held_segment *held = &request->cube->held[segment];
+    if (!cuboid && request->cube->model->keep == KEEP_AGGREGATES)
+        return FAIL(
+            reader->query->work.error, CUBE_ERROR_QUERY,
+            "no cuboid of \"%s\" serves this query, and with \"keep\": \"aggregates\" it has no rows to fall "
+            "back on; "
+            "add the dimensions or measures that the query needs, or keep \"both\", and build it again",
+            request->cube->model->name);
     arena *arena = reader->query->work.arena;
     size_t count = reader->parts.table_count;
     APPEND(reader->segments, count, arena, segment);

@@ -5,12 +5,15 @@
 #include "exec/aggregate.h"
 #include "exec/scans.h"
 #include "query/calls.h"
+#include "query/source_scan.h"
 #include "query/star_reader.h"
 
 #include <string.h>
 
 cube_status star_scan_rows(query *query, const star_request *request, pipeline *rows)
 {
+    if (request->cube->model->keep == KEEP_METADATA)
+        return source_scan_open(query, request, rows);
     star_reader reader = {.query = query, .request = request};
     for (size_t i = 0; i < request->cube->segment_count; i++)
         TRY(star_reader_add(&reader, i, NULL));
@@ -148,6 +151,10 @@ cube_status star_scan_groups(query *query, const star_request *request, pipeline
 {
     *inputs = NULL;
     *count = 1;
+    if (request->cube->model->keep == KEEP_METADATA) {
+        ALLOCATE(*inputs, query->work.arena, 1);
+        return source_scan_open(query, request, *inputs);
+    }
     cube_status status = request->cube->dead_count ? subtract_dead_rows(query, request, inputs) : CUBE_OK;
     /* It may be a dead row's value that failed. If not, the live rows fail too. */
     if (status != CUBE_ERROR_QUERY && (status != CUBE_OK || *inputs))

@@ -95,7 +95,7 @@ static void a_small_model_gets_the_defaults(void **state)
     assert_null(model->tables[0].source);
     assert_null(model->filter.tree);
     assert_null(model->partition.column.text);
-    assert_true(model->generates_dimensions && model->picks_cuboids && model->keeps_cuboids);
+    assert_true(model->generates_dimensions && model->picks_cuboids && model->keep == KEEP_BOTH);
     assert_false(model->has_budget);
     cube_model_free(model);
 
@@ -126,7 +126,7 @@ static void every_field_is_read(void **state)
     assert_string_equal(model->measures[0].name, "revenue");
     assert_int_equal(model->groups[0].max_dimensions, 1);
     assert_int_equal(model->budget, 1000);
-    assert_false(model->keeps_cuboids);
+    assert_int_equal(model->keep, KEEP_ROWS);
     cube_model_free(model);
 }
 
