@@ -65,7 +65,8 @@ def built(store, name="lean", keep="aggregates", **more):
 @pytest.mark.parametrize("groups", [None, [{"include": ["day", "shop", "brand"]}]], ids=["picked", "listed"])
 def test_aggregates_answer_as_both_through_loads_and_merges(store, groups):
     cubes = [
-        built(store, name, keep, aggregation_groups=groups) for name, keep in [("lean", "aggregates"), ("full", "both")]
+        built(store, name, keep, aggregation_groups=groups)
+        for name, keep in [("lean", "aggregates"), ("whole", "both")]
     ]
     jobs = [lambda cube, seed=seed: cube.append({"orders": orders(seed, 40, 40)}) for seed in range(1, 7)]
     jobs += [
@@ -76,18 +77,19 @@ def test_aggregates_answer_as_both_through_loads_and_merges(store, groups):
         for cube in cubes:
             job(cube)
         for sql in QUERIES:
-            assert store.query(sql.format("lean")).fetchall() == store.query(sql.format("full")).fetchall()
+            assert store.query(sql.format("lean")).fetchall() == store.query(sql.format("whole")).fetchall()
     assert [segment.rows for segment in cubes[0].segments()] == [segment.rows for segment in cubes[1].segments()]
     store.check()
 
 
 def test_aggregates_leave_no_row_on_disk(store, tmp_path):
+    others = set(tmp_path.rglob("*.segment"))
     cube = store.create_cube(
         {"name": "lean", "fact": {"name": "t"}, "dimensions": [], "measures": {"n": "sum(n)"}, "keep": "aggregates"}
     )
     cube.build({"t": pa.table({"n": range(100_000), "secret": ["swordfish"] * 100_000})})
     assert store.query("SELECT count(*), sum(n) FROM lean").fetchall() == [(100_000, 4_999_950_000)]
-    files = [file.read_bytes() for file in tmp_path.rglob("*.segment")]
+    files = [file.read_bytes() for file in set(tmp_path.rglob("*.segment")) - others]
     assert len(files) == 1 and len(files[0]) < 2000 and b"swordfish" not in files[0]
 
 
