@@ -125,3 +125,53 @@ def test_timeout_and_memory_limit():
         libcube.query(sql, tables=tables, timeout=0)
     with pytest.raises(libcube.OutOfMemory):
         libcube.query(sql, tables=tables, memory_limit=100_000)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT count(*) FROM t a, t b WHERE a.n + b.n < 0",
+        "SELECT count(*) FROM t a FULL JOIN t b ON a.n + b.n < 0",
+        "SELECT count(*) FROM t a WHERE EXISTS (SELECT 1 FROM t b WHERE a.n + b.n < 0)",
+    ],
+)
+def test_a_long_join_times_out(sql):
+    with pytest.raises(libcube.Cancelled, match="timeout"):
+        libcube.query(sql, tables={"t": pa.table({"n": range(1_000_000)})}, timeout=0.2)
+
+
+def test_a_nested_query_may_run_out_of_memory_anywhere():
+    sql = """WITH g AS (SELECT n % 50 AS k, count(*) AS c FROM t GROUP BY ROLLUP (n % 50))
+             SELECT count(*), max(r) FROM (
+                 SELECT rank() OVER (ORDER BY a.n) AS r FROM t a FULL JOIN g ON a.n = g.k
+                 WHERE a.n NOT IN (SELECT c FROM g) AND (SELECT count(*) FROM g WHERE g.k < a.n) > 3
+                 EXCEPT ALL SELECT 1)"""
+    tables = {"t": pa.table({"n": range(3000)})}
+    failures = 0
+    for limit in range(50_000, 10**8, 20_000):
+        try:
+            assert libcube.query(sql, tables=tables, memory_limit=limit).fetchall() == [(2994, 2995)]
+            break
+        except libcube.OutOfMemory:
+            failures += 1
+    assert 10 < failures < 1000
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        "SELECT n FROM ({}) AS u",
+        "SELECT a.n FROM ({}) AS a LEFT JOIN t b ON a.n = b.n LIMIT 5",
+        "SELECT n FROM t WHERE n IN ({})",
+        "SELECT * FROM ({}) UNION ALL SELECT n FROM t WHERE false",
+        "SELECT max(n) OVER (PARTITION BY n) AS n FROM ({})",
+    ],
+)
+def test_queries_nest_up_to_the_limit(wrapper):
+    tables = {"t": pa.table({"n": [1]})}
+    sql, depth = "SELECT n FROM t", 0
+    with pytest.raises(libcube.QueryError, match="200 levels deep"):
+        for depth in range(300):  # noqa: B007
+            assert libcube.query(sql, tables=tables).fetchall() == [(1,)]
+            sql = wrapper.format(sql)
+    assert depth > 45
