@@ -7,6 +7,13 @@
 
 typedef struct catalog catalog;
 
+/* Nobody chose the range of a loose segment, so it may be merged at any time. */
+typedef enum looseness {
+    NOT_LOOSE,
+    LOOSE_LOAD,
+    LOOSE_ADJUSTMENTS
+} looseness;
+
 /* An immutable file: a segment of the fact, or one lookup table. */
 typedef struct catalog_file {
     const char *path;
@@ -17,7 +24,7 @@ typedef struct catalog_file {
     uint64_t rows; /* the dead ones too */
     uint64_t bytes;
     uint64_t dead_count;
-    bool is_loose;    /* nobody chose its range, so it may be merged at any time */
+    looseness loose;
     int64_t position; /* the catalog's own */
 } catalog_file;
 

@@ -135,7 +135,7 @@ static cube_status write_file(database *database, int64_t cube, const catalog_fi
                         database_text(file->table), file->has_range ? database_integer(file->start) : none,
                         file->has_range ? database_integer(file->end) : none,
                         database_integer((int64_t)file->rows), database_integer((int64_t)file->bytes),
-                        database_integer((int64_t)file->dead_count), database_integer(file->is_loose)));
+                        database_integer((int64_t)file->dead_count), database_integer(file->loose)));
     if (file->dead_count == known)
         return CUBE_OK;
     span numbers = {(const char *)(dead_rows + known), (file->dead_count - known) * sizeof *dead_rows};
@@ -179,7 +179,7 @@ static cube_status replace_files(database *database, cube_selection *before, con
         file.position = same ? same->position : next_position++;
         if (same)
             stays[same - old] = true;
-        if (!same || same->dead_count != file.dead_count || same->is_loose != file.is_loose)
+        if (!same || same->dead_count != file.dead_count || same->loose != file.loose)
             TRY(write_file(database, before->id, &file, file.dead_count ? commit->dead_rows[i] : NULL,
                            same ? same->dead_count : 0, error));
     }

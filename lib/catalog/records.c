@@ -49,8 +49,8 @@ static uint64_t checksum_of(const catalog_cube *cube)
                              (int64_t)file->bytes};
         for (size_t i = 0; i < COUNT_OF(numbers); i++)
             hash = checksum_integer(hash, numbers[i]);
-        if (file->dead_count || file->is_loose)
-            hash = checksum_integer(checksum_integer(hash, (int64_t)file->dead_count), file->is_loose);
+        if (file->dead_count || file->loose)
+            hash = checksum_integer(checksum_integer(hash, (int64_t)file->dead_count), file->loose);
     }
     return cube->is_disabled ? checksum_integer(hash, 1) : hash;
 }
@@ -84,7 +84,7 @@ static cube_status take_file(void *context, sqlite3_stmt *row)
                          .rows = (uint64_t)database_column_integer(row, 7),
                          .bytes = (uint64_t)database_column_integer(row, 8),
                          .dead_count = (uint64_t)database_column_integer(row, 9),
-                         .is_loose = database_column_integer(row, 10)};
+                         .loose = (looseness)database_column_integer(row, 10)};
     TRY(database_copy_text(row, 0, reader->arena, "", &file.path));
     TRY(database_copy_text(row, 4, reader->arena, NULL, &file.table));
     APPEND(reader->cube->files, reader->cube->file_count, reader->arena, file);

@@ -158,7 +158,7 @@ static cube_status queue_adjusted(cube_job *job, adjustment *adjustment, json_t 
     pipeline rows;
     TRY(fact_reader_open_picks(reader, adjustment->places, adjustment->place_count, outputs, count, &rows));
     TRY(queue_add_facts(&job->queue, work, &rows, false,
-                        (segment_task){.file.is_loose = true, .may_lack_cuboids = true}));
+                        (segment_task){.file.loose = LOOSE_ADJUSTMENTS, .may_lack_cuboids = true}));
     TRY(summary_set(&job->draft.summary, "amounts", json_incref(*amounts)));
     return key_matches_kill(work, &adjustment->matches, &job->draft.summary.rows);
 }

@@ -100,9 +100,10 @@ static cube_status queue_piece(cube_job *job, workspace *work, piece piece)
     pipeline rows;
     TRY(open_facts(job, work, &piece, &rows));
     bool by_periods = !is_loose || !piece.is_last || piece.scan->rows >= CUT_FROM_ROWS;
-    TRY(queue_add_facts(
-        &job->queue, work, &rows, by_periods,
-        (segment_task){.file.is_loose = is_loose, .is_loaded = true, .may_lack_cuboids = is_loose}));
+    TRY(queue_add_facts(&job->queue, work, &rows, by_periods,
+                        (segment_task){.file.loose = is_loose ? LOOSE_LOAD : NOT_LOOSE,
+                                       .is_loaded = true,
+                                       .may_lack_cuboids = is_loose}));
     job->queue.is_last = piece.is_last;
     if (piece.is_last && !job->load.identity && queue_is_short(&job->queue))
         return CUBE_OK;

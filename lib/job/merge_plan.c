@@ -41,7 +41,7 @@ static bool is_late(const merge_plan *plan, const rewrite *group)
     EACH_GROUP (other, plan)
         if (other->record.has_range && other->record.start < group->record.end &&
             group->record.start < other->record.end && compare_ranges(&group->record, &other->record) != 0 &&
-            (!other->record.is_loose || other->record.rows > group->record.rows))
+            (!other->record.loose || other->record.rows > group->record.rows))
             return true;
     return false;
 }
@@ -58,7 +58,7 @@ cube_status merge_plan_start(merge_plan *plan)
                                     .start = own->start,
                                     .end = own->end,
                                     .rows = live_rows(segment),
-                                    .is_loose = own->is_loose,
+                                    .loose = own->loose,
                                     .position = (int64_t)i}};
         APPEND(group.members.items, group.members.count, plan->arena, segment);
         APPEND(plan->groups, plan->count, plan->arena, group);
@@ -66,7 +66,7 @@ cube_status merge_plan_start(merge_plan *plan)
     if (plan->count)
         qsort(plan->groups, plan->count, sizeof *plan->groups, compare_groups);
     EACH_GROUP (group, plan)
-        group->is_late = plan->draft->model->merge.threshold_count && group->record.is_loose &&
+        group->is_late = plan->draft->model->merge.threshold_count && group->record.loose &&
                          group->record.has_range && is_late(plan, group);
     return CUBE_OK;
 }
@@ -85,7 +85,7 @@ static cube_status join(merge_plan *plan, rewrite **run, rewrite *group)
         APPEND(to->members.items, to->members.count, plan->arena, group->members.items[i]);
     to->record.rows += group->record.rows;
     to->record.end = MAX(to->record.end, group->record.end);
-    to->record.is_loose |= group->record.is_loose;
+    to->record.loose = to->record.loose == group->record.loose ? to->record.loose : LOOSE_LOAD;
     to->is_needed = true;
     group->members.count = 0;
     return CUBE_OK;
@@ -104,8 +104,8 @@ cube_status merge_plan_range(merge_plan *plan, partition_range range)
             continue;
         const draft_segment *segment = group->members.items[0];
         group->is_needed =
-            segment->record.dead_count || (segment->record.is_loose && !segment->file->cuboid_count);
-        group->record.is_loose = false;
+            segment->record.dead_count || (segment->record.loose && !segment->file->cuboid_count);
+        group->record.loose = NOT_LOOSE;
         TRY(join(plan, &run, group));
     }
     return CUBE_OK;
@@ -152,7 +152,7 @@ static cube_status merge_run(merge_plan *plan, rewrite *first, model_length thre
             TRY(join(plan, &run, group));
     if (first->members.count > 1 && run == first) {
         first->record.end = MAX(end, limit);
-        first->record.is_loose = false;
+        first->record.loose = NOT_LOOSE;
     }
     return CUBE_OK;
 }
@@ -184,7 +184,8 @@ static cube_status join_all(merge_plan *plan, rewrite **groups, size_t count)
     rewrite *run = NULL;
     for (size_t i = 0; i < count; i++) {
         TRY(join(plan, &run, groups[i]));
-        run->record.is_loose |= run->members.count > 1;
+        if (run->members.count > 1 && !run->record.loose)
+            run->record.loose = LOOSE_LOAD;
     }
     return CUBE_OK;
 }
@@ -221,7 +222,7 @@ static cube_status merge_by_size(merge_plan *plan, rewrite *const *groups, size_
 }
 
 /* Where ranges are kept, only late segments and those of one range are merged with each other. */
-cube_status merge_plan_small(merge_plan *plan, bool any_origin)
+cube_status merge_plan_small(merge_plan *plan, bool only_adjustments)
 {
     bool keeps_ranges = draft_keeps_ranges(plan->draft);
     size_t count = 0;
@@ -235,8 +236,9 @@ cube_status merge_plan_small(merge_plan *plan, bool any_origin)
     ALLOCATE(late, plan->arena, count);
     EACH_GROUP (group, plan) {
         const catalog_file *record = &group->record;
-        bool is_tiny = any_origin && count > MANY_SEGMENTS && record->rows < TINY_ROWS;
-        if (!(record->is_loose || is_tiny) || record->rows > plan->most_rows / MERGED_AT_ONCE)
+        bool is_tiny = count > MANY_SEGMENTS && record->rows < TINY_ROWS;
+        bool is_wanted = only_adjustments ? record->loose == LOOSE_ADJUSTMENTS : record->loose || is_tiny;
+        if (!is_wanted || record->rows > plan->most_rows / MERGED_AT_ONCE)
             continue;
         if (group->is_late) {
             late[late_count++] = group;

@@ -33,8 +33,8 @@ cube_status merge_plan_pieces(merge_plan *plan);
 /* By the model's thresholds. */
 cube_status merge_plan_thresholds(merge_plan *plan);
 
-/* Small ones of about one size. With `any_origin`, where there are many, also some that are not loose. */
-cube_status merge_plan_small(merge_plan *plan, bool any_origin);
+/* Loose ones of about one size, and where there are many, tiny ones of any origin. */
+cube_status merge_plan_small(merge_plan *plan, bool only_adjustments);
 
 /* Each that has at least `fewest` dead rows, which are one in `share` of its rows or more. */
 void merge_plan_dead(merge_plan *plan, uint64_t fewest, uint64_t share);

@@ -131,7 +131,7 @@ static void close_task(segment_task *task)
 /* A loose segment is often merged before the commit, and is synced only if it is not. */
 static bool syncs_at_once(const segment_task *task)
 {
-    return task->file.rows && (!task->file.is_loose || task->identity);
+    return task->file.rows && (!task->file.loose || task->identity);
 }
 
 static cube_status start_builder(const draft *draft, segment_task *task, runtime *runtime, cube_error *error)

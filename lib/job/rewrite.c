@@ -34,7 +34,7 @@ cube_status stage_find_outdated(cube_job *job, workspace *work, bool *again)
                                         .start = old->start,
                                         .end = old->end,
                                         .rows = live_rows(*segment),
-                                        .is_loose = old->is_loose}});
+                                        .loose = old->loose}});
     }
     draft->summary.counts[SEGMENTS_REBUILT] = job->rewrite_count;
     *again = job->turn < draft->segments.count;
@@ -46,7 +46,7 @@ static cube_status queue_rewrite(cube_job *job, workspace *work, const draft_sta
 {
     draft *draft = &job->draft;
     segment_task task = {.file = rewrite->record,
-                         .may_lack_cuboids = rewrite->members.count == 1 && rewrite->record.is_loose};
+                         .may_lack_cuboids = rewrite->members.count == 1 && rewrite->record.loose};
     if (draft->model->keep == KEEP_AGGREGATES) {
         for (size_t i = 0; i < rewrite->members.count; i++)
             APPEND(task.cells, task.cell_count, work->arena, rewrite->members.items[i]->file);
@@ -93,7 +93,7 @@ static cube_status plan_after_load(const cube_job *job, merge_plan *plan)
     TRY(merge_plan_pieces(plan));
     TRY(merge_plan_thresholds(plan));
     merge_plan_dead(plan, MANY_DEAD, DEAD_SHARE);
-    return job->request.kind == JOB_BUILD ? CUBE_OK : merge_plan_small(plan, true);
+    return job->request.kind == JOB_BUILD ? CUBE_OK : merge_plan_small(plan, false);
 }
 
 static cube_status plan_merges(cube_job *job, merge_plan *plan, cube_error *error)
@@ -114,7 +114,7 @@ static cube_status plan_merges(cube_job *job, merge_plan *plan, cube_error *erro
         return CUBE_OK;
     case JOB_ADJUST:
         merge_plan_dead(plan, MANY_ADJUSTED, ADJUSTED_SHARE);
-        return merge_plan_small(plan, false);
+        return merge_plan_small(plan, true);
     default:
         return plan_after_load(job, plan);
     }
