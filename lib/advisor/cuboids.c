@@ -37,21 +37,6 @@ static candidate estimate_table(const segment_builder *builder, dimension_set di
     return (candidate){dimensions, cells, cells * (bits + columns) / 8 + columns * BYTES_PER_COLUMN};
 }
 
-/* Of the tables that stand beside a cuboid, or for no dimensions on their own. */
-static double companion_bytes(const segment_builder *builder, dimension_set dimensions)
-{
-    const star *star = builder->lookups->star;
-    double bytes = 0;
-    for (size_t i = 0; i < star->companion_count; i++) {
-        const companion *each = &star->companions[i];
-        if (!dimension_set_covers(dimensions, each->values))
-            bytes += estimate_table(builder, dimensions | each->values, each->part != NO_PART,
-                                    BITS_PER_COMPANION_PART)
-                         .bytes;
-    }
-    return bytes;
-}
-
 static cube_status consider(const segment_builder *builder, dimension_set dimensions, arena *arena,
                             candidate **candidates, size_t *count)
 {
@@ -66,7 +51,7 @@ static cube_status consider(const segment_builder *builder, dimension_set dimens
     for (size_t i = 0; i < star->part_count; i++)
         part_count += builder->stores_part[i];
     candidate own = estimate_table(builder, whole, part_count, BITS_PER_PART);
-    own.bytes += companion_bytes(builder, whole);
+
     if (own.cells <= (double)builder->rows->entry->rows / 2)
         APPEND(*candidates, *count, arena, own);
     return CUBE_OK;
@@ -93,34 +78,69 @@ static int compare_bytes(const void *a, const void *b)
     return (left->dimensions > right->dimensions) - (left->dimensions < right->dimensions);
 }
 
-cube_status advisor_pick_cuboids(const segment_builder *builder, uint64_t budget, arena *arena,
-                                 dimension_set **cuboids, size_t *count)
+/* Takes their bytes off `left`. */
+static cube_status pick_within(const segment_builder *builder, double *left, arena *arena,
+                               dimension_set **cuboids, size_t *count)
 {
-    const star *star = builder->lookups->star;
     candidate *candidates = NULL;
     size_t candidate_count = 0;
     dimension_set all = 0;
-    double left = (double)budget - companion_bytes(builder, 0);
-    for (size_t i = 0; i < star->named_count; i++)
+    for (size_t i = 0; i < builder->lookups->star->named_count; i++)
         all |= dimension_bit(i);
-    *cuboids = NULL;
-    *count = 0;
     /* The cuboid of every dimension serves every query, so it goes first if it leaves room for others. */
     if (all)
         TRY(consider(builder, builder_stored_dimensions(builder, all), arena, &candidates, &candidate_count));
-    if (candidate_count && candidates[0].bytes <= left / 2) {
+    if (candidate_count && candidates[0].bytes <= *left / 2) {
         APPEND(*cuboids, *count, arena, all);
-        left -= candidates[0].bytes;
+        *left -= candidates[0].bytes;
     }
     TRY(list_candidates(builder, arena, &candidates, &candidate_count));
     if (candidate_count)
         qsort(candidates, candidate_count, sizeof *candidates, compare_bytes);
-    for (size_t i = 0; i < candidate_count && *count < MOST_PICKED && candidates[i].bytes <= left; i++) {
+    for (size_t i = 0; i < candidate_count && *count < MOST_PICKED && candidates[i].bytes <= *left; i++) {
         if ((*count && candidates[i].dimensions == (*cuboids)[0]) ||
             (i && candidates[i].dimensions == candidates[i - 1].dimensions))
             continue;
         APPEND(*cuboids, *count, arena, candidates[i].dimensions);
-        left -= candidates[i].bytes;
+        *left -= candidates[i].bytes;
     }
     return CUBE_OK;
+}
+
+/* Each cuboid has its companions, and so has the grand total. The smallest are kept. */
+static cube_status decline_companions(segment_builder *builder, double left, arena *arena,
+                                      const dimension_set *cuboids, size_t count)
+{
+    const star *star = builder->lookups->star;
+    candidate *tables = NULL;
+    size_t table_count = 0;
+    for (const companion *each = star->companions; each < star->companions + star->companion_count; each++)
+        for (size_t i = 0; i <= count; i++)
+            APPEND(tables, table_count, arena,
+                   estimate_table(builder, (i < count ? cuboids[i] : 0) | each->values, each->part != NO_PART,
+                                  BITS_PER_COMPANION_PART));
+    if (table_count)
+        qsort(tables, table_count, sizeof *tables, compare_bytes);
+    for (size_t i = 0; i < table_count; i++) {
+        if (i && tables[i].dimensions == tables[i - 1].dimensions && builder->declined_count == 0)
+            continue;
+        if (tables[i].bytes <= left)
+            left -= tables[i].bytes;
+        else
+            APPEND(builder->declined, builder->declined_count, &builder->arena, tables[i].dimensions);
+    }
+    return CUBE_OK;
+}
+
+cube_status advisor_pick_cuboids(segment_builder *builder, uint64_t budget, arena *arena,
+                                 dimension_set **cuboids, size_t *count)
+{
+    bool has_companions = builder->lookups->star->companion_count > 0;
+    double reserved = has_companions ? (double)budget / 2 : 0;
+    double left = (double)budget - reserved;
+    *cuboids = NULL;
+    *count = 0;
+    TRY(pick_within(builder, &left, arena, cuboids, count));
+    return has_companions && *count ? decline_companions(builder, left + reserved, arena, *cuboids, *count)
+                                    : CUBE_OK;
 }

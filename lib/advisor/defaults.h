@@ -8,8 +8,9 @@
  * in the builder's stored rows. */
 cube_status advisor_add_dimensions(workspace *work, const segment_builder *builder, star *star);
 
-/* Picks cuboids for a builder whose dimensions are coded, to take at most `budget` bytes. */
-cube_status advisor_pick_cuboids(const segment_builder *builder, uint64_t budget, arena *arena,
+/* Picks cuboids for a builder whose dimensions are coded, to take at most `budget` bytes with those of their
+ * companions that it does not mark as declined. */
+cube_status advisor_pick_cuboids(segment_builder *builder, uint64_t budget, arena *arena,
                                  dimension_set **cuboids, size_t *count);
 
 #endif

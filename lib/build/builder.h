@@ -47,6 +47,8 @@ typedef struct segment_builder {
     built_cuboid *cuboids; /* those with the most dimensions first */
     size_t cuboid_count;
     size_t cuboids_done;
+    dimension_set *declined; /* companions of picked cuboids that the budget has no room for */
+    size_t declined_count;
 } segment_builder;
 
 /* The steps, in order. Each may be run by another thread. */

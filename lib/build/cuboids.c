@@ -25,6 +25,18 @@ static int compare_cuboids(const void *a, const void *b)
     return left->dimensions < right->dimensions ? -1 : 1;
 }
 
+/* Each refusal takes out one table, so a cuboid that the model lists too keeps its companions. */
+static void drop_declined(const segment_builder *builder, built_cuboid *all, size_t *count)
+{
+    for (size_t i = 0; i < builder->declined_count; i++) {
+        size_t at = 0;
+        while (at < *count && (all[at].kind != TABLE_MEMBERS || all[at].dimensions != builder->declined[i]))
+            at++;
+        if (at < *count)
+            all[at] = all[--*count];
+    }
+}
+
 cube_status builder_plan(segment_builder *builder, const dimension_set *cuboids, size_t count)
 {
     const star *star = builder->lookups->star;
@@ -37,6 +49,7 @@ cube_status builder_plan(segment_builder *builder, const dimension_set *cuboids,
             APPEND(all, all_count, &builder->arena,
                    (built_cuboid){(i < count ? cuboids[i] : 0) | star->companions[c].values,
                                   .kind = TABLE_MEMBERS});
+    drop_declined(builder, all, &all_count);
     if (all_count)
         qsort(all, all_count, sizeof *all, compare_cuboids);
     builder->cuboids = all;

@@ -210,6 +210,15 @@ def test_too_little_memory_is_an_error(call):
         assert answered and answered[0] > 0
 
 
+def test_a_large_companion_leaves_room_for_the_others(tmp_path):
+    table = spread(range(200_000), y=[n % 10 for n in range(200_000)])
+    with libcube.open(tmp_path / "store") as store:
+        build(store, {"a": "count(DISTINCT x)", "b": "sum(x)", "c": "percentile(y, 0.5)"}, table, budget=200_000)
+        assert store.query("SELECT k, sum(x), percentile(y, 0.9) FROM t GROUP BY k").plan.rows_read == 0
+        assert store.query("SELECT count(DISTINCT x) FROM t").fetchall() == [(200_000,)]
+        assert sum(cuboid.bytes for cuboid in store.cube("c").cuboids()) <= 200_000
+
+
 def test_stored_sketch_keys_do_not_change():
     """Segments of two versions must agree on them."""
     sql = "SELECT approx_count_distinct(x), approx_count_distinct(x / 8), approx_count_distinct('text number ' || x)"
