@@ -91,27 +91,26 @@ static cached_result **link_to(result_cache *cache, uint64_t hash, span key)
     return link;
 }
 
-static void leave_ring(result_cache *cache, cached_result *entry)
+static void leave_list(result_cache *cache, const cached_result *entry)
 {
-    entry->older->newer = entry->newer;
-    entry->newer->older = entry->older;
-    if (cache->newest == entry)
-        cache->newest = entry->older == entry ? NULL : entry->older;
+    *(entry == cache->oldest ? &cache->oldest : &entry->older->newer) = entry->newer;
+    *(entry == cache->newest ? &cache->newest : &entry->newer->older) = entry->older;
 }
 
-static void enter_ring(result_cache *cache, cached_result *entry)
+static void enter_list(result_cache *cache, cached_result *entry)
 {
-    entry->older = cache->newest ? cache->newest : entry;
-    entry->newer = cache->newest ? cache->newest->newer : entry;
-    entry->older->newer = entry->newer->older = cache->newest = entry;
+    entry->older = cache->newest;
+    entry->newer = NULL;
+    *(cache->newest ? &cache->newest->newer : &cache->oldest) = entry;
+    cache->newest = entry;
 }
 
 static void shrink_to(result_cache *cache, uint64_t size)
 {
-    while (cache->newest && cache->size > size) {
-        cached_result *oldest = cache->newest->newer;
+    while (cache->oldest && cache->size > size) {
+        cached_result *oldest = cache->oldest;
         *link_to(cache, oldest->hash, oldest->key) = oldest->next;
-        leave_ring(cache, oldest);
+        leave_list(cache, oldest);
         cache->size -= oldest->size;
         cube_result_free(oldest->result);
         free(oldest);
@@ -126,8 +125,8 @@ cube_status result_cache_find(result_cache *cache, const snapshot *snapshot, spa
     pthread_mutex_lock(&cache->lock);
     cached_result *entry = cache->snapshot == snapshot ? *link_to(cache, hash, key) : NULL;
     if (entry) {
-        leave_ring(cache, entry);
-        enter_ring(cache, entry);
+        leave_list(cache, entry);
+        enter_list(cache, entry);
         for (size_t i = 0; i < entry->hit_count; i++)
             atomic_fetch_add_explicit(&entry->hits[i]->hits, 1, memory_order_relaxed);
         status = result_share(entry->result, found);
@@ -166,7 +165,7 @@ void result_cache_add(result_cache *cache, span key, const query *query, const c
     if (is_wanted) {
         shrink_to(cache, cache->limit - entry->size);
         *link_to(cache, entry->hash, key) = entry;
-        enter_ring(cache, entry);
+        enter_list(cache, entry);
         cache->size += entry->size;
     }
     pthread_mutex_unlock(&cache->lock);

@@ -18,7 +18,8 @@ typedef struct result_cache {
     const snapshot *snapshot;
     uint64_t size;
     cached_result *buckets[RESULT_BUCKETS];
-    cached_result *newest; /* a ring, in the order of use */
+    cached_result *oldest; /* a list, in the order of use */
+    cached_result *newest;
 } result_cache;
 
 /* All that an answer depends on, besides the snapshot. */

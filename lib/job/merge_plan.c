@@ -35,15 +35,26 @@ static int compare_groups(const void *a, const void *b)
     for (rewrite * (group) = (plan)->groups; (group) < (plan)->groups + (plan)->count; (group)++) \
         if ((group)->members.count)
 
-/* Late rows and adjustments make these. They would pull ranges out of line, so they merge with each other. */
-static bool is_late(const merge_plan *plan, const rewrite *group)
+/* Whether it lies across the range of a segment that was there first, as far as can be told. */
+static bool yields_to(const catalog_file *own, const catalog_file *other)
 {
-    EACH_GROUP (other, plan)
-        if (other->record.has_range && other->record.start < group->record.end &&
-            group->record.start < other->record.end && compare_ranges(&group->record, &other->record) != 0 &&
-            (!other->record.loose || other->record.rows > group->record.rows))
-            return true;
-    return false;
+    bool overlaps = own->has_range && other->has_range && other->start < own->end && own->start < other->end;
+    bool is_within = other->start <= own->start && own->end <= other->end;
+    return overlaps && compare_ranges(own, other) != 0 &&
+           (own->loose ? !other->loose || other->rows > own->rows : is_within && !other->loose);
+}
+
+/* Late rows, adjustments and refreshes of merged periods would pull the thresholds' ranges out of line. */
+static void find_late(merge_plan *plan)
+{
+    for (rewrite *group = plan->groups; group < plan->groups + plan->count; group++) {
+        for (rewrite *other = group + 1; other < plan->groups + plan->count && other->record.has_range &&
+                                         other->record.start < group->record.end;
+             other++) {
+            group->is_late |= yields_to(&group->record, &other->record);
+            other->is_late |= yields_to(&other->record, &group->record);
+        }
+    }
 }
 
 cube_status merge_plan_start(merge_plan *plan)
@@ -65,9 +76,8 @@ cube_status merge_plan_start(merge_plan *plan)
     }
     if (plan->count)
         qsort(plan->groups, plan->count, sizeof *plan->groups, compare_groups);
-    EACH_GROUP (group, plan)
-        group->is_late = plan->draft->model->merge.threshold_count && group->record.loose &&
-                         group->record.has_range && is_late(plan, group);
+    if (plan->draft->model->merge.threshold_count)
+        find_late(plan);
     return CUBE_OK;
 }
 

@@ -105,12 +105,14 @@ static cube_status flag_all(const candidates *all, uint8_t **flags)
     return CUBE_OK;
 }
 
-static cube_status index_keys(candidates *all)
+static cube_status index_keys(candidates *all, const key_index **index)
 {
     const row_rules *rules = &all->draft->now.rules;
-    return all->index ? CUBE_OK
-                      : key_index_build(all->columns, rules->key_types, rules->key_count, all->count,
-                                        all->work->arena, &all->index);
+    if (!(*index = all->index))
+        TRY(key_index_build(all->columns, rules->key_types, rules->key_count, all->count, all->work->arena,
+                            index));
+    all->index = *index;
+    return CUBE_OK;
 }
 
 static cube_status refuse_row(const candidates *all, size_t place, const char *cause, const char *way_out)
@@ -143,10 +145,11 @@ static cube_status keep_latest(candidates *all)
 {
     uint32_t *latest; /* at the first row of each key */
     uint8_t *stays;
-    TRY(index_keys(all));
+    const key_index *index;
+    TRY(index_keys(all, &index));
     ALLOCATE(latest, all->work->arena, all->count);
     ALLOCATE(stays, all->work->arena, all->count);
-    const uint32_t *firsts = all->index->firsts;
+    const uint32_t *firsts = index->firsts;
     for (uint32_t i = 0; i < all->count; i++) {
         if (!firsts[i])
             return refuse_row(all, i, "with a NULL in it", "every row needs its whole key");
@@ -167,8 +170,9 @@ static cube_status find_stored(candidates *all, segment_list segments, key_match
 {
     const expr *watermark = all->draft->now.rules.watermark;
     vector values;
-    TRY(index_keys(all));
-    TRY(key_matches_find(all->work, all->draft, segments, all->columns, all->count, all->index, matches));
+    const key_index *index;
+    TRY(index_keys(all, &index));
+    TRY(key_matches_find(all->work, all->draft, segments, all->columns, all->count, index, matches));
     *marks = NULL;
     if (!watermark)
         return CUBE_OK;
