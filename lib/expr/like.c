@@ -99,7 +99,7 @@ static inline const char *find_piece(span text, span part)
 
 static inline bool is_piece_at(const char *bytes, span part)
 {
-    return part.length == 0 || (bytes[0] == part.data[0] && memcmp(bytes, part.data, part.length) == 0);
+    return part.length == 0 || memcmp(bytes, part.data, part.length) == 0;
 }
 
 static inline bool has_pieces(span value, const like_pieces *pieces)
