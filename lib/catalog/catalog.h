@@ -49,7 +49,7 @@ typedef struct catalog_job {
     const char *error;   /* this and the next three may be NULL */
     const char *summary; /* JSON */
     const char *steps;   /* JSON */
-    const char *request; /* JSON, kept for as long as the job can be resumed */
+    const char *request; /* JSON, kept for as long as the job can be resumed; empty if it is damaged */
     int64_t started;     /* microseconds since 1970, UTC */
     int64_t finished;    /* or 0 */
 } catalog_job;

@@ -59,8 +59,8 @@ cube_status catalog_read_dead_rows(catalog *catalog, const catalog_file *file, s
 
 typedef struct memo_reader {
     int64_t cube;
-    const char *name;
-    arena *arena; /* NULL if the values are only checked */
+    const char *name; /* NULL if all are checked, and none is read */
+    arena *arena;
     const char *value;
     bool is_damaged;
 } memo_reader;
@@ -78,18 +78,29 @@ static cube_status take_memo(void *context, sqlite3_stmt *row)
     TRY_MEMORY((name && value) || sqlite3_errcode(sqlite3_db_handle(row)) != SQLITE_NOMEM);
     reader->is_damaged |=
         checksum_of_memo(sqlite3_column_int64(row, 0), name, value) != (uint64_t)sqlite3_column_int64(row, 2);
-    return reader->arena ? database_copy_text(row, 3, reader->arena, NULL, &reader->value) : CUBE_OK;
+    bool is_wanted = reader->name && name && sqlite3_column_int64(row, 0) == reader->cube &&
+                     strcmp(name, reader->name) == 0;
+    return is_wanted ? database_copy_text(row, 3, reader->arena, NULL, &reader->value) : CUBE_OK;
 }
 
+/* A damaged key can hide a memo, and a batch would then be loaded twice. A search that it misleads ends
+ * beside it, so the memos on both sides are checked. */
 static cube_status select_memos(database *database, void *context, cube_error *error)
 {
+    static const char *const sides[] = {
+        "SELECT * FROM memos WHERE (cube, name) >= (?, ?) ORDER BY cube, name LIMIT 1",
+        "SELECT * FROM memos WHERE (cube, name) < (?, ?) ORDER BY cube DESC, name DESC LIMIT 1"};
     memo_reader *reader = context;
-    database_statement select = {reader->name ? "SELECT * FROM memos WHERE cube = ? AND name = ?"
-                                              : "SELECT * FROM memos",
+    database_statement select = {"SELECT * FROM memos",
                                  {database_integer(reader->cube), database_text(reader->name)},
                                  take_memo,
                                  reader};
-    TRY(database_run(database, &select, error));
+    if (!reader->name)
+        TRY(database_run(database, &select, error));
+    for (size_t i = 0; reader->name && !reader->value && i < COUNT_OF(sides); i++) {
+        select.sql = sides[i];
+        TRY(database_run(database, &select, error));
+    }
     return reader->is_damaged
                ? database_damaged(database, "the checksum of what a load remembered does not hold", error)
                : CUBE_OK;
@@ -202,5 +213,5 @@ cube_status catalog_replace_contents(const catalog *catalog, database *database,
                         database_integer(cube)));
     TRY(DATABASE_CHANGE(database, error, "UPDATE cubes SET schema = ?, version = version + 1 WHERE id = ?",
                         database_text(commit->schema), database_integer(cube)));
-    return catalog_seal_cube(catalog, database, cube, error);
+    return catalog_seal_cube(catalog, database, cube, commit, error);
 }

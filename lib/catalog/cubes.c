@@ -34,7 +34,7 @@ static cube_status replace_model(database *database, cube_change *change, cube_e
     TRY(DATABASE_CHANGE(
         database, error, "UPDATE cubes SET name = ?, model = ?, version = version + 1 WHERE id = ?",
         database_text(namesake->name), database_text(change->model), database_integer(namesake->cubes->id)));
-    return catalog_seal_cube(namesake->catalog, database, namesake->cubes->id, error);
+    return catalog_seal_cube(namesake->catalog, database, namesake->cubes->id, NULL, error);
 }
 
 static cube_status create_cube(database *database, void *context, cube_error *error)
@@ -45,7 +45,7 @@ static cube_status create_cube(database *database, void *context, cube_error *er
     if (change->found.count == 0) {
         TRY(DATABASE_CHANGE(database, error, "INSERT INTO cubes (version, name, model) VALUES (1, ?, ?)",
                             database_text(change->found.name), database_text(change->model)));
-        return catalog_seal_cube(catalog, database, sqlite3_last_insert_rowid(database->handle), error);
+        return catalog_seal_cube(catalog, database, sqlite3_last_insert_rowid(database->handle), NULL, error);
     }
     const catalog_cube *cube = change->found.cubes;
     bool same = strcmp(cube->model, change->model) == 0;
@@ -81,7 +81,7 @@ static cube_status switch_cube(database *database, void *context, cube_error *er
                     "the cube \"%s\" has no segment, so it cannot be enabled; load it first", cube->name);
     TRY(DATABASE_CHANGE(database, error, "UPDATE cubes SET disabled = ? WHERE id = ?",
                         database_integer(!enables), database_integer(cube->id)));
-    return catalog_seal_cube(change->found.catalog, database, cube->id, error);
+    return catalog_seal_cube(change->found.catalog, database, cube->id, NULL, error);
 }
 
 cube_status catalog_switch_cube(catalog *catalog, int64_t cube, cube_switch to, cube_error *error)

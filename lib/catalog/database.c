@@ -1,5 +1,6 @@
 #include "catalog/database.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* Writers queue on the counter's lock, so this covers only another connection's recovery or checkpoint. */
@@ -23,9 +24,13 @@ static cube_status status_of(const database *database, int code, cube_error *err
     /* The SQL is fixed, so it can be wrong only for tables that are not as they were made. */
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
         return database_damaged(database, sqlite3_errmsg(database->handle), error);
+    /* SQLite does not note why a commit's sync failed. */
+    int cause = errno == ENOSPC || errno == EDQUOT ? errno : sqlite3_system_errno(database->handle);
     error_set(error, CUBE_ERROR_STORE, "%s: %s", database->path, sqlite3_errstr(code));
-    int cause = sqlite3_system_errno(database->handle);
-    if (cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
+    /* Where it cannot create a file it tries to read it, and reports only that this is missing. */
+    if (code == SQLITE_CANTOPEN && cause == ENOENT)
+        error_append(error, ": it or its log is missing and cannot be created; see if the disk is full");
+    else if (cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
         error_append(error, ": %s", strerror(cause));
     if (code == SQLITE_READONLY)
         error_append(error, "; check the store's permissions, or open it read-only");

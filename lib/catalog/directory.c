@@ -128,8 +128,10 @@ cube_status store_directory_open(const char *directory, bool read_only, arena *a
     if (!read_only && mkdir(directory, 0777) != 0 && errno != EEXIST)
         return file_failure(error, CUBE_ERROR_STORE, directory, "create the store");
     TRY(resolve_paths(directory, arena, paths, error));
+    /* With no counter, its creator may have failed before the catalog's name was durable. A power cut must
+     * not leave the files that come next without it. */
     if (!is_missing(paths->catalog))
-        return CUBE_OK;
+        return !read_only && is_missing(paths->counter) ? directory_sync(paths->directory, error) : CUBE_OK;
     if (read_only)
         return FAIL(error, CUBE_ERROR_STORE, "%s: not a store: it holds no " CATALOG_NAME, directory);
     return create_once(paths, arena, error);

@@ -26,6 +26,7 @@ static const char *const migrations[] = {
     "ALTER TABLE files ADD loose INTEGER;"
     "ALTER TABLE jobs ADD steps TEXT;"
     "ALTER TABLE jobs ADD request TEXT;"
+    "ALTER TABLE jobs ADD checksum INTEGER;"
     "CREATE TABLE dead_rows (file TEXT NOT NULL, position INTEGER NOT NULL, checksum INTEGER, numbers BLOB,"
     " PRIMARY KEY (file, position));"
     "CREATE TABLE memos (cube INTEGER NOT NULL, name TEXT NOT NULL, checksum INTEGER, value TEXT,"

@@ -61,8 +61,9 @@ typedef struct cube_selection {
 /* A transaction_body for a cube_selection. */
 cube_status catalog_select_cubes(database *database, void *selection, cube_error *error);
 
-/* Sets the checksum of a cube whose rows have been changed. */
-cube_status catalog_seal_cube(const catalog *catalog, database *database, int64_t id, cube_error *error);
+/* Sets the checksum of a cube whose rows have been changed, by `commit` unless that is NULL. */
+cube_status catalog_seal_cube(const catalog *catalog, database *database, int64_t id,
+                              const catalog_commit *commit, cube_error *error);
 
 /* The last part of the path, which is all that the catalog stores. */
 const char *catalog_file_name(const char *path);
@@ -88,6 +89,9 @@ cube_status catalog_lock_cube(const catalog *catalog, const catalog_cube *cube, 
 /* The caller holds the cube's lock, so any job that is recorded as under way is dead. Marks those as failed.
  */
 cube_status catalog_bury_jobs(database *database, int64_t cube, cube_error *error);
+
+/* What the checksum of a job's request starts from. */
+uint64_t catalog_request_seed(const catalog_job *job);
 
 /* Records a new job, and fills in its id, or takes up the failed one with that id. */
 cube_status catalog_start_job(database *database, catalog_job *job, cube_error *error);

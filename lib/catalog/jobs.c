@@ -55,6 +55,11 @@ static cube_status require_change(database *database, int64_t job, const char *v
                 job, verb);
 }
 
+uint64_t catalog_request_seed(const catalog_job *job)
+{
+    return checksum_text((uint64_t)job->cube, job->kind);
+}
+
 cube_status catalog_start_job(database *database, catalog_job *job, cube_error *error)
 {
     job->started = clock_microseconds();
@@ -65,11 +70,12 @@ cube_status catalog_start_job(database *database, catalog_job *job, cube_error *
                             database_integer(job->id)));
         return require_change(database, job->id, "resumed", error);
     }
+    uint64_t checksum = checksum_text(catalog_request_seed(job), job->request);
     TRY(DATABASE_CHANGE(database, error,
-                        "INSERT INTO jobs (cube, kind, state, started, request) SELECT id, ?, 'pending', ?, "
-                        "? FROM cubes WHERE id = ?",
+                        "INSERT INTO jobs (cube, kind, state, started, request, checksum)"
+                        " SELECT id, ?, 'pending', ?, ?, ? FROM cubes WHERE id = ?",
                         database_text(job->kind), database_integer(job->started), database_text(job->request),
-                        database_integer(job->cube)));
+                        database_integer((int64_t)checksum), database_integer(job->cube)));
     if (!sqlite3_changes(database->handle))
         return FAIL(error, CUBE_ERROR_STORE, "the cube is no longer in the store");
     job->id = sqlite3_last_insert_rowid(database->handle);
@@ -121,6 +127,9 @@ static cube_status take_job(void *context, sqlite3_stmt *row)
     TRY(database_copy_text(row, 6, list->arena, NULL, &job.summary));
     TRY(database_copy_text(row, 9, list->arena, NULL, &job.steps));
     TRY(database_copy_text(row, 10, list->arena, NULL, &job.request));
+    if (job.request &&
+        checksum_text(catalog_request_seed(&job), job.request) != (uint64_t)database_column_integer(row, 11))
+        job.request = "";
     if (job.id == list->dead && is_under_way(&job)) {
         job.state = "failed";
         job.error = death_notice;

@@ -136,12 +136,26 @@ cube_status catalog_read(catalog *catalog, arena *arena, catalog_cube **cubes, s
     return CUBE_OK;
 }
 
-/* The checksum is taken from the rows as they read back, so it cannot disagree with a later reading. */
-cube_status catalog_seal_cube(const catalog *catalog, database *database, int64_t id, cube_error *error)
+static uint64_t digest_in_any_order(const catalog_file *files, size_t count)
+{
+    uint64_t digest = 0;
+    for (size_t i = 0; i < count; i++)
+        digest += checksum_text(files[i].dead_count, catalog_file_name(files[i].path));
+    return digest;
+}
+
+/* The checksum is taken from the rows as they read back, so it cannot disagree with a later reading. But in a
+ * table with a damaged key a change can miss its row, and that must not be sealed in. */
+cube_status catalog_seal_cube(const catalog *catalog, database *database, int64_t id,
+                              const catalog_commit *commit, cube_error *error)
 {
     arena scratch = {0};
     cube_selection one = {catalog, &scratch, .id = id};
     cube_status status = select_unchecked(database, &one, error);
+    if (status == CUBE_OK && commit &&
+        digest_in_any_order(one.cubes->files, one.cubes->file_count) !=
+            digest_in_any_order(commit->files, commit->file_count))
+        status = database_damaged(database, "a cube's files do not read back as they were written", error);
     uint64_t checksum = status == CUBE_OK && one.count ? checksum_of(one.cubes) : 0;
     arena_free(&scratch);
     TRY(status);

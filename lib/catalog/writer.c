@@ -21,6 +21,7 @@ struct catalog_writer {
     int lock;
     writer_stage stage;
     catalog_job job;
+    uint64_t request_seed;
     bool found_dead_job;
     pthread_mutex_t mutex; /* guards the rest */
     arena arena;
@@ -70,8 +71,11 @@ cube_status catalog_writer_begin(catalog *catalog, const catalog_job *job, catal
                                  cube_error *error)
 {
     TRY_MEMORY(*writer = malloc(sizeof **writer));
-    **writer =
-        (catalog_writer){.catalog = catalog, .lock = -1, .job = *job, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    **writer = (catalog_writer){.catalog = catalog,
+                                .lock = -1,
+                                .job = *job,
+                                .request_seed = catalog_request_seed(job),
+                                .mutex = PTHREAD_MUTEX_INITIALIZER};
     cube_status status = take_cube(*writer, error);
     if (status != CUBE_OK) {
         writer_free(*writer);
@@ -87,15 +91,18 @@ int64_t catalog_writer_job(const catalog_writer *writer)
 
 static cube_status record_running(database *database, void *context, cube_error *error)
 {
-    const catalog_job *job = context;
-    return DATABASE_CHANGE(database, error, "UPDATE jobs SET state = 'running', request = ? WHERE id = ?",
-                           database_text(job->request), database_integer(job->id));
+    const catalog_writer *writer = context;
+    const char *request = writer->job.request;
+    return DATABASE_CHANGE(
+        database, error, "UPDATE jobs SET state = 'running', request = ?, checksum = ? WHERE id = ?",
+        database_text(request), database_integer((int64_t)checksum_text(writer->request_seed, request)),
+        database_integer(writer->job.id));
 }
 
 cube_status catalog_writer_run(catalog_writer *writer, const char *request, cube_error *error)
 {
-    return catalog_transact_write(writer->catalog, 0, record_running,
-                                  &(catalog_job){writer->job.id, .request = request}, error);
+    writer->job.request = request;
+    return catalog_transact_write(writer->catalog, 0, record_running, writer, error);
 }
 
 /* The time sets the names apart from those of an earlier attempt, of an earlier store in the same place, and
@@ -133,9 +140,12 @@ typedef struct kept_list {
     bool is_damaged;
 } kept_list;
 
-static uint64_t checksum_of_kept(const kept_file *file)
+/* The copies of the sources are kept at once, and are of use only together, so each vouches for their number.
+ */
+static uint64_t checksum_of_kept(const kept_file *file, size_t source_count)
 {
-    return checksum_text(checksum_text(file->is_source, catalog_file_name(file->path)), file->label);
+    uint64_t seed = file->is_source ? source_count : 0;
+    return checksum_text(checksum_text(seed, catalog_file_name(file->path)), file->label);
 }
 
 static cube_status record_kept(database *database, void *context, cube_error *error)
@@ -146,7 +156,8 @@ static cube_status record_kept(database *database, void *context, cube_error *er
         TRY(DATABASE_CHANGE(database, error, "INSERT INTO job_files VALUES (?, ?, ?, ?, ?, ?)",
                             database_integer(job->cube), database_integer(job->id),
                             database_text(catalog_file_name(file->path)), database_integer(file->is_source),
-                            database_integer((int64_t)checksum_of_kept(file)), database_text(file->label)));
+                            database_integer((int64_t)checksum_of_kept(file, list->count)),
+                            database_text(file->label)));
     return CUBE_OK;
 }
 
@@ -165,7 +176,8 @@ static cube_status take_kept(void *context, sqlite3_stmt *row)
     kept_file file = {.is_source = database_column_integer(row, 1)};
     TRY(database_copy_text(row, 0, list->arena, "", &file.path));
     TRY(database_copy_text(row, 3, list->arena, "", &file.label));
-    list->is_damaged |= checksum_of_kept(&file) != (uint64_t)database_column_integer(row, 2);
+    list->is_damaged |= checksum_of_kept(&file, (size_t)database_column_integer(row, 4)) !=
+                        (uint64_t)database_column_integer(row, 2);
     APPEND(list->files, list->count, list->arena, file);
     return CUBE_OK;
 }
@@ -174,7 +186,8 @@ static cube_status select_kept(database *database, void *context, cube_error *er
 {
     kept_list *list = context;
     database_statement select = {
-        "SELECT ? || '/' || name, is_source, checksum, label FROM job_files WHERE job = ? ORDER BY rowid",
+        "SELECT ? || '/' || name, is_source, checksum, label, sum(is_source) OVER () FROM job_files"
+        " WHERE job = ? ORDER BY rowid",
         {database_text(list->writer->catalog->paths.directory), database_integer(list->writer->job.id)},
         take_kept,
         list};

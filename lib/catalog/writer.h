@@ -39,7 +39,8 @@ typedef struct kept_file {
     const char *label; /* the job's own */
 } kept_file;
 
-/* The files are synced already. All are kept, or none. */
+/* The files are synced already. All are kept, or none. The copies of the sources take one call of their own.
+ */
 cube_status catalog_writer_keep(catalog_writer *writer, const kept_file *files, size_t count,
                                 cube_error *error);
 
