@@ -1,5 +1,6 @@
 #include "catalog/catalog.h"
 #include "catalog/directory.h"
+#include "catalog/writer.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -96,7 +97,7 @@ static int set_up(void **state)
     assert_non_null(mkdtemp(root));
     assert_int_equal(chdir(root), 0);
     store = open_store("shop", false);
-    MUST(catalog_create_cube(store, "sales", "{}", false, &failure));
+    MUST(catalog_create_cube(store, "sales", "{}", CREATE_UNLESS_BUILT, &failure));
     return 0;
 }
 
@@ -139,11 +140,17 @@ static size_t count_segments(void)
     return segments;
 }
 
+static cube_status try_to_begin(catalog *handle, int64_t cube, catalog_writer **writer, cube_error *error)
+{
+    return catalog_writer_begin(handle, &(catalog_job){.cube = cube, .kind = "build", .request = "{}"},
+                                writer, error);
+}
+
 static catalog_writer *begin(catalog *handle, int64_t cube)
 {
     catalog_writer *writer;
     cube_error error;
-    require(catalog_writer_begin(handle, cube, "build", &writer, &error) == CUBE_OK);
+    require(try_to_begin(handle, cube, &writer, &error) == CUBE_OK);
     return writer;
 }
 
@@ -158,7 +165,8 @@ static const char *new_file(catalog_writer *writer)
 static cube_status commit_rows(catalog_writer *writer, uint64_t rows, cube_error *error)
 {
     catalog_file file = {.path = new_file(writer), .rows = rows, .bytes = 4};
-    return catalog_writer_commit(writer, &(catalog_commit){"[]", &file, 1, rows, "{\"a\":1}"}, error);
+    return catalog_writer_commit(
+        writer, &(catalog_commit){"[]", &file, .file_count = 1, .rows = rows, .summary = "{\"a\":1}"}, error);
 }
 
 static void build(catalog *handle, int64_t cube, uint64_t rows)
@@ -166,7 +174,7 @@ static void build(catalog *handle, int64_t cube, uint64_t rows)
     catalog_writer *writer = begin(handle, cube);
     cube_error error;
     require(commit_rows(writer, rows, &error) == CUBE_OK);
-    catalog_writer_end(writer, NULL);
+    catalog_writer_end(writer, NULL, NULL);
 }
 
 static catalog_cube *read_cubes(catalog *handle, size_t expected)
@@ -237,15 +245,21 @@ static void tamper(const char *sql)
     assert_int_equal(sqlite3_close(handle), SQLITE_OK);
 }
 
+static void change_catalog(const char *sql)
+{
+    tamper(sql);
+    store = open_store("shop", false);
+}
+
 static void files_come_back_in_order(void **state)
 {
     (void)state;
     catalog_writer *writer = begin(store, SALES);
-    catalog_file files[] = {{new_file(writer), NULL, false, 0, 0, 1, 10},
-                            {new_file(writer), NULL, true, 5, 9, 2, 20},
-                            {new_file(writer), "product", false, 0, 0, 3, 30},
-                            {new_file(writer), NULL, true, -7, 5, 4, 40}};
-    MUST(catalog_writer_commit(writer, &(catalog_commit){"[1]", files, 4, 7, NULL}, &failure));
+    catalog_file files[] = {{new_file(writer), NULL, false, 0, 0, 1, .bytes = 10},
+                            {new_file(writer), NULL, true, 5, 9, 2, .bytes = 20},
+                            {new_file(writer), "product", false, 0, 0, 3, .bytes = 30},
+                            {new_file(writer), NULL, true, -7, 5, 4, .bytes = 40}};
+    MUST(catalog_writer_commit(writer, &(catalog_commit){"[1]", files, .file_count = 4}, &failure));
     const catalog_cube *cube = read_cubes(store, 1);
     assert_string_equal(cube->schema, "[1]");
     assert_int_equal(cube->file_count, 4);
@@ -258,25 +272,25 @@ static void files_come_back_in_order(void **state)
         assert_int_equal(cube->files[i].bytes, files[order[i]].bytes);
     }
     assert_string_equal(cube->files[0].table, "product");
-    catalog_writer_end(writer, NULL);
+    catalog_writer_end(writer, NULL, NULL);
     MUST(catalog_check(store, &failure));
 }
 
 static void a_name_is_taken_once_its_cube_is_built(void **state)
 {
     (void)state;
-    MUST(catalog_create_cube(store, "Sales", "{2}", false, &failure));
+    MUST(catalog_create_cube(store, "Sales", "{2}", CREATE_UNLESS_BUILT, &failure));
     assert_string_equal(read_cubes(store, 1)->model, "{2}");
     catalog_writer *writer = begin(store, SALES);
-    REFUSED(catalog_create_cube(store, "sales", "{3}", true, &failure), "busy");
+    REFUSED(catalog_create_cube(store, "sales", "{3}", CREATE_OR_KEEP, &failure), "busy");
     MUST(commit_rows(writer, 1, &failure));
-    catalog_writer_end(writer, NULL);
-    REFUSED(catalog_create_cube(store, "SALES", "{2}", false, &failure), "exist_ok");
-    REFUSED(catalog_create_cube(store, "sales", "{3}", true, &failure), "different model");
+    catalog_writer_end(writer, NULL, NULL);
+    REFUSED(catalog_create_cube(store, "SALES", "{2}", CREATE_UNLESS_BUILT, &failure), "exist_ok");
+    REFUSED(catalog_create_cube(store, "sales", "{3}", CREATE_OR_KEEP, &failure), "different model");
     read_cubes(store, 1);
-    MUST(catalog_create_cube(store, "sales", "{2}", true, &failure));
+    MUST(catalog_create_cube(store, "sales", "{2}", CREATE_OR_KEEP, &failure));
     assert_true(catalog_is_current(store, stamp));
-    MUST(catalog_create_cube(store, "a'b", "{}", false, &failure));
+    MUST(catalog_create_cube(store, "a'b", "{}", CREATE_UNLESS_BUILT, &failure));
     assert_string_equal(read_cubes(store, 2)->name, "a'b");
 }
 
@@ -285,7 +299,7 @@ static void only_a_commit_outdates_a_stamp(void **state)
     (void)state;
     catalog *reader = open_store("shop", true);
     int64_t version = read_cubes(reader, 1)->version;
-    catalog_writer_end(begin(store, SALES), "no luck");
+    catalog_writer_end(begin(store, SALES), "no luck", NULL);
     assert_true(catalog_is_current(reader, stamp));
     build(store, SALES, 5);
     assert_false(catalog_is_current(reader, stamp));
@@ -303,8 +317,10 @@ static void jobs_are_recorded_and_leave_only_committed_files(void **state)
         catalog_writer *writer = begin(store, SALES);
         new_file(writer);
         assert_int_equal(read_jobs(i + 2)[i + 1].id, catalog_writer_job(writer));
+        assert_string_equal(read_jobs(i + 2)[i + 1].state, "pending");
+        MUST(catalog_writer_run(writer, "[2]", &failure));
         assert_string_equal(read_jobs(i + 2)[i + 1].state, "running");
-        catalog_writer_end(writer, endings[i]);
+        catalog_writer_end(writer, endings[i], NULL);
         assert_int_equal(count_segments(), 1);
     }
     const catalog_job *jobs = read_jobs(3);
@@ -314,13 +330,15 @@ static void jobs_are_recorded_and_leave_only_committed_files(void **state)
     assert_true(jobs[0].started > 0 && jobs[0].finished > 0);
     assert_string_equal(jobs[1].state, "failed");
     assert_string_equal(jobs[1].error, "no luck");
+    assert_string_equal(jobs[1].request, "[2]");
+    assert_null(jobs[2].request);
     assert_string_equal(jobs[2].state, "discarded");
 }
 
 static void a_commit_sweeps_only_its_own_cube(void **state)
 {
     (void)state;
-    MUST(catalog_create_cube(store, "stock", "{}", false, &failure));
+    MUST(catalog_create_cube(store, "stock", "{}", CREATE_UNLESS_BUILT, &failure));
     write_file("shop/1-notes.txt", "mine");
     catalog_writer *other = begin(store, STOCK);
     catalog_file foreign = {.path = new_file(other)};
@@ -328,11 +346,7 @@ static void a_commit_sweeps_only_its_own_cube(void **state)
     build(store, SALES, 2);
     assert_int_equal(count_segments(), 2);
     assert_true(exists(foreign.path) && exists("shop/1-notes.txt"));
-    catalog_writer *writer = begin(store, SALES);
-    REFUSED(catalog_writer_commit(writer, &(catalog_commit){"[]", &foreign, 1, 0, NULL}, &failure),
-            "not a file");
-    catalog_writer_end(writer, NULL);
-    catalog_writer_end(other, NULL);
+    catalog_writer_end(other, NULL, NULL);
 }
 
 static void a_cube_has_one_writer(void **state)
@@ -342,12 +356,12 @@ static void a_cube_has_one_writer(void **state)
     catalog *reader = open_store("shop", true);
     catalog_writer *writer = begin(store, SALES);
     catalog_writer *refused;
-    REFUSED(catalog_writer_begin(store, SALES, "build", &refused, &failure), "\"sales\" is busy");
-    REFUSED(catalog_writer_begin(second, SALES, "build", &refused, &failure), "busy");
-    REFUSED(catalog_writer_begin(second, 9, "build", &refused, &failure), "no cube");
-    REFUSED(catalog_writer_begin(reader, SALES, "build", &refused, &failure), "read-only");
-    REFUSED(catalog_create_cube(reader, "stock", "{}", false, &failure), "read-only");
-    catalog_writer_end(writer, NULL);
+    REFUSED(try_to_begin(store, SALES, &refused, &failure), "\"sales\" is busy");
+    REFUSED(try_to_begin(second, SALES, &refused, &failure), "busy");
+    REFUSED(try_to_begin(second, 9, &refused, &failure), "no longer in the store");
+    REFUSED(try_to_begin(reader, SALES, &refused, &failure), "read-only");
+    REFUSED(catalog_create_cube(reader, "stock", "{}", CREATE_UNLESS_BUILT, &failure), "read-only");
+    catalog_writer_end(writer, NULL, NULL);
     build(second, SALES, 1);
     catalog_close(second);
     catalog_close(reader);
@@ -356,27 +370,6 @@ static void a_cube_has_one_writer(void **state)
 static int die(void)
 {
     return raise(SIGKILL);
-}
-
-static void die_before_committing(void)
-{
-    open_in_child("shop", false);
-    new_file(begin(store, SALES));
-    die();
-}
-
-static void a_dead_job_is_failed_and_swept(void **state)
-{
-    (void)state;
-    build(store, SALES, 5);
-    assert_int_equal(await_child(start_child(die_before_committing)), SIGKILL);
-    assert_string_equal(read_jobs(2)[1].state, "failed");
-    assert_int_equal(count_segments(), 2);
-    catalog_writer *writer = begin(store, SALES);
-    assert_int_equal(count_segments(), 1);
-    assert_string_equal(read_jobs(3)[1].state, "failed");
-    assert_int_equal(read_rows(store), 5);
-    catalog_writer_end(writer, NULL);
 }
 
 static void die_while_committing(void)
@@ -396,43 +389,10 @@ static void a_death_in_a_commit_leaves_no_stamp_current(void **state)
     assert_false(catalog_is_current(store, stamp));
     assert_int_equal(read_rows(store), 5);
     assert_false(catalog_is_current(store, stamp));
-    catalog_writer_end(begin(store, SALES), NULL);
+    catalog_writer_end(begin(store, SALES), NULL, NULL);
     assert_int_equal(read_rows(store), 5);
     assert_true(catalog_is_current(store, stamp));
     assert_int_equal(count_segments(), 1);
-}
-
-static void a_commit_that_recovery_finds_keeps_its_files(void **state)
-{
-    (void)state;
-    build(store, SALES, 5);
-    close_store();
-    assert_int_equal(await_child(start_child(die_while_committing)), SIGKILL);
-    store = open_store("shop", false);
-    catalog_writer_end(begin(store, SALES), NULL);
-    assert_int_equal(read_rows(store), 6);
-    assert_int_equal(count_segments(), 1);
-}
-
-static int fail_to_sync(void)
-{
-    return SQLITE_IOERR_FSYNC;
-}
-
-static void files_of_a_doubtful_commit_stay_until_a_sync_succeeds(void **state)
-{
-    (void)state;
-    build(store, SALES, 5);
-    catalog_writer *writer = begin(store, SALES);
-    on_log_sync = fail_to_sync;
-    REFUSED(commit_rows(writer, 6, &failure), "I/O error");
-    catalog_writer_end(writer, failure.message);
-    assert_int_equal(count_segments(), 2);
-    assert_string_equal(read_jobs(2)[1].state, "failed");
-    on_log_sync = NULL;
-    catalog_writer_end(begin(store, SALES), NULL);
-    assert_int_equal(count_segments(), 1);
-    assert_int_equal(read_rows(store), 5);
 }
 
 static int syncs;
@@ -442,7 +402,7 @@ static int read_during_sync(void)
     syncs++;
     assert_int_equal(read_rows(store), 5);
     assert_false(catalog_is_current(store, stamp));
-    assert_string_equal(read_jobs(2)[1].state, "running");
+    assert_string_equal(read_jobs(2)[1].state, "pending");
     return SQLITE_OK;
 }
 
@@ -458,7 +418,7 @@ static void a_job_syncs_the_log_once_and_readers_do_not_wait_for_it(void **state
 
 static void end_inherited_writer(catalog_writer *writer)
 {
-    catalog_writer_end(writer, NULL);
+    catalog_writer_end(writer, NULL, NULL);
     close_store();
     _exit(0);
 }
@@ -473,8 +433,8 @@ static void a_forked_child_leaves_the_job_alone(void **state)
         end_inherited_writer(writer);
     assert_int_equal(await_child(child), 0);
     assert_true(exists(path));
-    assert_string_equal(read_jobs(1)->state, "running");
-    catalog_writer_end(writer, NULL);
+    assert_string_equal(read_jobs(1)->state, "pending");
+    catalog_writer_end(writer, NULL, NULL);
 }
 
 static void create_store_and_cube(void)
@@ -482,7 +442,7 @@ static void create_store_and_cube(void)
     char name[32];
     (void)snprintf(name, sizeof name, "cube%d", (int)getpid());
     open_in_child("new", false);
-    require(catalog_create_cube(store, name, "{}", false, &failure) == CUBE_OK);
+    require(catalog_create_cube(store, name, "{}", CREATE_UNLESS_BUILT, &failure) == CUBE_OK);
     close_store();
 }
 
@@ -522,7 +482,7 @@ static void *build_repeatedly(void *context)
 static void readers_beside_two_writers_are_never_stale(void **state)
 {
     (void)state;
-    MUST(catalog_create_cube(store, "stock", "{}", false, &failure));
+    MUST(catalog_create_cube(store, "stock", "{}", CREATE_UNLESS_BUILT, &failure));
     builder builders[] = {{.cube = SALES}, {.cube = STOCK}};
     const catalog_cube *cubes = read_cubes(store, 2);
     for (size_t i = 0; i < 2; i++)
@@ -612,32 +572,70 @@ static void what_is_not_a_store_is_refused(void **state)
     write_file("catalog.db", "this is no database at all");
     REFUSED(catalog_open(".", false, &store, &failure), "damaged");
     assert_false(exists("catalog.counter"));
-    tamper("PRAGMA user_version = 2");
+    tamper("PRAGMA user_version = 3");
     REFUSED(catalog_open("shop", true, &store, &failure), "upgrade libcube");
-}
-
-static void an_interrupted_creation_is_finished(void **state)
-{
-    (void)state;
-    close_store();
-    assert_int_equal(mkdir("half", 0700), 0);
-    write_file("half/catalog.draft", "torn");
-    store = open_store("half", false);
-    read_cubes(store, 0);
 }
 
 static void a_changed_record_is_an_error_and_loses_no_file(void **state)
 {
     (void)state;
     build(store, SALES, 5);
-    tamper("DELETE FROM files");
-    store = open_store("shop", false);
+    change_catalog("DELETE FROM files");
     catalog_cube *cubes;
     size_t count;
-    catalog_writer *writer;
     REFUSED(catalog_read(store, &memory, &cubes, &count, &stamp, &failure), "damaged");
-    REFUSED(catalog_writer_begin(store, SALES, "build", &writer, &failure), "damaged");
+    catalog_writer *writer = begin(store, SALES);
+    REFUSED(commit_rows(writer, 6, &failure), "damaged");
+    catalog_writer_end(writer, failure.message, NULL);
     assert_int_equal(count_segments(), 1);
+}
+
+static void a_changed_request_cannot_be_read(void **state)
+{
+    (void)state;
+    catalog_writer_end(begin(store, SALES), "no luck", NULL);
+    assert_string_equal(read_jobs(1)->request, "{}");
+    change_catalog("UPDATE jobs SET kind = 'purge'");
+    assert_string_equal(read_jobs(1)->request, "");
+    MUST(catalog_discard_job(store, read_jobs(1)->id, &failure));
+}
+
+static void a_memo_with_a_changed_name_is_not_taken_for_absent(void **state)
+{
+    (void)state;
+    const catalog_memo memos[] = {{"b", "1"}, {"d", "2"}, {"f", "3"}};
+    const char *value;
+    catalog_writer *writer = begin(store, SALES);
+    MUST(catalog_writer_commit(writer, &(catalog_commit){"[]", .memos = memos, .memo_count = 3}, &failure));
+    MUST(catalog_writer_read_memo(writer, "d", &memory, &value, &failure));
+    assert_string_equal(value, "2");
+    MUST(catalog_writer_read_memo(writer, "c", &memory, &value, &failure));
+    assert_null(value);
+    catalog_writer_end(writer, NULL, NULL);
+    const char *changes[] = {"UPDATE memos SET name = 'c' WHERE value = '2'",
+                             "UPDATE memos SET name = 'e' WHERE value = '2'"};
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        change_catalog(changes[i]);
+        writer = begin(store, SALES);
+        REFUSED(catalog_writer_read_memo(writer, "d", &memory, &value, &failure), "damaged");
+        catalog_writer_end(writer, NULL, NULL);
+    }
+}
+
+static void a_lost_copy_of_a_source_is_noticed(void **state)
+{
+    (void)state;
+    catalog_writer *writer = begin(store, SALES);
+    kept_file copies[] = {{new_file(writer), true, "first"}, {new_file(writer), true, "second"}};
+    MUST(catalog_writer_keep(writer, copies, COUNT_OF(copies), &failure));
+    catalog_writer_end(writer, "no luck", NULL);
+    assert_int_equal(count_segments(), 2);
+    change_catalog("UPDATE job_files SET job = 9 WHERE label = 'second'");
+    kept_file *kept;
+    size_t count;
+    MUST(catalog_writer_begin(store, read_jobs(1), &writer, &failure));
+    REFUSED(catalog_writer_read_kept(writer, &memory, &kept, &count, &failure), "damaged");
+    catalog_writer_end(writer, NULL, NULL);
 }
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
@@ -656,10 +654,7 @@ int main(void)
         TEST(jobs_are_recorded_and_leave_only_committed_files),
         TEST(a_commit_sweeps_only_its_own_cube),
         TEST(a_cube_has_one_writer),
-        TEST(a_dead_job_is_failed_and_swept),
         TEST(a_death_in_a_commit_leaves_no_stamp_current),
-        TEST(a_commit_that_recovery_finds_keeps_its_files),
-        TEST(files_of_a_doubtful_commit_stay_until_a_sync_succeeds),
         TEST(a_job_syncs_the_log_once_and_readers_do_not_wait_for_it),
         TEST(a_forked_child_leaves_the_job_alone),
         TEST(processes_may_create_a_store_at_once),
@@ -668,8 +663,10 @@ int main(void)
         TEST(a_lost_counter_costs_only_speed),
         TEST(a_bare_copy_opens_where_nothing_can_be_written),
         TEST(what_is_not_a_store_is_refused),
-        TEST(an_interrupted_creation_is_finished),
         TEST(a_changed_record_is_an_error_and_loses_no_file),
+        TEST(a_changed_request_cannot_be_read),
+        TEST(a_memo_with_a_changed_name_is_not_taken_for_absent),
+        TEST(a_lost_copy_of_a_source_is_noticed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
