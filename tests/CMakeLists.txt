@@ -12,6 +12,8 @@ foreach(source IN LISTS unit_sources)
     endforeach()
 endforeach()
 
+add_subdirectory(fault)
+
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.c)
 foreach(source IN LISTS bench_sources)
     cmake_path(GET source STEM name)
