@@ -73,6 +73,23 @@ def draw_model(random):
     return model | {"aggregation_groups": [group]}, declared
 
 
+def load(random, cube, tables):
+    """Loads the facts whole or in two parts, and may delete some and merge. Gives the condition of those deleted, and
+    whether every cuboid is then there and up to date."""
+    facts = tables["facts"]
+    first = random.choice([facts.num_rows, facts.num_rows // 3 + 1])
+    cube.build(tables | {"facts": facts[:first]})
+    if first < facts.num_rows:
+        cube.append({"facts": facts[first:]})
+    deleted = random.choice([None, None, "quantity = 1", "size = 3 AND paid", "note < 'a'"])
+    if deleted:
+        cube.delete(deleted)
+    is_merged = random.random() < 0.5
+    if is_merged:
+        cube.merge()
+    return deleted, is_merged or (first == facts.num_rows and not deleted)
+
+
 @pytest.mark.parametrize("seed", seeds(16))
 def test_answers_equal_duckdb(seed, tmp_path):
     random = Random(seed)
@@ -80,11 +97,13 @@ def test_answers_equal_duckdb(seed, tmp_path):
     model, declared = draw_model(random)
     print(model)
     with libcube.open(tmp_path / "store") as store:
-        store.create_cube(model).build(tables)
+        deleted, is_whole = load(random, store.create_cube(model), tables)
     with Oracle(tables) as oracle, libcube.open(tmp_path / "store", threads=1 + seed % 3) as store:
+        oracle.execute(f"DELETE FROM facts WHERE {deleted or 'false'}")
         oracle.execute("CREATE TABLE flat AS FROM facts LEFT JOIN shops ON shop = name")
         layout = random.choice(list(LAYOUTS.values()))
-        laid_out = {name: layout(oracle.table(f"FROM {name}")) for name in ("flat", *tables)}
+        held = {name: oracle.table(f"FROM {name}") for name in ("flat", *tables)}
+        laid_out = {name: layout(table) if table.num_rows else table for name, table in held.items()}
         for query in (Query(random, declared) for _ in range(QUERIES)):
             source = random.choice(["flat", "flat", "facts LEFT JOIN shops ON shop = name"])
             plain = libcube.query(query.ours.replace("flat", source), tables=laid_out).fetchall()
@@ -92,4 +111,4 @@ def test_answers_equal_duckdb(seed, tmp_path):
             for rows_only in (True, False):
                 result = store.query(query.ours, rows_only=rows_only)
                 assert_near(result.fetchall(), plain, [1e-9] * len(query.tolerances), f"{query.ours}, {rows_only=}")
-            assert not (query.is_served and result.plan.rows_read), query.ours
+            assert not (is_whole and query.is_served and result.plan.rows_read), query.ours
