@@ -73,42 +73,66 @@ static cube_status open_readers(workspace *work, const reader_list *list, pipeli
     return CUBE_OK;
 }
 
-/* After the calls come a count of what each adds up, and then count(*). They tell an empty sum or group from
- * one that comes to 0. */
+static bool is_extreme(const expr *call)
+{
+    return call->function->aggregate == AGGREGATE_MIN || call->function->aggregate == AGGREGATE_MAX;
+}
+
+/* The same request in terms that can be subtracted. What a min or max is taken of becomes a further key,
+ * which a cuboid has if it is a dimension. Each other call is followed by a count of what it adds up, and
+ * count(*) comes last: they tell an empty sum or group from one that comes to 0. */
 static cube_status add_counts(workspace *work, const star_request *request, star_request *counted)
 {
     const expr *const *calls = request->outputs + request->value_count;
-    size_t count = request->value_count + request->call_count;
     const expr **outputs;
-    ALLOCATE(outputs, work->arena, count + request->call_count + 1);
+    size_t count = request->value_count;
+    ALLOCATE(outputs, work->arena, count + 2 * request->call_count + 1);
     memcpy(outputs, request->outputs, count * sizeof(const expr *));
     for (size_t i = 0; i < request->call_count; i++)
-        TRY(expr_call(work, "count", 0, calls[i]->arguments, calls[i]->argument_count, &outputs[count + i]));
-    outputs[count + request->call_count] = request->cube->star.parts[0].meaning;
+        if (is_extreme(calls[i]))
+            outputs[count++] = calls[i]->arguments[0];
     *counted = *request;
     counted->outputs = outputs;
-    counted->call_count = 2 * request->call_count + 1;
+    counted->value_count = count;
+    for (size_t i = 0; i < request->call_count; i++) {
+        if (is_extreme(calls[i]))
+            continue;
+        outputs[count++] = calls[i];
+        TRY(expr_call(work, "count", 0, calls[i]->arguments, calls[i]->argument_count, &outputs[count++]));
+    }
+    outputs[count++] = request->cube->star.parts[0].meaning;
+    counted->call_count = count - counted->value_count;
     return CUBE_OK;
 }
 
-static cube_status keep_what_is_left(workspace *work, const star_request *request, scan *groups,
-                                     pipeline *left)
+static cube_status keep_what_is_left(workspace *work, const star_request *request,
+                                     const star_request *counted, scan *groups, pipeline *left)
 {
     size_t count = request->value_count + request->call_count;
     const expr **columns;
+    const expr **outputs;
     const expr *zero;
-    const expr *has_rows;
+    const expr *null;
     TRY(scan_columns(work, groups, &columns));
     TRY(expr_integer(work, 0, &zero));
-    for (size_t i = request->value_count; i < count; i++) {
-        const expr *parts[] = {NULL, columns[i]};
-        if (request->outputs[i]->function->aggregate == AGGREGATE_COUNT)
+    TRY(expr_constant(work, &(cube_value){.type = CUBE_NULL}, type_of(CUBE_NULL), &null));
+    ALLOCATE(outputs, work->arena, count);
+    const expr **key = columns;
+    const expr **pair = columns + counted->value_count;
+    for (size_t i = 0; i < count; i++) {
+        if (i < request->value_count || is_extreme(request->outputs[i])) {
+            outputs[i] = *key++;
             continue;
-        TRY(expr_binary(work, ">", columns[i + request->call_count], zero, &parts[0]));
-        TRY(expr_call(work, "case", 0, parts, COUNT_OF(parts), &columns[i]));
+        }
+        const expr *parts[] = {NULL, outputs[i] = pair[0], null};
+        TRY(expr_binary(work, ">", pair[1], zero, &parts[0]));
+        if (request->outputs[i]->function->aggregate == AGGREGATE_SUM)
+            TRY(expr_call(work, "case", 0, parts, COUNT_OF(parts), &outputs[i]));
+        pair += 2;
     }
-    TRY(expr_binary(work, ">", columns[groups->column_count - 1], zero, &has_rows));
-    return pipeline_open(work, groups, &(expr_list){&has_rows, 1}, columns, count, left);
+    const expr *has_rows;
+    TRY(expr_binary(work, ">", *pair, zero, &has_rows));
+    return pipeline_open(work, groups, &(expr_list){&has_rows, 1}, outputs, count, left);
 }
 
 /* Leaves `left` NULL where reading the live rows is right, or quicker. */
@@ -116,8 +140,9 @@ static cube_status subtract_dead_rows(query *query, const star_request *request,
 {
     workspace *work = &query->work;
     held_cube *cube = request->cube;
+    const expr *const *calls_asked = request->outputs + request->value_count;
     for (size_t i = 0; i < request->call_count; i++)
-        if (!call_subtracts(request->outputs[request->value_count + i]))
+        if (!call_subtracts(calls_asked[i]) && !is_extreme(calls_asked[i]))
             return CUBE_OK;
     star_request counted;
     reader_list list;
@@ -144,7 +169,7 @@ static cube_status subtract_dead_rows(query *query, const star_request *request,
         &(aggregation){inputs, list.count, counted.value_count, calls, .call_count = counted.call_count},
         &groups));
     ALLOCATE(*left, work->arena, 1);
-    return keep_what_is_left(work, request, groups, *left);
+    return keep_what_is_left(work, request, &counted, groups, *left);
 }
 
 cube_status star_scan_groups(query *query, const star_request *request, pipeline **inputs, size_t *count)
