@@ -70,6 +70,7 @@ struct cube_job {
     role_change changes[MAX_LOOKUPS + 1];
     fact_load load;
     const expr *condition; /* of a delete */
+    digest_list deleted;
     rewrite *rewrites;
     size_t rewrite_count;
 };

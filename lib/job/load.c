@@ -34,6 +34,15 @@ static cube_status provide_field(lowering *lowering, const expr *node, const exp
     return CUBE_OK;
 }
 
+static cube_status lower_range(const cube_job *job, piece_reader *reader, expr_list *conditions)
+{
+    const expr *value;
+    if (!job->load.range.has_start && !job->load.range.has_end)
+        return CUBE_OK;
+    TRY(lower(&reader->lowering, job->draft.now.rules.partitioning.value, &value));
+    return partition_range_conditions(reader->lowering.work, job->load.range, value, conditions);
+}
+
 /* The filter comes first, so that it can leave out rows whose partition value cannot be read. */
 static cube_status lower_conditions(const cube_job *job, piece_reader *reader, expr_list *conditions)
 {
@@ -47,10 +56,7 @@ static cube_status lower_conditions(const cube_job *job, piece_reader *reader, e
         TRY(lower(&reader->lowering, wanted[i], &lowered));
         TRY(expr_list_conjuncts(work, conditions, lowered));
     }
-    if (!job->load.range.has_start && !job->load.range.has_end)
-        return CUBE_OK;
-    TRY(lower(&reader->lowering, rules->partitioning.value, &lowered));
-    return partition_range_conditions(work, job->load.range, lowered, conditions);
+    return lower_range(job, reader, conditions);
 }
 
 /* The rows that are loaded, with their stored columns and then any partition value. */
@@ -92,10 +98,11 @@ static cube_status queue_piece(cube_job *job, workspace *work, piece piece)
 {
     const struct piece whole = piece;
     bool is_loose = job->request.kind == JOB_APPEND || job->request.kind == JOB_UPDATE;
-    if (job->request.kind == JOB_REFRESH && (job->load.range.has_start || job->load.range.has_end))
-        TRY(lower_conditions(
-            job, &(piece_reader){{work, job->draft.now.lookups, .provide = provide_field}, piece.fields},
-            &piece.conditions));
+    /* Under a key, a row that fails the filter still counts: it removes the stored one. */
+    piece_reader reader = {{work, job->draft.now.lookups, .provide = provide_field}, piece.fields};
+    if (job->request.kind == JOB_REFRESH)
+        TRY((job->draft.now.rules.key_count ? lower_range : lower_conditions)(job, &reader,
+                                                                              &piece.conditions));
     TRY(selection_apply(work, &job->draft, &job->load.selection, &piece));
     pipeline rows;
     TRY(open_facts(job, work, &piece, &rows));

@@ -112,7 +112,7 @@ static cube_status delete_in_segment(cube_job *job, workspace *work, draft_segme
     TRY(lower(&reader.stored.lowering, job->condition, &condition));
     TRY(fact_reader_find(&reader, &(expr_list){&condition, 1}, &found));
     if (draft->now.rules.watermark && found.count)
-        TRY(watermark_remember_deleted(work, draft, &found));
+        TRY(watermark_list_deleted(work, draft, &found, &job->deleted));
     *removed += found.count;
     return draft_kill_rows(draft, segment, found.rows, found.count);
 }
@@ -125,7 +125,7 @@ cube_status stage_delete(cube_job *job, workspace *work, bool *again)
         TRY(bind_condition(job, work));
     TRY(visit_segments(job, work, delete_in_segment, &summary->counts[ROWS_DELETED], again));
     summary->rows = summary->counts[ROWS_DELETED];
-    return CUBE_OK;
+    return *again ? CUBE_OK : watermark_remember_deleted(&job->draft, job->deleted, work->error);
 }
 
 /* It opens no file, so that it also rids a cube of a damaged segment. */

@@ -67,11 +67,6 @@ static cube_status read_mark(draft *draft, int64_t *mark, cube_error *error)
     return CUBE_OK;
 }
 
-typedef struct digest_list {
-    uint64_t *items;
-    size_t count;
-} digest_list;
-
 static cube_status list_digests_from(workspace *work, draft *draft, int64_t mark, const picked_rows *rows,
                                      digest_list *list)
 {
@@ -85,7 +80,7 @@ static cube_status list_digests_from(workspace *work, draft *draft, int64_t mark
     TRY(fact_reader_evaluate_hidden(&reader, HIDDEN_DIGEST, &digests));
     for (size_t i = 0; i < reader.picked.rows; i++)
         if (words[i] >= mark)
-            APPEND(list->items, list->count, work->arena, (uint64_t)digests.words[i]);
+            APPEND(list->items, list->count, &draft->arena, (uint64_t)digests.words[i]);
     return CUBE_OK;
 }
 
@@ -118,7 +113,7 @@ static cube_status learn_loaded(workspace *work, draft *draft, bool with_deleted
     if (with_deleted)
         TRY(draft_read_memo(draft, DELETED_MEMO, &deleted, work->error));
     for (size_t at = 0, length = deleted ? strlen(deleted) : 0; at < length; at += DIGITS + 1)
-        APPEND(list.items, list.count, work->arena, strtoull(deleted + at, NULL, 16));
+        APPEND(list.items, list.count, &draft->arena, strtoull(deleted + at, NULL, 16));
     for (size_t i = 0; !draft->now.rules.key_count && i < draft->segments.count; i++)
         if (!draft->segments.items[i]->is_gone)
             TRY(list_stored(work, draft, mark->from, draft->segments.items[i], &list));
@@ -175,16 +170,19 @@ cube_status watermark_advance(workspace *work, draft *draft, const watermark *ma
     return draft_set_memo(draft, MARK_MEMO, arena_format(&draft->arena, "%" PRId64, mark->newest));
 }
 
-cube_status watermark_remember_deleted(workspace *work, draft *draft, const picked_rows *rows)
+cube_status watermark_list_deleted(workspace *work, draft *draft, const picked_rows *rows, digest_list *list)
 {
     int64_t mark;
-    digest_list list = {0};
-    const char *before;
     TRY(read_mark(draft, &mark, work->error));
-    TRY(list_digests_from(work, draft, mark, rows, &list));
+    return list_digests_from(work, draft, mark, rows, list);
+}
+
+cube_status watermark_remember_deleted(draft *draft, digest_list list, cube_error *error)
+{
+    const char *before;
     if (list.count == 0)
         return CUBE_OK;
-    TRY(draft_read_memo(draft, DELETED_MEMO, &before, work->error));
+    TRY(draft_read_memo(draft, DELETED_MEMO, &before, error));
     size_t length = before ? strlen(before) : 0;
     char *memo;
     ALLOCATE(memo, &draft->arena, length + list.count * (DIGITS + 1) + 1);

@@ -33,7 +33,14 @@ cube_status watermark_flag_new(workspace *work, watermark *mark, const int64_t *
 /* Moves the cube's mark to the newest row that was observed. */
 cube_status watermark_advance(workspace *work, draft *draft, const watermark *mark);
 
-/* Keeps rows that are about to be deleted from being loaded again as new ones. */
-cube_status watermark_remember_deleted(workspace *work, draft *draft, const picked_rows *rows);
+typedef struct digest_list {
+    uint64_t *items;
+    size_t count;
+} digest_list;
+
+/* Together these keep deleted rows from being loaded again as new ones. The first takes rows that are about
+ * to be deleted, and adds to the list in the draft's arena. */
+cube_status watermark_list_deleted(workspace *work, draft *draft, const picked_rows *rows, digest_list *list);
+cube_status watermark_remember_deleted(draft *draft, digest_list list, cube_error *error);
 
 #endif
