@@ -10,3 +10,10 @@ def store(tmp_path):
     with libcube.open(tmp_path / "store") as opened:
         opened.create_cube(model()).build({"orders": ORDERS})
         yield opened
+
+
+@pytest.fixture
+def empty(tmp_path):
+    """A store with no cube."""
+    with libcube.open(tmp_path / "store") as opened:
+        yield opened

@@ -6,6 +6,7 @@ import fcntl
 import json
 import os
 import pty
+import re
 import select
 import signal
 import sqlite3
@@ -145,8 +146,11 @@ def shop() -> str:
 
 def test_help_covers_every_command() -> None:
     overview = output("--help")
-    for name in ["build", "create", "query", "explain", "shell", "cubes", "segments", "cuboids", "jobs", "check"]:
-        assert f"\n  {name} " in overview
+    manual = (Path(__file__).parents[2] / "docs/command-line.md").read_text()
+    names = re.findall(r"^  (\w+) ", overview, re.MULTILINE)
+    assert {"build", "append", "resume", "query", "backup"} < set(names)
+    for name in names:
+        assert f"`{name}" in manual
         assert output(name, "--help").startswith(f"Usage: cube {name} ")
     assert output("help", "query") == output("query", "-h")
     assert output("--version").startswith("cube 0.")
@@ -170,6 +174,12 @@ def test_help_covers_every_command() -> None:
         (["query", "SELECT 1", "--table", "orders.csv"], "NAME=SOURCE"),
         (["query", "shop", "SELECT 1", "--table", "t=orders.csv"], "leave out STORE or --table"),
         (["cubes", "shop", "--param", "1"], "does not take --param"),
+        (["append", "shop", "sales", "--since", "1"], "does not take --since"),
+        (["delete", "shop", "sales", "true", "--scope", "a=1"], "does not take --scope"),
+        (["delete", "shop", "sales"], "needs STORE CUBE CONDITION"),
+        (["merge", "shop", "sales", "--start"], "--start needs VALUE"),
+        (["resume", "shop", "last"], 'JOB cannot be "last"'),
+        (["discard", "shop", "1.5"], 'JOB cannot be "1.5"'),
     ],
 )
 def test_wrong_usage(words: list[str], message: str) -> None:
@@ -326,10 +336,82 @@ def test_ctrl_c_cancels_a_build(shop: str) -> None:
     assert output("query", shop, BY_BRAND) == BY_BRAND_CSV
 
 
-def test_build_draws_a_bar_on_a_terminal() -> None:
-    lines = shown("build", "shop", "sales.json")
+@pytest.mark.parametrize(("command", "report"), [("build", "Built sales"), ("append", "Appended to sales")])
+def test_a_job_draws_a_bar_on_a_terminal(command: str, report: str) -> None:
+    lines = shown(command, "shop", "sales.json")
     assert any(line.startswith("[") and "%" in line for line in lines)
-    assert "Built sales" in lines[-1]
+    assert report in lines[-1]
+
+
+def revenue(store: str) -> str:
+    return output("query", store, "SELECT sum(price) FROM sales").split("\n")[1]
+
+
+def test_append_update_and_refresh(shop: str) -> None:
+    Path("more.csv").write_text("day,brand,price\n2026-01-25,Core,1.00\n2026-02-25,Core,2.00\n")
+    more = [shop, "sales", "--table", "orders=more.csv"]
+    assert output("append", *more, "--batch-id", "b1", "--materialise").startswith("Appended to sales: 2 rows.")
+    (job,) = records("append", *more, "--batch-id=b1")
+    assert (job["kind"], job["rows"], job["summary"]["batch_known"]) == ("append", 0, True)
+    assert job["steps"][0].keys() == {"name", "seconds", "rows"}
+    Path("orders.csv").write_text(ORDERS + "2026-03-01,Acme,0.25\n")
+    assert output("update", shop, "sales.json").startswith("Updated sales with 1 row.")
+    assert revenue(shop) == "123.00"
+    output("refresh", *more, "--start", "2026-01-10", "--end", "2026-02-01")
+    assert revenue(shop) == "115.75"
+    assert "key" in complaint(1, "update", shop, "sales", "--since", "2026-01-01")
+
+
+def test_adjust_and_reload() -> None:
+    Path("brands.csv").write_text("brand,owner\nAcme,Ann\n")
+    Path("refunds.csv").write_text("day,price\n2026-01-05,-2.50\n")
+    lookup = {"name": "brands", "source": "brands.csv", "on": {"orders.brand": "brand"}}
+    fact = MODEL["fact"] | {"key": ["day"], "adjustable": ["price"]}
+    Path("sales.json").write_text(json.dumps(MODEL | {"fact": fact, "lookups": [lookup]}))
+    output("build", "shop", "sales.json")
+    (job,) = records("adjust", "shop", "sales", "refunds.csv", "--batch-id", "refunds")
+    assert job["summary"]["amounts"] == {"price": "-2.50"}
+    Path("sold.csv").write_text("brand;owner\nBolt;Bo\n")
+    owned = ["query", "shop", "SELECT owner, sum(price) AS s FROM sales WHERE owner <> '' GROUP BY 1"]
+    output("reload", "shop", "sales", "brands", '{"csv": "sold.csv", "delimiter": ";"}')
+    assert output(*owned) == "owner,s\nBo,7.25\n"
+    output("reload", "shop", "sales", "brands")
+    assert output(*owned) == "owner,s\nAnn,110.00\n"
+
+
+def test_delete_vacuum_merge_and_purge(shop: str) -> None:
+    assert output("delete", shop, "sales", "price < ?", "--param", "10.5").startswith("Deleted from sales: 1 row.")
+    assert output("vacuum", shop, "sales").startswith("Vacuumed sales.")
+    assert output("vacuum", shop) == ""
+    assert records("merge", shop, "sales", "--end", "2026-02-01")[0]["rows"] == 0
+    assert output("merge", shop, "sales").startswith("Merged sales: 2 rows.")
+    assert (len(records("segments", shop)), revenue(shop)) == (1, "112.50")
+    output("purge", shop, "sales")
+    assert records("segments", shop) == []
+
+
+def test_life_cycle_and_backup(shop: str) -> None:
+    assert output("disable", shop, "sales") == ""
+    assert "disabled" in complaint(1, "query", shop, BY_BRAND)
+    assert [cube["enabled"] for cube in records("enable", shop, "sales")] == [True]
+    assert [cube["name"] for cube in records("clone", shop, "sales", "trial")] == ["sales", "trial"]
+    assert output("backup", shop, "copy") == ""
+    assert [cube["name"] for cube in records("drop", shop, "sales")] == ["trial"]
+    assert output("query", "copy", BY_BRAND) == BY_BRAND_CSV
+    for words in (["drop", "typo", "sales"], ["merge", "typo", "sales"], ["vacuum", "typo"], ["discard", "typo", "1"]):
+        assert "typo" in complaint(1, *words)
+    assert not Path("typo").exists()
+
+
+def test_resume_and_discard(shop: str) -> None:
+    for _ in range(2):
+        assert "late.csv" in complaint(1, "append", shop, "sales", "--table", "orders=late.csv")
+    first, second = (str(job["id"]) for job in records("jobs", shop) if job["state"] == "failed")
+    Path("late.csv").write_text(ORDERS)
+    assert output("resume", shop, first).startswith(f"Finished job {first}: 3 rows.")
+    assert records("discard", shop, second)[0]["state"] == "discarded"
+    assert revenue(shop) == "239.50"
+    assert "999" in complaint(1, "resume", shop, "999")
 
 
 def test_shell_splits_a_script(shop: str) -> None:
