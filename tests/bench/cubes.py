@@ -46,7 +46,7 @@ UNCOVERED = {
 }
 
 
-def make_tables():
+def make_tables(rows=ROWS):
     draws = np.random.default_rng(11)
     days = np.arange("2023-01", "2027-01", dtype="datetime64[D]")
     months = days.astype("datetime64[M]").astype(int)
@@ -56,13 +56,13 @@ def make_tables():
         return pa.array([f"{kind} {code}" for code in range(codes.max() + 1)]).take(pa.array(codes))
 
     sales = {
-        "day": np.sort(draws.choice(days, ROWS)),
-        "shop": draws.integers(0, len(town), ROWS),
-        "product": (draws.zipf(1.1, ROWS) % len(brand)),
-        "channel": labels("channel", draws.integers(0, 4, ROWS)),
-        "payment": labels("payment", draws.integers(0, 5, ROWS)),
-        "units": draws.integers(1, 30, ROWS),
-        "cents": draws.integers(50, 50_000, ROWS),
+        "day": np.sort(draws.choice(days, rows)),
+        "shop": draws.integers(0, len(town), rows),
+        "product": (draws.zipf(1.1, rows) % len(brand)),
+        "channel": labels("channel", draws.integers(0, 4, rows)),
+        "payment": labels("payment", draws.integers(0, 5, rows)),
+        "units": draws.integers(1, 30, rows),
+        "cents": draws.integers(50, 50_000, rows),
     }
     year = months // 12 + 1970
     return {
@@ -145,7 +145,7 @@ def open_and_ask(connect, ask):
 
 def race_queries(folder):
     ours_path, theirs_path = f"{folder}/libcube.store", f"{folder}/duckdb.store"
-    with libcube.open(ours_path) as store, duckdb.connect(theirs_path) as db:
+    with libcube.open(ours_path, result_cache=0) as store, duckdb.connect(theirs_path) as db:
         pairs = list(covered_queries(store, db))
         times = [race({"ours": fetcher(store.query, a), "theirs": fetcher(db.execute, b)}, 0.5) for a, b in pairs]
         means = (statistics.geometric_mean(each[side] for each in times) for side in ("ours", "theirs"))
@@ -162,7 +162,9 @@ def race_queries(folder):
         )
     yield against_fastest(
         "cube: open and first query",
-        lambda: open_and_ask(lambda: libcube.open(ours_path, read_only=True), lambda store: store.query(pairs[1][0])),
+        lambda: open_and_ask(
+            lambda: libcube.open(ours_path, read_only=True, result_cache=0), lambda store: store.query(pairs[1][0])
+        ),
         {
             "DuckDB": lambda: open_and_ask(
                 lambda: duckdb.connect(theirs_path, read_only=True), lambda db: db.execute(pairs[1][1])

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import chart
 import cubes
+import jobs
+import measures
 import shapes
+from timing import BOUND
 
 import libcube
 
@@ -23,7 +26,7 @@ def main():
     print(f"Kernels: {libcube.kernels()}\n")
     print("| work | libcube | best peer | peer | ratio | times the floor | target |\n|---|--:|--:|---|--:|--:|--:|")
     outcomes = []
-    for name, run in {**shapes.BENCHMARKS, **cubes.BENCHMARKS}.items():
+    for name, run in {**shapes.BENCHMARKS, **cubes.BENCHMARKS, **measures.BENCHMARKS, **jobs.BENCHMARKS}.items():
         for each in run() if re.search(arguments.only, name) else ():
             outcomes.append(each)
             times = f"{figure(each.ours)} {each.unit} | {figure(each.theirs)} {each.unit} | {each.peer}"
@@ -31,7 +34,7 @@ def main():
             floor = f"{each.ours / each.floor:.1f}" if each.floor else ""
             print(f"| {each.name} | {times} | {each.ratio:.1f} | {floor} | {bar} |", flush=True)
     if arguments.chart:
-        arguments.chart.write_text(chart.draw(outcomes))
+        arguments.chart.write_text(chart.draw([each for each in outcomes if each.peer != BOUND]))
 
 
 if __name__ == "__main__":

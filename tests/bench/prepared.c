@@ -76,7 +76,9 @@ int main(int count, char **arguments)
         (void)fprintf(stderr, "usage: prepared NEW_STORE\n");
         return 2;
     }
-    require(cube_store_open(arguments[1], NULL, &store, &error), &error);
+    cube_options options = CUBE_OPTIONS_INIT;
+    options.result_cache = 0;
+    require(cube_store_open(arguments[1], &options, &store, &error), &error);
     build(store);
     for (size_t i = 0; i < COUNT_OF(queries); i++)
         printf("%-24s %7.2f microseconds\n", queries[i][0], time_query(store, queries[i][1]));

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 NEAR_FLOOR = 1.3
+BOUND = "the bound"
+"""In place of a peer, for a count that must not pass a fixed number."""
 
 
 @dataclass
