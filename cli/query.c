@@ -83,10 +83,8 @@ static bool answer_in_scope(cli_arguments arguments, const char *sql)
 
 static bool answer_with_parameters(cli_arguments arguments, const char *sql)
 {
-    cube_value *values = calloc(arguments.parameters.count + 1, sizeof *values);
-    bool parsed = values || CLI_FAIL("out of memory");
-    for (size_t i = 0; parsed && i < arguments.parameters.count; i++)
-        parsed = cli_parameter_parse(arguments.parameters.items[i], &values[i]);
+    cube_value *values;
+    bool parsed = cli_parameters_parse(&arguments, &values);
     arguments.query.parameters = values;
     arguments.query.parameter_count = arguments.parameters.count;
     bool answered = parsed && answer_in_scope(arguments, sql);

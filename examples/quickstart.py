@@ -1,4 +1,4 @@
-"""Builds a cube from a CSV file that it makes up, and asks it a question with and without its cuboids."""
+"""Builds a cube from a CSV file that it makes up, asks it with and without its cuboids, and keeps it current."""
 
 import csv
 import random
@@ -43,7 +43,8 @@ def main(folder: Path) -> None:
         "measures": {"revenue": "sum(price)"},
         "aggregation_groups": [{"include": ["day", "shop", "brand"]}],
     }
-    with libcube.open(folder / "shop.cube") as store:
+    # With the result cache, a repeated query would take no time either way.
+    with libcube.open(folder / "shop.cube", result_cache=0) as store:
         cube = store.create_cube(model)
         start = time.perf_counter()
         job = cube.build()
@@ -52,6 +53,11 @@ def main(folder: Path) -> None:
         print(SQL, store.query(SQL, ["north"]), sep="\n")
         time_query(store, rows_only=False)
         time_query(store, rows_only=True)
+
+        with (folder / "orders.csv").open("a") as file:
+            file.write("2027-01-01,north,nova,9.99\n")
+        print(f"\nThe file grew, and update loaded {cube.update().rows} row")
+        print(store.query(SQL, ["north"]))
 
 
 if __name__ == "__main__":
