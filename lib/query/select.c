@@ -5,17 +5,22 @@
 #include "query/tables.h"
 #include "query/windows.h"
 
-/* An expression that is computed after any grouping, and where it was written. */
-typedef struct late_value {
+enum {
+    REMEMBERED_SUBQUERIES = 256
+};
+
+typedef struct written_value {
     const ast *tree;
     const expr *value;
-} late_value;
+} written_value;
 
 typedef struct select_binder {
     names names;
     const ast_select *tree;
     block *select;
-    late_value *late; /* the items come first */
+    written_value *subqueries;
+    size_t subquery_count;
+    written_value *late; /* what is computed after any grouping; the items come first */
     size_t late_count;
     const char **aliases; /* of the items; NULL where there is none */
     bool follows_grouping;
@@ -50,11 +55,32 @@ static cube_status find_column(binder *binder, const ast *name, const expr **fou
     return *found ? CUBE_OK : names_find_outer(&own->names, name, found);
 }
 
+/* One that is written twice, as in an item and in GROUP BY, must be one expression. */
+static cube_status bind_subquery(select_binder *own, const ast *tree, const expr **bound)
+{
+    TRY(subquery_bind(&own->names, tree, bound));
+    for (size_t i = 0; i < own->subquery_count; i++) {
+        const expr *earlier = own->subqueries[i].value;
+        bool same = ast_written_alike(own->names.binder.sql, own->subqueries[i].tree, tree) &&
+                    earlier->argument_count == (*bound)->argument_count;
+        for (size_t a = 0; same && a < earlier->argument_count; a++)
+            same = expr_equal(earlier->arguments[a], (*bound)->arguments[a]);
+        if (same) {
+            *bound = earlier;
+            return CUBE_OK;
+        }
+    }
+    if (own->subquery_count < REMEMBERED_SUBQUERIES)
+        APPEND(own->subqueries, own->subquery_count, own->names.binder.work->arena,
+               (written_value){tree, *bound});
+    return CUBE_OK;
+}
+
 static cube_status bind_relational(binder *binder, const ast *tree, const expr **bound)
 {
     select_binder *own = (select_binder *)binder;
     if (tree->query)
-        return subquery_bind(&own->names, tree, bound);
+        return bind_subquery(own, tree, bound);
     if (!tree->window)
         return grouping_bind(binder, tree, bound);
     if (binder->within_aggregate || own->within_window)
@@ -89,7 +115,7 @@ static cube_status refuse_window(select_binder *own, const ast *tree, const expr
 static cube_status add_late(select_binder *own, const ast *tree, const expr *value)
 {
     own->select->is_grouped |= value->aggregates;
-    APPEND(own->late, own->late_count, own->names.binder.work->arena, (late_value){tree, value});
+    APPEND(own->late, own->late_count, own->names.binder.work->arena, (written_value){tree, value});
     return CUBE_OK;
 }
 

@@ -65,6 +65,14 @@ static inline bool ast_is_call(const ast *tree, const char *name)
     return tree->kind == AST_CALL && tree->name[0] == name[0] && strcmp(tree->name, name) == 0;
 }
 
+/* Parameters that are written alike may differ. */
+static inline bool ast_written_alike(const char *sql, const ast *a, const ast *b)
+{
+    size_t length = a->end - a->start;
+    return length == b->end - b->start && memcmp(sql + a->start, sql + b->start, length) == 0 &&
+           !memchr(sql + a->start, '?', length);
+}
+
 typedef struct ast_item {
     ast *expression;
     const char *alias; /* or NULL */

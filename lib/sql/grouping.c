@@ -15,18 +15,10 @@ static cube_status add_set(sql_parser *parser, set_list *list, uint64_t set)
     return CUBE_OK;
 }
 
-static bool written_alike(const sql_parser *parser, const ast *a, const ast *b)
-{
-    size_t length = a->end - a->start;
-    return length == b->end - b->start &&
-           memcmp(parser->sql + a->start, parser->sql + b->start, length) == 0 &&
-           !memchr(parser->sql + a->start, '?', length);
-}
-
 static cube_status add_key(sql_parser *parser, ast_select *select, ast *key, uint64_t *set)
 {
     for (size_t i = 0; i < MIN(select->group_count, MAX_GROUPING_KEYS); i++) {
-        if (written_alike(parser, select->groups[i], key)) {
+        if (ast_written_alike(parser->sql, select->groups[i], key)) {
             *set |= UINT64_C(1) << i;
             return CUBE_OK;
         }
