@@ -282,6 +282,8 @@ static cube_status join_outer(join_planner *planner, part *left, size_t index)
         bool reads_left = from_relations_read(planner->from, on.items[i]) & ~bit_of(index);
         TRY(expr_list_append(work, reads_left ? &join.conditions : &own, on.items[i]));
     }
+    /* A table can just as well stream past the few rows. */
+    if (relation->block || relation->sides[0])
     TRY(stream_narrow_others(work, &left->stream, join.conditions, relation_rows(relation), &own));
     TRY(open_relation(planner, relation, own, &right));
     planner->unjoined &= ~bit_of(index);
