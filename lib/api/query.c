@@ -1,6 +1,8 @@
 #include "query/query.h"
 
 #include "api/handles.h"
+#include "base/json.h"
+#include "source/notes.h"
 #include "sql/parser.h"
 
 #include <stdlib.h>
@@ -50,6 +52,21 @@ static cube_status read_options(const query_call *call, cube_query_options *opti
     return require_arguments(complete, "a query", error);
 }
 
+/* The query has failed already, so notes that cannot be read are left out. */
+static void explain_by_notes(catalog *catalog, const query *query)
+{
+    for (size_t i = 0; i < query->snapshot->cube_count; i++) {
+        const char *memo = NULL;
+        json_t *notes;
+        if (catalog_read_memo(catalog, query->snapshot->cubes[i]->record.id, NOTES_NAME, query->work.arena,
+                              &memo, &(cube_error){0}) != CUBE_OK ||
+            !memo || json_from_text((span){memo, strlen(memo)}, &notes, NULL) != CUBE_OK)
+            continue;
+        notes_explain(notes, query->work.error);
+        json_decref(notes);
+    }
+}
+
 static cube_status compute(const query_call *call, query *query, cube_result **result)
 {
     workspace *work = &query->work;
@@ -65,6 +82,9 @@ static cube_status compute(const query_call *call, query *query, cube_result **r
     if (status == CUBE_OK)
         return result_create(&rows, query->plan, result);
     table_free(&rows);
+    /* A note shows a value, which may be another tenant's. */
+    if (status == CUBE_ERROR_QUERY && call->store && !options->scope_count)
+        explain_by_notes(call->store->catalog, query);
     return status;
 }
 

@@ -75,6 +75,10 @@ uint64_t catalog_count_facts(const catalog_cube *cube);
 cube_status catalog_read_dead_rows(catalog *catalog, const catalog_file *file, size_t known,
                                    uint32_t *numbers, cube_error *error);
 
+/* `value` is NULL if the cube has no such memo. */
+cube_status catalog_read_memo(catalog *catalog, int64_t cube, const char *name, arena *arena,
+                              const char **value, cube_error *error);
+
 /* Checks the structure of the whole catalog file, and the memos. */
 cube_status catalog_check(catalog *catalog, cube_error *error);
 

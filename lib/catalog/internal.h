@@ -74,8 +74,6 @@ const char *catalog_file_name(const char *path);
 cube_status catalog_replace_contents(const catalog *catalog, database *database, int64_t cube,
                                      const catalog_commit *commit, cube_error *error);
 
-cube_status catalog_read_memo(catalog *catalog, int64_t cube, const char *name, arena *arena,
-                              const char **value, cube_error *error);
 cube_status catalog_check_memos(database *database, cube_error *error);
 
 /* jobs.c */

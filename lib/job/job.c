@@ -209,6 +209,7 @@ cube_status job_step(cube_job *job)
     runtime.cancelled = (const volatile bool *)&job->cancelled;
     cube_status status = do_step(job, &runtime, &error);
     runtime_stop(&runtime);
+    source_notes_explain(job, status, &error);
     step_record *step = record_of(job, name);
     step->seconds += clock_seconds() - start;
     step->rows += rows_handled(job) - rows;

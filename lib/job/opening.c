@@ -175,6 +175,7 @@ cube_status stage_open_sources(cube_job *job, workspace *work, bool *again)
     if (!has_copies)
         TRY(open_inputs(job, &lasting));
     inputs->need_copies = job->request.materialises && !has_copies;
+    TRY(source_notes_keep(job));
     return settle_inputs(job, &lasting);
 }
 

@@ -11,6 +11,10 @@ cube_status stage_open_sources(cube_job *job, workspace *work, bool *again);
 cube_status stage_open_cube(cube_job *job, workspace *work, bool *again);
 cube_status stage_store_lookups(cube_job *job, workspace *work, bool *again);
 
+/* source_notes.c */
+cube_status source_notes_keep(cube_job *job);
+void source_notes_explain(const cube_job *job, cube_status status, cube_error *error);
+
 /* copies.c */
 cube_status stage_copy_sources(cube_job *job, workspace *work, bool *again);
 

@@ -3,6 +3,7 @@
 #include "column/writer.h"
 #include "exec/output.h"
 #include "query/block_plan.h"
+#include "source/notes.h"
 
 enum {
     FIRST_NUMBERED_COLUMN = 1 << 24 /* lower numbers are left for the keys and aggregates of a grouping */
@@ -47,6 +48,10 @@ cube_status query_answer(query *query, table *answer)
                     wanted, wanted == 1 ? "" : "s", given, given == 1 ? "was" : "were");
     query->work.dry = query->options->explain || query->select->explain;
     cube_status status = answer_statement(query, answer);
+    if (status == CUBE_ERROR_QUERY)
+        notes_explain(query->notes, query->work.error);
+    json_decref(query->notes);
+    query->notes = NULL;
     for (; query->plain_tables; query->plain_tables = query->plain_tables->next)
         table_free(&query->plain_tables->rows);
     /* What was read holds other tenants' rows too. */

@@ -30,6 +30,7 @@ typedef struct query {
     bool *segments_read;
 
     plain_table *plain_tables;       /* those read so far */
+    struct json_t *notes;            /* of their sources */
     struct block **common_blocks;    /* for each name in WITH, once it is bound */
     const held_cube *preferred_cube; /* where several have a table of one name */
     size_t column_count;             /* numbered so far */

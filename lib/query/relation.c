@@ -5,6 +5,7 @@
 #include "query/join_plan.h"
 #include "query/scope.h"
 #include "query/star_scan.h"
+#include "source/notes.h"
 
 static bool statement_names(const void *context, const char *column)
 {
@@ -35,7 +36,9 @@ static cube_status read_plain(query *query, const ast_table *written, plain_tabl
         suggestion_consider(&nearest, tables_name(query->tables, i));
     if (!source)
         return refuse_unknown(written, &nearest, work->error);
-    cube_status status = source_read(source, SIZE_MAX, work->runtime, &own->rows, work->error);
+    cube_status status = notes_collect(&query->notes, source, written->name);
+    if (status == CUBE_OK)
+        status = source_read(source, SIZE_MAX, work->runtime, &own->rows, work->error);
     source_close(source);
     return status;
 }

@@ -8,8 +8,10 @@
 #include "source/spec.h"
 
 #include "base/name.h"
+#include "base/utf8.h"
 #include "source/csv_column.h"
-#include "source/csv_layout.h"
+#include "source/csv_footer.h"
+#include "source/csv_notes.h"
 
 #include <string.h>
 
@@ -17,13 +19,16 @@ enum {
     PIECE_BYTES = 1 << 20,
     PIECES_PER_THREAD = 16, /* in one round of the survey */
     KEPT_BYTES = 1 << 30,   /* or, under a memory limit, this share of it: */
-    KEPT_SHARE = 4
+    KEPT_SHARE = 4,
+    SAMPLE_BYTES = 4096
 };
 
 typedef struct csv_file {
     text_file contents;
     csv_layout layout;
-    size_t *positions; /* where each of the source's fields stands in this file's rows */
+    csv_options options; /* the source's, with what the layout has decided */
+    const char *body;    /* the first row that is read */
+    size_t *positions;   /* where each of the source's fields stands in this file's rows */
 } csv_file;
 
 typedef struct csv_piece {
@@ -76,7 +81,7 @@ static cube_status cut_into_pieces(source *source, const csv_file *file)
 {
     csv_reader *reader = source->state;
     const char *end = file->contents.text.data + file->contents.text.length;
-    for (const char *start = file->layout.body; start < end;) {
+    for (const char *start = file->body; start < end;) {
         const char *limit = start + MIN((size_t)(end - start), PIECE_BYTES);
         APPEND(reader->pieces, reader->piece_count, &source->arena,
                (csv_piece){file, start, limit, .arena.budget = source->arena.budget});
@@ -129,6 +134,19 @@ static cube_status open_file(void *context, size_t item, unsigned worker, cube_e
                           work->reader->options->encoding, work->runtime, error);
 }
 
+static cube_status find_rows(source *source, csv_file *file, const runtime *runtime, cube_error *error)
+{
+    const csv_reader *reader = source->state;
+    TRY(runtime_check(runtime, error));
+    TRY(csv_find_layout(&file->contents, reader->options, &source->arena, &file->layout, error));
+    file->body = file->layout.top;
+    file->options = *reader->options;
+    if (file->options.trim == SWITCH_UNSET && file->layout.is_padded)
+        file->options.trim = SWITCH_ON;
+    return file->layout.field_count ? csv_cut_footer(&file->contents, &file->layout, reader->options, runtime)
+                                    : CUBE_OK;
+}
+
 static cube_status open_files(source *source, runtime *runtime, cube_error *error)
 {
     csv_reader *reader = source->state;
@@ -139,8 +157,8 @@ static cube_status open_files(source *source, runtime *runtime, cube_error *erro
     ALLOCATE_ZEROED(reader->files, &source->arena, count);
     reader->file_count = count;
     TRY(parallel_for(runtime, count, open_file, &work, error));
-    for (csv_file *file = reader->files; file < reader->files + count; file++)
-        TRY(csv_find_layout(&file->contents, reader->options, &source->arena, &file->layout, error));
+    for (size_t i = 0; i < count; i++)
+        TRY(find_rows(source, &reader->files[i], runtime, error));
     return CUBE_OK;
 }
 
@@ -158,7 +176,7 @@ static cube_status choose_files(source *source, const source_request *request, c
         csv_file *file = &reader->files[i];
         file->contents.text.length = chosen[i].end;
         if (file->layout.field_count)
-            file->layout.body = MAX(file->layout.body, chosen[i].text.data + chosen[i].start);
+            file->body = MAX(file->body, chosen[i].text.data + chosen[i].start);
     }
     return CUBE_OK;
 }
@@ -195,7 +213,7 @@ static cube_status parse_piece(const csv_reader *reader, csv_piece *piece, csv_g
         piece->arrays[i] = (array){.length = grid->rows};
         if (grid->rows && source->wanted[i] && (whole || csv_column_is_open(column)))
             TRY(error_locate(error,
-                             csv_read_column(grid, file->positions[i], reader->options, column, &piece->arena,
+                             csv_read_column(grid, file->positions[i], &file->options, column, &piece->arena,
                                              &piece->arrays[i], error),
                              "column \"%s\"", source->fields[i].name));
     }
@@ -204,10 +222,16 @@ static cube_status parse_piece(const csv_reader *reader, csv_piece *piece, csv_g
     return CUBE_OK;
 }
 
+static cube_status locate_in_file(const csv_file *file, const char *place, cube_error *error)
+{
+    if ((uintptr_t)place - (uintptr_t)file->layout.units_row.data < file->layout.units_row.length)
+        error_append(error, "; if this row belongs to the header, set \"header\": 2");
+    return text_file_locate(&file->contents, place, CUBE_ERROR_SOURCE, error);
+}
+
 static cube_status locate(const csv_piece *piece, const csv_grid *grid, cube_status status, cube_error *error)
 {
-    return status == CUBE_ERROR_SOURCE ? text_file_locate(&piece->file->contents, grid->end, status, error)
-                                       : status;
+    return status == CUBE_ERROR_SOURCE ? locate_in_file(piece->file, grid->end, error) : status;
 }
 
 static cube_status survey_piece(csv_reader *reader, csv_piece *piece, csv_grid *grid, cube_error *error)
@@ -230,7 +254,7 @@ static cube_status survey_from_guess(void *context, size_t item, unsigned worker
 {
     csv_reader *reader = context;
     csv_piece *piece = &reader->pieces[reader->next_piece + item];
-    if (piece->start != piece->file->layout.body) {
+    if (piece->start != piece->file->body) {
         while (piece->start < piece->limit && *piece->start != '\n' && *piece->start != '\r')
             piece->start++;
         if (piece->start == piece->limit)
@@ -245,7 +269,7 @@ static cube_status survey_from_guess(void *context, size_t item, unsigned worker
 static cube_status confirm_piece(csv_reader *reader, csv_piece *piece, cube_error *error)
 {
     bool is_first = piece == reader->pieces || piece[-1].file != piece->file;
-    const char *start = is_first ? piece->file->layout.body : piece[-1].end;
+    const char *start = is_first ? piece->file->body : piece[-1].end;
     if (!piece->end || piece->start != start) {
         piece->start = start;
         TRY(locate(piece, &reader->grids[0], survey_piece(reader, piece, &reader->grids[0], error), error));
@@ -272,12 +296,45 @@ static cube_status survey(csv_reader *reader, runtime *runtime, cube_error *erro
     return CUBE_OK;
 }
 
-static const text_file *file_holding(const csv_reader *reader, const char *place)
+static const csv_file *file_holding(const csv_reader *reader, const char *place)
 {
     const csv_file *file = reader->files;
     while ((uintptr_t)place - (uintptr_t)file->contents.text.data >= file->contents.text.length)
         file++;
-    return &file->contents;
+    return file;
+}
+
+/* The sample is the start of the first piece. */
+static cube_status note_column(source *source, size_t index, const csv_grid *sample)
+{
+    const csv_reader *reader = source->state;
+    const csv_file *first = reader->pieces[0].file;
+    const csv_column *column = &reader->columns[index];
+    cube_error words;
+    const char *place = csv_note_column(sample, first->positions[index], column, !column->type_settled,
+                                        &first->options, &words);
+    if (!place)
+        return CUBE_OK;
+    cube_error note;
+    error_set(&note, CUBE_ERROR_SOURCE, "column \"%s\" %s", source->fields[index].name, words.message);
+    locate_in_file(file_holding(reader, place), place, &note);
+    if (text_is_utf8(span_of(note.message)))
+        TRY_MEMORY(source->notes[index] = arena_format(&source->arena, "%s", note.message));
+    return CUBE_OK;
+}
+
+static cube_status take_notes(source *source, cube_error *error)
+{
+    csv_reader *reader = source->state;
+    if (!reader->piece_count)
+        return CUBE_OK;
+    const csv_piece *first = &reader->pieces[0];
+    TRY(csv_split(&reader->grids[0], (span){first->start, (size_t)(first->end - first->start)}, SAMPLE_BYTES,
+                  first->file->layout.delimiter, source->field_count, error));
+    ALLOCATE_ZEROED(source->notes, &source->arena, source->field_count);
+    for (size_t i = 0; i < source->field_count; i++)
+        TRY(note_column(source, i, &reader->grids[0]));
+    return CUBE_OK;
 }
 
 static cube_status settle_column(source *source, size_t index, cube_error *error)
@@ -285,9 +342,9 @@ static cube_status settle_column(source *source, size_t index, cube_error *error
     const csv_reader *reader = source->state;
     csv_column *column = &reader->columns[index];
     span example;
-    if (profile_check(&column->profile, &example, error) != CUBE_OK) {
+    if (profile_check(&column->profile, reader->options, &example, error) != CUBE_OK) {
         error_locate(error, CUBE_ERROR_SOURCE, "column \"%s\"", source->fields[index].name);
-        return text_file_locate(file_holding(reader, example.data), example.data, CUBE_ERROR_SOURCE, error);
+        return locate_in_file(file_holding(reader, example.data), example.data, error);
     }
     column->type_settled = column->order_settled = true;
     source->fields[index].type = column->type;
@@ -315,6 +372,7 @@ static cube_status settle_types(source *source, runtime *runtime, cube_error *er
         reader->columns[i] = (csv_column){.type = type, .type_settled = type.kind != CUBE_NULL};
     }
     TRY(survey(reader, runtime, error));
+    TRY(take_notes(source, error));
     for (size_t i = 0; i < source->field_count; i++)
         TRY(settle_column(source, i, error));
     for (size_t i = 0; i < reader->piece_count; i++)
@@ -344,6 +402,7 @@ static cube_status csv_open(source *source, const source_request *request, runti
         if (file->layout.field_count == 0 || file->contents.text.length == 0)
             continue;
         TRY(map_columns(source, file, origin, error));
+        TRY(csv_check_total(&file->contents, &file->layout, reader->options, runtime, error));
         TRY(cut_into_pieces(source, file));
     }
     return settle_types(source, runtime, error);

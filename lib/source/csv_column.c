@@ -9,6 +9,7 @@
 #include "column/scanner.h"
 #include "column/value.h"
 #include "source/builder.h"
+#include "source/spelling.h"
 
 enum {
     WORD = 8,
@@ -44,25 +45,26 @@ bool csv_column_is_open(const csv_column *column)
     return !profile_is_final(&column->profile);
 }
 
-static inline bool is_null_marker(span text, const csv_options *options)
-{
-    for (size_t i = 0; i < options->null_count; i++)
-        if (strlen(options->nulls[i]) == text.length &&
-            memcmp(options->nulls[i], text.data, text.length) == 0)
-            return true;
-    return text.length == 0;
-}
-
 /* Gives the field without its quotes, or false for NULL. Quotes keep a field from being NULL only where it
  * could be text. */
 static bool field_text(const column_reader *reader, size_t row, span *text)
 {
     *text = csv_raw_field(reader->grid, row, reader->position);
-    if (is_null_marker(*text, reader->options))
+    if (reader->options->trim == SWITCH_ON)
+        *text = span_trim(*text);
+    if (csv_is_null(*text, reader->options))
         return false;
     csv_unquote(text);
     bool may_be_text = !reader->column->type_settled || reader->column->type.kind == CUBE_TEXT;
-    return may_be_text || !is_null_marker(span_trim(*text), reader->options);
+    return may_be_text || !csv_is_null(span_trim(*text), reader->options);
+}
+
+static void profile_field(const column_reader *reader, span text)
+{
+    if (span_trim(text).length)
+        profile_add(&reader->column->profile, text, reader->options);
+    else
+        reader->column->profile.has_blank = true;
 }
 
 static void profile_rows(const column_reader *reader, size_t count)
@@ -70,7 +72,7 @@ static void profile_rows(const column_reader *reader, size_t count)
     span text;
     for (size_t row = 0; row < count && csv_column_is_open(reader->column); row++)
         if (field_text(reader, row, &text))
-            profile_add(&reader->column->profile, text, reader->options);
+            profile_field(reader, text);
 }
 
 static inline uint64_t load_word(const char *bytes)
@@ -189,7 +191,7 @@ SPECIALISED size_t read_fast_rows(column_reader *reader, cube_type kind, size_t 
                        digits - type.scale, 0};
     for (; row < grid.rows; row++) {
         span text = csv_raw_field(&grid, row, position);
-        if (UNLIKELY(is_null_marker(text, &options))) {
+        if (UNLIKELY(csv_is_null(text, &options))) {
             builder_set_null(&reader->builder, row);
             continue;
         }
@@ -228,12 +230,17 @@ static cube_status fail_misfit(const column_reader *reader, span text)
     cube_value value;
     reader->grid->end = text.data;
     profile_word_misfit(text, type, reader->error);
-    if (type_is_temporal(type))
+    if (type_is_temporal(type) && !reader->options->has_serial_dates &&
+        spelling_parse_serial_date(span_trim(text), reader->options, &value.integer))
+        error_append(reader->error,
+                     "; if it is a spreadsheet's count of days, set \"date_format\": \"excel\"");
+    else if (type_is_temporal(type))
         error_append(reader->error, "; set \"date_format\" to the file's spelling, such as \"%%d/%%m/%%Y\"");
     else if (type_is_exact(type) && value_parse(text, type_decimal(WIDE_DIGITS, type.scale), &value) &&
              value.carry)
         error_append(reader->error, "; a stored number must fit 64 bits, so make the column text or float");
-    else if (!type_is_numeric(type) || !profile_suggest_separators(text, reader->error))
+    else if (!type_is_numeric(type) ||
+             !spelling_suggest_for_number(span_trim(text), reader->options, reader->error))
         error_append(reader->error,
                      "; give the column another type in \"columns\", or list the value in \"null\"");
     return CUBE_ERROR_SOURCE;
@@ -247,12 +254,13 @@ static cube_status read_unusual_row(column_reader *reader, size_t row, bool *sta
     if (!field_text(reader, row, &text))
         return builder_set(&reader->builder, row, &value);
     if (csv_column_is_open(column)) {
-        profile_add(&column->profile, text, reader->options);
+        profile_field(reader, text);
         *start_over = csv_column_follow_profile(column);
         if (*start_over)
             return CUBE_OK;
     }
-    if (!profile_parse(text, column->type, column->month_first, reader->options, &value))
+    if (span_trim(text).length &&
+        !profile_parse(text, column->type, column->month_first, reader->options, &value))
         return fail_misfit(reader, text);
     return builder_set(&reader->builder, row, &value);
 }
@@ -295,6 +303,22 @@ static inline size_t copy_text(span text, const char *text_end, char *out)
     return text.length;
 }
 
+static span settle_padding(const column_reader *reader, span text)
+{
+    value_profile *profile = &reader->column->profile;
+    if (reader->options->trim == SWITCH_ON)
+        return span_trim(text);
+    if (reader->options->trim == SWITCH_UNSET && !profile->padded.data &&
+        !csv_unquote(&(span){text.data, text.length}))
+        profile->padded = text;
+    return text;
+}
+
+static inline bool is_padded(span text)
+{
+    return text.length && (ascii_is_space(text.data[0]) || ascii_is_space(text.data[text.length - 1]));
+}
+
 static cube_status read_text(column_reader *reader)
 {
     const csv_grid grid = *reader->grid;
@@ -309,7 +333,9 @@ static cube_status read_text(column_reader *reader)
     size_t used = 0;
     for (size_t row = 0; row < grid.rows; row++) {
         span text = csv_raw_field(&grid, row, position);
-        if (UNLIKELY(is_null_marker(text, &options)))
+        if (UNLIKELY(is_padded(text)))
+            text = settle_padding(reader, text);
+        if (UNLIKELY(csv_is_null(text, &options)))
             builder_set_null(&reader->builder, row);
         else
             used += copy_text(text, grid.text_end, bytes + used);

@@ -14,6 +14,15 @@ typedef struct csv_column {
     value_profile profile;
 } csv_column;
 
+static inline bool csv_is_null(span text, const csv_options *options)
+{
+    const text_list *nulls = &options->nulls;
+    for (size_t i = 0; i < nulls->count; i++)
+        if (strlen(nulls->items[i]) == text.length && memcmp(nulls->items[i], text.data, text.length) == 0)
+            return true;
+    return text.length == 0;
+}
+
 /* Reads the fields at `position` of each row. A failure has the cause alone, and sets grid->end to its place.
  */
 cube_status csv_read_column(csv_grid *grid, size_t position, const csv_options *options, csv_column *column,

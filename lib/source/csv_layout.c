@@ -17,6 +17,8 @@ typedef struct row_shape {
     bool all_names; /* every field is filled, with text */
     bool has_value; /* some field is a number, date or bool */
     bool after_blank;
+    bool has_gap;   /* an empty field follows a filled one */
+    bool is_padded; /* each field after the first starts with a space or a quote, and some with a space */
 } row_shape;
 
 /* The first rows, as one delimiter splits them. */
@@ -70,18 +72,37 @@ static cube_status next_row(csv_grid *grid, scanner *input, char delimiter, cube
     return CUBE_OK;
 }
 
+static bool is_padded(const csv_grid *grid)
+{
+    bool has_space = false;
+    for (size_t i = 1; i < grid->columns; i++) {
+        span text = csv_raw_field(grid, 0, i);
+        if (text.length && text.data[0] != ' ' && text.data[0] != '"')
+            return false;
+        has_space |= text.length && text.data[0] == ' ';
+    }
+    return has_space;
+}
+
 static row_shape shape_of(const csv_grid *grid, const csv_options *options)
 {
-    row_shape shape = {grid->base + grid->starts[0], grid->columns, true, true, false, grid->starts[0] > 0};
+    row_shape shape = {grid->base + grid->starts[0],
+                       grid->columns,
+                       .lone = true,
+                       .all_names = true,
+                       .after_blank = grid->starts[0] > 0,
+                       .is_padded = is_padded(grid)};
+    bool any_filled = false;
     for (size_t i = 0; i < MIN(grid->columns, MAX_SOURCE_COLUMNS); i++) {
-        span text = csv_raw_field(grid, 0, i);
-        csv_unquote(&text);
-        bool filled = span_trim(text).length > 0;
+        span text = csv_bare_field(grid, 0, i);
+        bool filled = text.length > 0;
         value_profile profile = {0};
         profile_add(&profile, text, options);
         shape.lone &= filled == (i == 0);
         shape.all_names &= filled && profile_is_final(&profile);
         shape.has_value |= !profile_is_final(&profile);
+        shape.has_gap |= any_filled && !filled;
+        any_filled |= filled;
     }
     return shape;
 }
@@ -159,6 +180,26 @@ static size_t find_header(const sample *sample)
     return rows[header].after_blank || (all_lone && values_follow) ? header : 0;
 }
 
+/* Cells that were merged over groups of columns leave gaps, and the names come below them. */
+static cube_status check_header(csv_grid *grid, const row_shape *rows, size_t count, cube_error *error)
+{
+    if (count < 3 || !rows[0].has_gap || rows[0].has_value || !rows[1].all_names || !rows[2].has_value)
+        return CUBE_OK;
+    grid->end = rows[1].start;
+    return FAIL(
+        error, CUBE_ERROR_SOURCE,
+        "the columns' names may be here or in the row above; set \"skip\" to the number of lines above "
+        "the names");
+}
+
+/* `rows` start with the header. */
+static void judge_first_rows(const row_shape *rows, size_t count, csv_layout *layout)
+{
+    layout->is_padded = count > 1 && rows[0].is_padded && rows[1].is_padded;
+    if (count > 2 && !rows[1].has_value && rows[2].has_value && rows[1].start >= layout->top)
+        layout->units_row = (span){rows[1].start, (size_t)(rows[2].start - rows[1].start)};
+}
+
 static cube_status name_field(span text, size_t index, arena *arena, field *column, cube_error *error)
 {
     bool quoted = csv_unquote(&text);
@@ -176,10 +217,10 @@ static cube_status name_field(span text, size_t index, arena *arena, field *colu
     return CUBE_OK;
 }
 
-static cube_status read_header(csv_grid *grid, scanner input, bool has_names, arena *arena,
+static cube_status read_header(csv_grid *grid, scanner input, int64_t header_rows, arena *arena,
                                csv_layout *layout, cube_error *error)
 {
-    layout->body = input.next;
+    layout->top = input.next;
     TRY(next_row(grid, &input, layout->delimiter, error));
     if (!grid->rows)
         return CUBE_OK;
@@ -190,10 +231,12 @@ static cube_status read_header(csv_grid *grid, scanner input, bool has_names, ar
     ALLOCATE(layout->fields, arena, grid->columns);
     layout->field_count = grid->columns;
     for (size_t i = 0; i < grid->columns; i++)
-        TRY(name_field(has_names ? csv_raw_field(grid, 0, i) : span_of(""), i, arena, &layout->fields[i],
+        TRY(name_field(header_rows ? csv_raw_field(grid, 0, i) : span_of(""), i, arena, &layout->fields[i],
                        error));
-    if (has_names)
-        layout->body = input.next;
+    for (int64_t row = 1; row < header_rows && grid->rows; row++)
+        TRY(next_row(grid, &input, layout->delimiter, error));
+    if (header_rows)
+        layout->top = input.next;
     return CUBE_OK;
 }
 
@@ -210,9 +253,16 @@ static cube_status find_layout(csv_grid *grid, scanner input, const csv_options 
     TRY(delimiter ? take_sample(grid, input, delimiter, options, &top)
                   : detect_delimiter(grid, input, options, &top, error));
     layout->delimiter = top.delimiter;
-    if (options->header && options->skip < 0 && top.count)
-        input.next = top.rows[find_header(&top)].start;
-    return read_header(grid, input, options->header, arena, layout, error);
+    size_t header = 0;
+    if (options->header && options->skip < 0 && top.count) {
+        header = find_header(&top);
+        input.next = top.rows[header].start;
+        TRY(check_header(grid, top.rows + header, top.count - header, error));
+    }
+    TRY(read_header(grid, input, options->header, arena, layout, error));
+    if (options->header)
+        judge_first_rows(top.rows + header, top.count - header, layout);
+    return CUBE_OK;
 }
 
 cube_status csv_find_layout(const text_file *file, const csv_options *options, arena *arena,

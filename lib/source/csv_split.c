@@ -147,7 +147,7 @@ static cube_status fail_width(csv_grid *grid, size_t position, size_t fields, cu
     grid->end = grid->base + position;
     return FAIL(error, CUBE_ERROR_SOURCE,
                 "the row has %zu field%s, not %zu; quote any field that holds the delimiter, or set "
-                "\"delimiter\", or \"skip\" for lines above the header",
+                "\"delimiter\", or \"skip\" or \"footer\" for lines above or below the table",
                 fields, fields == 1 ? "" : "s", grid->columns);
 }
 

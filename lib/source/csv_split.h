@@ -3,6 +3,7 @@
 #define SOURCE_CSV_SPLIT_H
 
 #include "base/memory.h"
+#include "column/scanner.h"
 
 /* Where the fields of some rows lie. Zero, with `budget` set at will, is empty; it is reused from run to run.
  */
@@ -46,6 +47,14 @@ static inline bool csv_unquote(span *field)
         last--;
     *field = (span){field->data + first + 1, last > first ? last - first - 1 : 0};
     return true;
+}
+
+/* A field without its quotes, or spaces around it. */
+static inline span csv_bare_field(const csv_grid *grid, size_t row, size_t column)
+{
+    span text = csv_raw_field(grid, row, column);
+    csv_unquote(&text);
+    return span_trim(text);
 }
 
 /* Copies what csv_unquote left, with each doubled quote made single, and returns the length. */

@@ -28,6 +28,7 @@ struct source {
     field *fields;
     size_t field_count;
     bool *wanted;
+    const char **notes; /* NULL, or for each field NULL or what notes.h describes */
     size_t rows_read;
     double fraction;
 };

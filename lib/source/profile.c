@@ -5,89 +5,12 @@
 #include "column/numeral.h"
 #include "column/scanner.h"
 #include "column/value.h"
-
-#include <stdio.h>
+#include "source/spelling.h"
 
 enum {
-    LONGEST_RESPELLED = 128,
     LONGEST_SHOWN = 60,
     SHORTEST_PHONE_NUMBER = 7
 };
-
-/* How many digits start the text at `index`. */
-static size_t digits_from(span text, size_t index)
-{
-    size_t end = index;
-    while (end < text.length && ascii_is_digit(text.data[end]))
-        end++;
-    return end - index;
-}
-
-/* A separator stands between digits, before a group of three or, as in India, an inner group of two. */
-static bool separates_thousands(span text, size_t index)
-{
-    size_t group = digits_from(text, index + 1);
-    size_t next = index + 1 + group;
-    bool inner = next < text.length && text.data[next] == text.data[index];
-    return index > 0 && ascii_is_digit(text.data[index - 1]) && (group == 3 || (group == 2 && inner));
-}
-
-/* Rewrites a number with a point and no groups. Gives an empty span if the separators stand wrongly. */
-static span respell_number(span text, char decimal, char thousands, char buffer[LONGEST_RESPELLED])
-{
-    const span none = {"", 0};
-    if (decimal != ',' && !thousands)
-        return text;
-    if (text.length > LONGEST_RESPELLED)
-        return none;
-    size_t length = 0;
-    bool in_fraction = false;
-    for (size_t i = 0; i < text.length; i++) {
-        char character = text.data[i];
-        if (thousands && character == thousands && !in_fraction && separates_thousands(text, i))
-            continue;
-        if (decimal == ',' && character == '.')
-            return none;
-        buffer[length] = (char)(decimal == ',' && character == ',' ? '.' : character);
-        in_fraction |= buffer[length++] == '.';
-    }
-    return (span){buffer, length};
-}
-
-/* The options under which the text is a number, or NULL. */
-static const char *foreign_separators(span text)
-{
-    static const struct {
-        char decimal;
-        char thousands;
-        const char *options;
-    } styles[] = {
-        {',', 0, "\"decimal\": \",\""},
-        {'.', ',', "\"thousands\": \",\""},
-        {',', '.', "\"decimal\": \",\" and \"thousands\": \".\""},
-        {',', ' ', "\"decimal\": \",\" and \"thousands\": \" \""},
-    };
-    char buffer[LONGEST_RESPELLED];
-    numeral written;
-    for (size_t i = 0; i < COUNT_OF(styles); i++)
-        if (numeral_parse(respell_number(text, styles[i].decimal, styles[i].thousands, buffer), &written))
-            return styles[i].options;
-    return NULL;
-}
-
-bool profile_suggest_separators(span text, cube_error *error)
-{
-    numeral written;
-    text = span_trim(text);
-    const char *options = numeral_parse(text, &written) ? NULL : foreign_separators(text);
-    char buffer[LONGEST_RESPELLED];
-    if (options)
-        error_append(error, "; if the file writes numbers so, set %s", options);
-    if (options && numeral_parse(respell_number(text, ',', 0, buffer), &written) &&
-        numeral_parse(respell_number(text, '.', ',', buffer), &written))
-        error_append(error, " or \"thousands\": \",\"");
-    return options != NULL;
-}
 
 /* Codes such as 00123 and +4930123456, and ids past 64 bits, would lose something as numbers. */
 static bool is_code(span text, const numeral *written)
@@ -116,63 +39,38 @@ static bool add_number(value_profile *profile, span text)
     return true;
 }
 
+/* (1) may be a footnote and 2- a school's mark, so these signs need a fraction to make a number. */
+static bool has_doubtful_sign(span text, span plain)
+{
+    return text.length && (text.data[0] == '(' || text.data[text.length - 1] == '-') &&
+           !memchr(plain.data, '.', plain.length);
+}
+
 static unsigned add_number_readings(value_profile *profile, span text, const csv_options *options)
 {
     char buffer[LONGEST_RESPELLED];
-    if (add_number(profile, respell_number(text, options->decimal, options->thousands, buffer)))
+    span plain = spelling_plain_number(text, options, buffer);
+    if (has_doubtful_sign(text, plain))
+        return 0;
+    if (add_number(profile, plain))
         return READ_NUMBER | READ_FOREIGN_NUMBER;
     bool settled = options->decimal == '.' || options->thousands;
-    if (settled || !memchr(text.data, options->decimal ? '.' : ',', text.length) || !foreign_separators(text))
+    bool has_separator = memchr(text.data, options->decimal ? '.' : ',', text.length) != NULL;
+    if (settled || !has_separator || !spelling_foreign_separators(text, options))
         return 0;
     if (!profile->foreign_number.data)
         profile->foreign_number = text;
     return READ_FOREIGN_NUMBER;
 }
 
-/* Reads the spellings that do not depend on the order of day and month. */
-static bool parse_plain_date(span text, const csv_options *options, int64_t *microseconds)
-{
-    static const char *const with_month_names[] = {"%d-%b-%Y", "%d %b %Y", "%b %d, %Y"};
-    const char *format = options->date_format;
-    if (format && calendar_parse(text, format, microseconds))
-        return true;
-    bool contradicts_iso = format && (strstr(format, "%Y-%d") || strstr(format, "%Y/%d"));
-    if (!contradicts_iso && calendar_parse_iso(text, microseconds))
-        return true;
-    for (size_t i = 0; !format && i < COUNT_OF(with_month_names); i++)
-        if (calendar_parse(text, with_month_names[i], microseconds))
-            return true;
-    return false;
-}
-
-/* Reads 1/2/2026, 01.02.2026 or 01-02-2026, and any time after it, by putting the year first. */
-static bool parse_local_date(span text, bool month_first, int64_t *microseconds)
-{
-    scanner input = scanner_over(text);
-    int32_t parts[2];
-    int32_t year;
-    if (text.length > LONGEST_RESPELLED / 2 || !scan_digits(&input, 1, 2, &parts[0]) || scan_done(&input))
-        return false;
-    char separator = *input.next++;
-    if ((separator != '/' && separator != '.' && separator != '-') || !scan_digits(&input, 1, 2, &parts[1]) ||
-        !scan_character(&input, separator) || !scan_digits(&input, 4, 4, &year))
-        return false;
-    char iso[LONGEST_RESPELLED];
-    size_t length =
-        (size_t)snprintf(iso, sizeof iso, "%04d-%02d-%02d", year, parts[!month_first], parts[month_first]);
-    size_t rest = (size_t)(input.end - input.next);
-    memcpy(iso + length, input.next, rest);
-    return calendar_parse_iso((span){iso, length + rest}, microseconds);
-}
-
 static unsigned add_date_readings(value_profile *profile, span text, const csv_options *options)
 {
     int64_t day_first = 0;
     int64_t month_first = 0;
-    unsigned readings = parse_plain_date(text, options, &day_first) ? READ_DATE : 0;
+    unsigned readings = spelling_parse_date(text, options, &day_first) ? READ_DATE : 0;
     if (!readings && !options->date_format) {
-        readings = (parse_local_date(text, false, &day_first) ? READ_DAY_FIRST : 0) |
-                   (parse_local_date(text, true, &month_first) ? READ_MONTH_FIRST : 0);
+        readings = (spelling_parse_local_date(text, false, &day_first) ? READ_DAY_FIRST : 0) |
+                   (spelling_parse_local_date(text, true, &month_first) ? READ_MONTH_FIRST : 0);
         profile->has_local_date |= readings != 0;
         if (readings == READ_DATE && day_first != month_first && !profile->doubtful_date.data)
             profile->doubtful_date = text;
@@ -194,6 +92,14 @@ void profile_add(value_profile *profile, span text, const csv_options *options)
     if (open & READ_FOREIGN_NUMBER)
         readings |= add_number_readings(profile, text, options);
     profile->ruled_out |= READ_ANY & ~readings;
+    if (profile_is_final(profile) && !profile->first_text.data)
+        profile->first_text = text;
+}
+
+static void keep_first(span *kept, span later)
+{
+    if (!kept->data)
+        *kept = later;
 }
 
 void profile_merge(value_profile *profile, const value_profile *later)
@@ -204,17 +110,18 @@ void profile_merge(value_profile *profile, const value_profile *later)
     profile->needs_float |= later->needs_float;
     profile->has_time |= later->has_time;
     profile->has_local_date |= later->has_local_date;
-    if (!profile->doubtful_date.data)
-        profile->doubtful_date = later->doubtful_date;
-    if (!profile->foreign_number.data)
-        profile->foreign_number = later->foreign_number;
+    profile->has_blank |= later->has_blank;
+    keep_first(&profile->first_text, later->first_text);
+    keep_first(&profile->padded, later->padded);
+    keep_first(&profile->doubtful_date, later->doubtful_date);
+    keep_first(&profile->foreign_number, later->foreign_number);
 }
 
 data_type profile_type(const value_profile *profile)
 {
     unsigned open = ~profile->ruled_out;
     if (profile->ruled_out == 0)
-        return type_of(CUBE_NULL);
+        return type_of(profile->has_blank ? CUBE_TEXT : CUBE_NULL);
     if (open & READ_BOOL)
         return type_of(CUBE_BOOL);
     if (open & READ_DATE)
@@ -226,11 +133,12 @@ data_type profile_type(const value_profile *profile)
     return profile->scale ? type_decimal(NARROW_DIGITS, profile->scale) : type_of(CUBE_INT);
 }
 
-cube_status profile_check(const value_profile *profile, span *example, cube_error *error)
+cube_status profile_check(const value_profile *profile, const csv_options *options, span *example,
+                          cube_error *error)
 {
     if (profile->doubtful_date.data && !(profile->ruled_out & READ_DATE)) {
         *example = profile->doubtful_date;
-        char mark = example->data[digits_from(*example, 0)];
+        char mark = example->data[ascii_is_digit(example->data[1]) ? 2 : 1];
         return FAIL(error, CUBE_ERROR_SOURCE,
                     "\"%.*s\" may have the day or the month first; set \"date_format\", "
                     "such as \"%%d%c%%m%c%%Y\" or \"%%m%c%%d%c%%Y\"",
@@ -239,7 +147,7 @@ cube_status profile_check(const value_profile *profile, span *example, cube_erro
     if (profile->foreign_number.data && !(profile->ruled_out & READ_FOREIGN_NUMBER)) {
         *example = profile->foreign_number;
         error_set(error, CUBE_ERROR_SOURCE, "\"%.*s\" may be a number", SPAN_ARGUMENTS(*example));
-        if (!profile_suggest_separators(*example, error))
+        if (!spelling_suggest_for_number(*example, options, error))
             error_append(error, "; if its point marks thousands, set \"thousands\": \".\"");
         error_append(error, "; if it is text, say so in \"columns\", or set \"decimal\": \".\"");
         return CUBE_ERROR_SOURCE;
@@ -252,12 +160,13 @@ bool profile_parse(span text, data_type type, bool month_first, const csv_option
     text = span_trim(text);
     char buffer[LONGEST_RESPELLED];
     if (type_is_numeric(type))
-        text = respell_number(text, options->decimal, options->thousands, buffer);
+        text = spelling_plain_number(text, options, buffer);
     if (!type_is_temporal(type))
         return value_parse(text, type, value) && value->carry == 0;
     int64_t microseconds;
-    if (!parse_plain_date(text, options, &microseconds) &&
-        (options->date_format || !parse_local_date(text, month_first, &microseconds)))
+    if (!spelling_parse_date(text, options, &microseconds) &&
+        (options->date_format || !spelling_parse_local_date(text, month_first, &microseconds)) &&
+        !(options->has_serial_dates && spelling_parse_serial_date(text, options, &microseconds)))
         return false;
     int64_t unit = type.kind == CUBE_DATE ? MICROSECONDS_PER_DAY : 1;
     *value = (cube_value){.type = (cube_type)type.kind, .integer = microseconds / unit};
@@ -265,7 +174,7 @@ bool profile_parse(span text, data_type type, bool month_first, const csv_option
 }
 
 /* The text is shown without bytes that a terminal would act on, and a message stays UTF-8. */
-void profile_word_misfit(span text, data_type type, cube_error *error)
+void profile_quote(span text, cube_error *error)
 {
     span shown = {text.data, MIN(text.length, LONGEST_SHOWN)};
     bool is_utf8 = text_is_utf8(shown);
@@ -274,7 +183,13 @@ void profile_word_misfit(span text, data_type type, cube_error *error)
         uint8_t byte = (uint8_t)shown.data[i];
         safe[i] = (char)(byte < ' ' || byte == 0x7F || (byte > 0x7F && !is_utf8) ? '?' : byte);
     }
+    error_append(error, "\"%.*s%s\"", (int)shown.length, safe, shown.length < text.length ? "..." : "");
+}
+
+void profile_word_misfit(span text, data_type type, cube_error *error)
+{
     char name[TYPE_NAME_SIZE];
-    error_set(error, CUBE_ERROR_SOURCE, "cannot read \"%.*s%s\" as %s", (int)shown.length, safe,
-              shown.length < text.length ? "..." : "", type_format(type, name));
+    error_set(error, CUBE_ERROR_SOURCE, "cannot read ");
+    profile_quote(text, error);
+    error_append(error, " as %s", type_format(type, name));
 }

@@ -23,8 +23,11 @@ typedef struct value_profile {
     bool needs_float;
     bool has_time;
     bool has_local_date; /* with its year last */
-    span doubtful_date;  /* the first that changes with the order of day and month; borrowed */
-    span foreign_number; /* the first; borrowed */
+    bool has_blank;      /* only quotes or spaces, which is NULL unless the column is text */
+    span first_text;     /* the first that left no reading; borrowed, like the rest */
+    span padded;         /* the first unquoted text that kept spaces around it */
+    span doubtful_date;  /* the first that changes with the order of day and month */
+    span foreign_number; /* the first */
 } value_profile;
 
 void profile_add(value_profile *profile, span text, const csv_options *options);
@@ -47,7 +50,8 @@ static inline bool profile_month_first(const value_profile *profile)
 
 /* Fails with the cause alone if the texts leave open something that only an option can settle. `example` is
  * then a text that shows it. */
-cube_status profile_check(const value_profile *profile, span *example, cube_error *error);
+cube_status profile_check(const value_profile *profile, const csv_options *options, span *example,
+                          cube_error *error);
 
 /* Reads a text as a type other than text, exactly and within 64 bits. */
 bool profile_parse(span text, data_type type, bool month_first, const csv_options *options,
@@ -56,7 +60,7 @@ bool profile_parse(span text, data_type type, bool month_first, const csv_option
 /* Sets the message `cannot read "x" as type`. */
 void profile_word_misfit(span text, data_type type, cube_error *error);
 
-/* Appends the option that would make the text a number, if there is one. */
-bool profile_suggest_separators(span text, cube_error *error);
+/* Appends the text in quotes, shortened and made safe to show. */
+void profile_quote(span text, cube_error *error);
 
 #endif

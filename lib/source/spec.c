@@ -9,6 +9,10 @@
 #include <limits.h>
 #include <unistd.h>
 
+enum {
+    MOST_LISTED = 1000 /* each field of a file is compared with them all */
+};
+
 typedef struct spec_parser {
     const json_t *object;
     arena *arena;
@@ -53,43 +57,79 @@ static cube_status read_character(const spec_parser *parser, const char *key, co
     return fits && !text[1] ? CUBE_OK : refuse(parser, key, expected);
 }
 
-static cube_status read_nulls(const spec_parser *parser, csv_options *options)
+static cube_status read_list(const spec_parser *parser, const char *key, text_list *list)
 {
-    const json_t *value = json_object_get(parser->object, "null");
-    options->null_count = json_is_array(value) ? json_array_size(value) : value != NULL;
-    ALLOCATE(options->nulls, parser->arena, options->null_count);
-    for (size_t i = 0; i < options->null_count; i++) {
+    const json_t *value = json_object_get(parser->object, key);
+    list->count = json_is_array(value) ? json_array_size(value) : value != NULL;
+    if (list->count > MOST_LISTED)
+        return FAIL(parser->error, CUBE_ERROR_MODEL, "\"%s\" has %zu entries, and the limit is %d", key,
+                    list->count, MOST_LISTED);
+    ALLOCATE(list->items, parser->arena, list->count);
+    for (size_t i = 0; i < list->count; i++) {
         const char *text = text_of(json_is_array(value) ? json_array_get(value, i) : value);
         if (!text)
-            return refuse(parser, "null", "a string or a list of strings");
-        TRY_MEMORY(options->nulls[i] = arena_copy_text(parser->arena, text, strlen(text)));
+            return refuse(parser, key, "a string or a list of strings");
+        TRY_MEMORY(list->items[i] = arena_copy_text(parser->arena, text, strlen(text)));
     }
+    return CUBE_OK;
+}
+
+/* Leaves `lines` alone if the key is absent. */
+static cube_status read_lines(const spec_parser *parser, const char *key, const char *expected,
+                              int64_t *lines)
+{
+    const json_t *value = json_object_get(parser->object, key);
+    if (!value)
+        return CUBE_OK;
+    *lines = json_integer_value(value);
+    return json_is_integer(value) && *lines >= 0 ? CUBE_OK : refuse(parser, key, expected);
+}
+
+static cube_status read_switch(const spec_parser *parser, const char *key, csv_switch *setting)
+{
+    const json_t *value = json_object_get(parser->object, key);
+    *setting = !value ? SWITCH_UNSET : json_is_true(value) ? SWITCH_ON : SWITCH_OFF;
+    return !value || json_is_boolean(value) ? CUBE_OK : refuse(parser, key, "true or false");
+}
+
+/* A unit that starts as a number does would take a part of one. */
+static cube_status read_units(const spec_parser *parser, text_list *units)
+{
+    TRY(read_list(parser, "unit", units));
+    for (size_t i = 0; i < units->count; i++)
+        if (!units->items[i][0] || strchr("0123456789+-.,", units->items[i][0]))
+            return refuse(parser, "unit", "a sign or a word, such as \"$\" or \"kg\"");
     return CUBE_OK;
 }
 
 static cube_status read_spellings(const spec_parser *parser, csv_options *options)
 {
     TRY(read_text(parser, "date_format", &options->date_format));
+    options->has_serial_dates = options->date_format && strcmp(options->date_format, "excel") == 0;
+    if (options->has_serial_dates)
+        options->date_format = NULL;
     if (options->date_format && !calendar_format_is_valid(options->date_format))
         return refuse(parser, "date_format",
-                      "a format with a year, made of %Y %y %m %d %b %B %H %I %p %M %S %f %z");
+                      "\"excel\", or a format with a year, made of %Y %y %m %d %b %B %H %I %p %M %S %f %z");
     TRY(read_character(parser, "decimal", ".,", "\".\" or \",\"", &options->decimal));
     TRY(read_character(parser, "thousands", ".,' _", "one of . , ' _ or a space", &options->thousands));
     if (options->thousands == (options->decimal ? options->decimal : '.'))
         return refuse(parser, "thousands", "different from \"decimal\", which is \".\" unless it is set");
-    return read_nulls(parser, options);
+    TRY(read_units(parser, &options->units));
+    TRY(read_switch(parser, "trim", &options->trim));
+    return read_list(parser, "null", &options->nulls);
 }
 
 static cube_status read_csv(const spec_parser *parser, source_spec *spec)
 {
     const json_t *header = json_object_get(parser->object, "header");
-    const json_t *skip = json_object_get(parser->object, "skip");
-    if (header && !json_is_boolean(header))
-        return refuse(parser, "header", "true or false");
-    if (skip && (!json_is_integer(skip) || json_integer_value(skip) < 0))
-        return refuse(parser, "skip", "a number of lines");
     spec->csv.header = !json_is_false(header);
-    spec->csv.skip = skip ? json_integer_value(skip) : -1;
+    spec->csv.skip = -1;
+    if (!json_is_boolean(header))
+        TRY(read_lines(parser, "header", "true, false or a number of rows", &spec->csv.header));
+    TRY(read_lines(parser, "skip", "a number of lines", &spec->csv.skip));
+    TRY(read_lines(parser, "footer", "a number of lines", &spec->csv.footer));
+    TRY(read_switch(parser, "skip_total", &spec->csv.skip_total));
     TRY(read_character(parser, "delimiter", NULL, "one ASCII character, not a quote or a line break",
                        &spec->csv.delimiter));
     TRY(read_text(parser, "encoding", &spec->csv.encoding));
@@ -116,13 +156,14 @@ static cube_status read_store(const spec_parser *parser, source_spec *spec)
 }
 
 typedef struct spec_form {
-    const char *keys[10]; /* the first holds the path, and tells the forms apart */
+    const char *keys[15]; /* the first holds the path, and tells the forms apart */
     cube_status (*read)(const spec_parser *parser, source_spec *spec);
     const source_kind *kind;
 } spec_form;
 
 static const spec_form forms[] = {
-    {{"csv", "header", "delimiter", "skip", "null", "encoding", "date_format", "decimal", "thousands"},
+    {{"csv", "header", "delimiter", "skip", "footer", "skip_total", "trim", "null", "encoding", "date_format",
+      "decimal", "thousands", "unit"},
      read_csv,
      &csv_source},
     {{"sqlite", "table", "query"}, read_sqlite, &sqlite_source},

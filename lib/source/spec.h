@@ -4,12 +4,28 @@
 
 #include "source/kind.h"
 
+typedef struct text_list {
+    const char **items;
+    size_t count;
+} text_list;
+
+/* An option that the file decides unless it is set. */
+typedef enum csv_switch {
+    SWITCH_UNSET,
+    SWITCH_OFF,
+    SWITCH_ON
+} csv_switch;
+
 typedef struct csv_options {
-    bool header;
+    int64_t header; /* rows, of which the first has the names */
     char delimiter; /* 0: detected */
     int64_t skip;   /* lines; negative if a title is to be detected */
-    const char **nulls;
-    size_t null_count;
+    int64_t footer; /* lines that are not blank */
+    csv_switch skip_total;
+    csv_switch trim;
+    text_list nulls;
+    text_list units;
+    bool has_serial_dates;
     const char *encoding;    /* may be NULL */
     const char *date_format; /* may be NULL */
     char decimal;            /* 0 if not given, and so is `thousands` */

@@ -213,7 +213,7 @@ static void a_request_chooses_columns_and_types(void **state)
     (void)state;
     const field price = {"PRICE", type_decimal(4, 2)};
     const field kept[] = {{"gone", type_of(CUBE_INT)}, {"id", type_of(CUBE_TEXT)}};
-    source_request request = {&price, 1, kept, 2, wants_all_but_b, NULL};
+    source_request request = {&price, 1, kept, 2, .wants = wants_all_but_b};
     assert_string_equal(render_csv("id,b,b,price\n1,\xFF,2,3\n2,3,4,\"\"\n", NULL, &request),
                         "id:text b:null b:null price:decimal(4,2)|1 ~ ~ 3.00|2 ~ ~ ~");
     assert_holds(render_csv("price\n1\n100\n", NULL, &request), ":3: column \"price\": cannot read \"100\"");

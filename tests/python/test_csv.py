@@ -1,0 +1,150 @@
+"""CSV as spreadsheets and databases save it: each file gives the clean one's rows, or says which option will."""
+
+import re
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+
+import libcube
+
+CLEAN = """shop,day,seen,units,price
+north,2026-01-02,2026-01-02 14:30:00,3,1234.50
+south,2026-03-04,2026-03-04 00:00:05,,-7.10
+east,2026-03-05,2026-03-05 12:00:00,-2,1.00
+"""
+ROWS = [
+    ("north", date(2026, 1, 2), datetime(2026, 1, 2, 14, 30), 3, Decimal("1234.50")),
+    ("south", date(2026, 3, 4), datetime(2026, 3, 4, 0, 0, 5), None, Decimal("-7.10")),
+    ("east", date(2026, 3, 5), datetime(2026, 3, 5, 12), -2, Decimal("1.00")),
+]
+TYPES = {"day": "date", "seen": "timestamp", "units": "int", "price": "decimal(18,2)"}
+
+
+def dates(spelling):
+    return re.sub(r"2026-\d\d-\d\d", lambda found: spelling(date.fromisoformat(found[0])), CLEAN)
+
+
+def swap(*pairs, text=CLEAN):
+    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
+        text = text.replace(old, new)
+    return text
+
+
+@pytest.fixture(params=["build", "append", "update"])
+def load(request, store, tmp_path):
+    """Loads a text as a cube's first rows, or after the clean file has settled the types."""
+
+    def run(text, options=None, columns=None):
+        name = f"cube{len(store.cubes())}"
+        fact = {"name": "t", "columns": columns, "partition": {"column": "day", "by": "month"}}
+        cube = store.create_cube({"name": name, "fact": fact, "measures": {"a": "sum(price)", "b": "sum(units)"}})
+        if request.param != "build":
+            (tmp_path / "old.csv").write_text(swap("north", "old", "south", "old", "east", "old"))
+            cube.build({"t": tmp_path / "old.csv"})
+        (tmp_path / "new.csv").write_text(text, encoding="utf-8")
+        getattr(cube, request.param)({"t": {"csv": str(tmp_path / "new.csv"), **(options or {})}})
+        return store.query(f"SELECT * FROM {name} WHERE shop IS DISTINCT FROM 'old' ORDER BY day").fetchall()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        swap(",", ", "),
+        re.sub(r"(?m)(^(?=.)|(?<=,))[^,\n]*", r'"\g<0>"', CLEAN),
+        swap("-7.10", "\N{MINUS SIGN}7.10", ",-2", ",\N{MINUS SIGN}2"),
+        swap("-7.10", "(7.10)"),
+        swap("-7.10", "7.10-"),
+        swap("14:30:00", "2:30 PM", "00:00:05", "12:00:05 AM"),
+        dates(lambda day: f"{day.day} {day:%b %Y}"),
+    ],
+)
+def test_read_without_options(load, text):
+    assert load(text) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "options", "columns"),
+    [
+        (swap("05,,", "05,n/a,"), 3, {"null": "n/a"}, None),
+        (swap("1234.50", "$1234.50", "-7.10", "-$7.10", "1.00", "$1.00"), 2, {"unit": "$"}, None),
+        (swap(",3,", ",3 kg,", ",-2,", ",-2 kg,"), 2, {"unit": "kg"}, None),
+        (swap("1234", "1\N{NO-BREAK SPACE}234"), 2, {"thousands": " "}, None),
+        (swap("1234", "1'234"), 2, {"thousands": "'"}, None),
+        (swap(",", ";", ".", ","), 2, {"decimal": ","}, None),
+        (CLEAN + "Total,,,1,1228.40\n\n", 5, {"skip_total": True}, None),
+        (CLEAN + "\n(3 rows affected)\n", 6, {"footer": 1}, None),
+        (swap("price\n", "price\n,,,pieces,EUR\n"), 2, {"header": 2}, None),
+        ("Where,When,,What,\n" + CLEAN, 2, {"skip": 1}, None),
+        (dates(lambda day: f"{day:%d/%m/%Y}"), 2, {"date_format": "%d/%m/%Y"}, None),
+        (dates(lambda day: f"{day:%d-%b-%y}"), 2, {"date_format": "%d-%b-%y"}, None),
+        (
+            "shop,day,seen,units,price\nnorth,46024,46024.6041666667,3,1234.50\n"
+            "south,46085,46085.0000578704,,-7.10\neast,46086,46086.5,-2,1.00\n",
+            2,
+            {"date_format": "excel"},
+            TYPES,
+        ),
+    ],
+)
+def test_a_message_names_the_line_and_the_option_that_settles_it(load, text, line, options, columns):
+    with pytest.raises(libcube.Error, match=rf'new\.csv:{line}: .*"{next(iter(options))}"'):
+        load(text)
+    assert load(text, options, columns) == ROWS
+
+
+@pytest.fixture
+def query(tmp_path):
+    def run(text, sql="SELECT * FROM t", **options):
+        (tmp_path / "t.csv").write_text(text)
+        return libcube.query(sql, tables={"t": {"csv": str(tmp_path / "t.csv"), **options}}).fetchall()
+
+    return run
+
+
+def test_what_only_looks_like_a_spelling_stays_as_it_is(query):
+    assert query('a,b,c,d\n1,(1),"(1,2)",""\n2-,(2),"(3,4)",""\n') == [
+        ("1", "(1)", "(1,2)", ""),
+        ("2-", "(2)", "(3,4)", ""),
+    ]
+    assert query("brand,n\nShell,1\nEsso,2\nTotal,7\n")[-1] == ("Total", 7)
+    assert query("brand,n\nShell,1\nEsso,2\nTotal,3\n", skip_total=False)[-1] == ("Total", 3)
+    assert query("brand,n\nShell,1\nEsso,1\n", skip_total=True)[-1] == ("Esso", 1)
+    assert query("a,b\n1, x \n") == query("a, b\n1, x \n", trim=False) == [(1, " x ")]
+    assert query('a,b\n x ," y "\n', trim=True) == [("x", " y ")]
+
+
+def test_blank_fields_do_not_decide_the_type_however_many_come_first(query):
+    text = "a,b\n" + '1,""\n' * 300_000 + '1,"2"\n'
+    assert query(text, "SELECT count(b), sum(b) FROM t") == [(1, 2)]
+    assert query(text + "1,x\n", "SELECT count(b) FROM t") == [(300_002,)]
+
+
+def test_a_query_names_the_late_cell_that_made_a_column_text(query):
+    with pytest.raises(libcube.QueryError, match=r't\.csv:400002: column "b" is text because of "oops"'):
+        query("a,b\n" + "1,2.5\n" * 400_000 + "1,oops\n1,2\n", "SELECT sum(b) FROM t")
+
+
+def test_a_job_notes_doubtful_columns_and_later_queries_recall_them(store, tmp_path):
+    (tmp_path / "t.csv").write_text("tenant,zip,shop,price\n1,90210,north,1\n1,00123,north ,2\n2,10001,south,#REF!\n")
+    job = store.create_cube({"name": "sales", "fact": {"name": "t"}}).build({"t": tmp_path / "t.csv"})
+    notes = job.summary["notes"]
+    assert sorted(notes) == ["t.price", "t.shop"]
+    assert 't.csv:3: column "shop" keeps the spaces of "north "' in notes["t.shop"]
+    with pytest.raises(libcube.QueryError, match=r't\.csv:4: column "price" is text because of "#REF!"'):
+        store.query("SELECT sum(price) FROM sales")
+    with pytest.raises(libcube.Error) as scoped:
+        store.connect(scope={"tenant": 1}).cursor().execute("SELECT sum(price) FROM sales")
+    assert "#REF!" not in str(scoped.value)
+
+
+def test_update_follows_a_file_whose_total_moves_down(store, tmp_path):
+    source = {"csv": str(tmp_path / "t.csv"), "skip_total": True}
+    cube = store.create_cube({"name": "sales", "fact": {"name": "t", "source": source}})
+    (tmp_path / "t.csv").write_text("shop,n\na,1\nb,2\nTotal,3\n")
+    cube.build()
+    (tmp_path / "t.csv").write_text("shop,n\na,1\nb,2\nc,4\nTotal,7\n")
+    assert cube.update().rows == 1
+    assert store.query("SELECT sum(n) FROM sales").fetchall() == [(7,)]
