@@ -363,13 +363,14 @@ static bool is_as_settled(const csv_reader *reader, const csv_piece *piece)
     return true;
 }
 
-static cube_status settle_types(source *source, runtime *runtime, cube_error *error)
+static cube_status settle_types(source *source, bool seeks_padding, runtime *runtime, cube_error *error)
 {
     csv_reader *reader = source->state;
     ALLOCATE(reader->columns, &source->arena, source->field_count);
     for (size_t i = 0; i < source->field_count; i++) {
         data_type type = source->fields[i].type;
-        reader->columns[i] = (csv_column){.type = type, .type_settled = type.kind != CUBE_NULL};
+        reader->columns[i] = (csv_column){
+            .type = type, .type_settled = type.kind != CUBE_NULL, .seeks_padding = seeks_padding};
     }
     TRY(survey(reader, runtime, error));
     TRY(take_notes(source, error));
@@ -405,7 +406,7 @@ static cube_status csv_open(source *source, const source_request *request, runti
         TRY(csv_check_total(&file->contents, &file->layout, reader->options, runtime, error));
         TRY(cut_into_pieces(source, file));
     }
-    return settle_types(source, runtime, error);
+    return settle_types(source, request->notes_padding && spec->csv.trim != SWITCH_OFF, runtime, error);
 }
 
 static cube_status complete_piece(void *context, size_t item, unsigned worker, cube_error *error)

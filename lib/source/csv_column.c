@@ -303,23 +303,20 @@ static inline size_t copy_text(span text, const char *text_end, char *out)
     return text.length;
 }
 
-static span settle_padding(const column_reader *reader, span text)
+static void find_padding(const column_reader *reader)
 {
     value_profile *profile = &reader->column->profile;
-    if (reader->options->trim == SWITCH_ON)
-        return span_trim(text);
-    if (reader->options->trim == SWITCH_UNSET && !profile->padded.data &&
-        !csv_unquote(&(span){text.data, text.length}))
-        profile->padded = text;
-    return text;
+    if (profile->padded.data || !memchr(reader->builder.bytes, ' ', reader->builder.byte_count))
+        return;
+    for (size_t row = 0; row < reader->grid->rows && !profile->padded.data; row++) {
+        span text = csv_raw_field(reader->grid, row, reader->position);
+        if (text.length && (text.data[0] == ' ' || text.data[text.length - 1] == ' ') &&
+            !csv_unquote(&text) && !csv_is_null(text, reader->options))
+            profile->padded = text;
+    }
 }
 
-static inline bool is_padded(span text)
-{
-    return text.length && (ascii_is_space(text.data[0]) || ascii_is_space(text.data[text.length - 1]));
-}
-
-static cube_status read_text(column_reader *reader)
+SPECIALISED cube_status copy_texts(column_reader *reader, bool trims)
 {
     const csv_grid grid = *reader->grid;
     const csv_options options = *reader->options;
@@ -333,8 +330,8 @@ static cube_status read_text(column_reader *reader)
     size_t used = 0;
     for (size_t row = 0; row < grid.rows; row++) {
         span text = csv_raw_field(&grid, row, position);
-        if (UNLIKELY(is_padded(text)))
-            text = settle_padding(reader, text);
+        if (trims)
+            text = span_trim(text);
         if (UNLIKELY(csv_is_null(text, &options)))
             builder_set_null(&reader->builder, row);
         else
@@ -342,7 +339,15 @@ static cube_status read_text(column_reader *reader)
         offsets[row + 1] = (int32_t)used;
     }
     reader->builder.byte_count = used;
-    profile_rows(reader, grid.rows);
+    return CUBE_OK;
+}
+
+static cube_status read_text(column_reader *reader)
+{
+    TRY(reader->options->trim == SWITCH_ON ? copy_texts(reader, true) : copy_texts(reader, false));
+    if (reader->column->seeks_padding && reader->options->trim != SWITCH_ON)
+        find_padding(reader);
+    profile_rows(reader, reader->grid->rows);
     return check_encoding(reader);
 }
 

@@ -147,8 +147,7 @@ cube_status profile_check(const value_profile *profile, const csv_options *optio
     if (profile->foreign_number.data && !(profile->ruled_out & READ_FOREIGN_NUMBER)) {
         *example = profile->foreign_number;
         error_set(error, CUBE_ERROR_SOURCE, "\"%.*s\" may be a number", SPAN_ARGUMENTS(*example));
-        if (!spelling_suggest_for_number(*example, options, error))
-            error_append(error, "; if its point marks thousands, set \"thousands\": \".\"");
+        spelling_suggest_for_number(*example, options, error);
         error_append(error, "; if it is text, say so in \"columns\", or set \"decimal\": \".\"");
         return CUBE_ERROR_SOURCE;
     }

@@ -48,6 +48,7 @@ typedef struct source_request {
     /* May be NULL. A source of text files calls it once, before it reads any row. */
     cube_status (*choose_files)(void *files_context, source_file *files, size_t count, cube_error *error);
     void *files_context;
+    bool notes_padding; /* it costs a further look at each text */
 } source_request;
 
 typedef struct source source;

@@ -188,6 +188,12 @@ span spelling_find_unit(span text, const csv_options *options)
 
 bool spelling_suggest_for_number(span text, const csv_options *options, cube_error *error)
 {
+    if (is_number_with(text, options, '.', 0) && is_number_with(text, options, ',', '.') &&
+        memchr(text.data, '.', text.length)) {
+        error_append(error,
+                     "; if its point marks thousands, set \"decimal\": \",\" and \"thousands\": \".\"");
+        return true;
+    }
     if (is_number(text, options) || is_number_with(text, options, '.', 0))
         return false;
     const char *separators = spelling_foreign_separators(text, options);

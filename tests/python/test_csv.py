@@ -31,6 +31,12 @@ def swap(*pairs, text=CLEAN):
     return text
 
 
+@pytest.fixture
+def store(tmp_path):
+    with libcube.open(tmp_path / "store") as opened:
+        yield opened
+
+
 @pytest.fixture(params=["build", "append", "update"])
 def load(request, store, tmp_path):
     """Loads a text as a cube's first rows, or after the clean file has settled the types."""
@@ -129,22 +135,22 @@ def test_a_query_names_the_late_cell_that_made_a_column_text(query):
 
 def test_a_job_notes_doubtful_columns_and_later_queries_recall_them(store, tmp_path):
     (tmp_path / "t.csv").write_text("tenant,zip,shop,price\n1,90210,north,1\n1,00123,north ,2\n2,10001,south,#REF!\n")
-    job = store.create_cube({"name": "sales", "fact": {"name": "t"}}).build({"t": tmp_path / "t.csv"})
+    job = store.create_cube({"name": "shops", "fact": {"name": "t"}}).build({"t": tmp_path / "t.csv"})
     notes = job.summary["notes"]
     assert sorted(notes) == ["t.price", "t.shop"]
     assert 't.csv:3: column "shop" keeps the spaces of "north "' in notes["t.shop"]
     with pytest.raises(libcube.QueryError, match=r't\.csv:4: column "price" is text because of "#REF!"'):
-        store.query("SELECT sum(price) FROM sales")
+        store.query("SELECT sum(price) FROM shops")
     with pytest.raises(libcube.Error) as scoped:
-        store.connect(scope={"tenant": 1}).cursor().execute("SELECT sum(price) FROM sales")
+        store.connect(scope={"tenant": 1}).cursor().execute("SELECT sum(price) FROM shops")
     assert "#REF!" not in str(scoped.value)
 
 
 def test_update_follows_a_file_whose_total_moves_down(store, tmp_path):
     source = {"csv": str(tmp_path / "t.csv"), "skip_total": True}
-    cube = store.create_cube({"name": "sales", "fact": {"name": "t", "source": source}})
+    cube = store.create_cube({"name": "shops", "fact": {"name": "t", "source": source}})
     (tmp_path / "t.csv").write_text("shop,n\na,1\nb,2\nTotal,3\n")
     cube.build()
     (tmp_path / "t.csv").write_text("shop,n\na,1\nb,2\nc,4\nTotal,7\n")
     assert cube.update().rows == 1
-    assert store.query("SELECT sum(n) FROM sales").fetchall() == [(7,)]
+    assert store.query("SELECT sum(n) FROM shops").fetchall() == [(7,)]

@@ -218,6 +218,7 @@ static void a_request_chooses_columns_and_types(void **state)
                         "id:text b:null b:null price:decimal(4,2)|1 ~ ~ 3.00|2 ~ ~ ~");
     assert_holds(render_csv("price\n1\n100\n", NULL, &request), ":3: column \"price\": cannot read \"100\"");
     assert_holds(render_csv("price;a\n12,50;1\n", NULL, &request), "set \"decimal\": \",\"");
+    assert_holds(render_csv("price\n1.234\n", NULL, &request), "if its point marks thousands");
     assert_holds(render_csv("prize\n1\n", NULL, &request), "did you mean \"prize\"");
     assert_string_equal(render_csv("1\n", "\"header\": false", &request), "PRICE:decimal(4,2)|1.00");
 }
