@@ -49,9 +49,10 @@ cube_status builder_plan(segment_builder *builder, const dimension_set *cuboids,
             APPEND(all, all_count, &builder->arena,
                    (built_cuboid){(i < count ? cuboids[i] : 0) | star->companions[c].values,
                                   .kind = TABLE_MEMBERS});
-    drop_declined(builder, all, &all_count);
-    if (all_count)
+    if (all) {
+        drop_declined(builder, all, &all_count);
         qsort(all, all_count, sizeof *all, compare_cuboids);
+    }
     builder->cuboids = all;
     for (size_t i = 0; i < all_count; i++)
         if (i == 0 || all[i].dimensions != all[i - 1].dimensions)
