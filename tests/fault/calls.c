@@ -8,20 +8,21 @@
 #include <stdio.h>
 #include <string.h>
 
-#define MODEL(fact, lookup)                                                                       \
+#define MODEL(fact, lookup, rest)                                                                 \
     "{\"name\": \"sales\", \"fact\": {\"name\": \"orders\", " fact "},"                           \
     " \"lookups\": [{\"name\": \"product\", \"on\": {\"orders.product_id\": \"id\"}" lookup "}]," \
     " \"dimensions\": [\"shop\", \"brand\"],"                                                     \
     " \"measures\": {\"units\": \"sum(units)\", \"dearest\": \"max(price)\","                     \
     " \"products\": \"count(distinct product_id)\"},"                                             \
-    " \"aggregation_groups\": [{\"include\": [\"shop\", \"brand\"], \"mandatory\": [\"brand\"]}]}"
+    " \"aggregation_groups\": [{\"include\": [\"shop\", \"brand\"], \"mandatory\": [\"brand\"]}]" rest "}"
 #define CUT_BY(period) "\"partition\": {\"column\": \"day\", \"by\": \"" period "\"}"
 #define KEYED CUT_BY("month") ", \"key\": [\"id\"], \"watermark\": \"changed\", \"adjustable\": [\"units\"]"
 
-const char PLAIN_MODEL[] = MODEL(CUT_BY("month"), "");
-const char KEYED_MODEL[] = MODEL(KEYED, "");
-const char FROZEN_MODEL[] = MODEL(KEYED, ", \"history\": \"as_loaded\"");
-const char DAILY_MODEL[] = MODEL(CUT_BY("day"), "");
+const char PLAIN_MODEL[] = MODEL(CUT_BY("month"), "", "");
+const char KEYED_MODEL[] = MODEL(KEYED, "", "");
+const char FROZEN_MODEL[] = MODEL(KEYED, ", \"history\": \"as_loaded\"", "");
+const char DAILY_MODEL[] = MODEL(CUT_BY("day"), "", "");
+const char CUBOIDS_MODEL[] = MODEL(CUT_BY("month"), "", ", \"keep\": \"aggregates\"");
 
 #define ORDERS "id,day,shop,product_id,units,price,changed\n"
 #define PRODUCTS "id,brand\n"

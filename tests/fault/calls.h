@@ -46,6 +46,7 @@ extern const char PLAIN_MODEL[];
 extern const char KEYED_MODEL[];
 extern const char FROZEN_MODEL[]; /* its lookup is as_loaded */
 extern const char DAILY_MODEL[];
+extern const char CUBOIDS_MODEL[]; /* keeps no rows */
 
 void sources_write(void);
 

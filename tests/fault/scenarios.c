@@ -43,6 +43,8 @@ const scenario SCENARIOS[] = {
      {CALL_RELOAD, .products = "rebranded.csv"}, .totals = "6 63"},
     {"merge", {CREATE(KEYED_MODEL), ADD("changed.csv")},
      {.kind = CALL_MERGE}, .totals = "7 3133"},
+    {"merge_cuboids", {CREATE(CUBOIDS_MODEL), ADD("late.csv")},
+     {.kind = CALL_MERGE}, .totals = "7 191"},
     {"vacuum", {CREATE(PLAIN_MODEL), DELETE_THIRD},
      {.kind = CALL_VACUUM}, .totals = "5 59"},
     {"purge", {CREATE(KEYED_MODEL)},

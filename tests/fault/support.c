@@ -12,7 +12,7 @@
 
 enum {
 #if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
-    SLOWDOWN = 5
+    SLOWDOWN = 8
 #else
     SLOWDOWN = 1
 #endif

@@ -79,11 +79,14 @@ static bool try_kill(trial *trial, doom doom, bool has_survivor)
 static void at_each_call(void **state)
 {
     size_t kills = 0;
-    for (size_t i = 0;; i++) {
-        if (!is_chosen(i, 2))
+    size_t step = is_exhaustive() ? 1 : 2;
+    for (size_t i = 0;; i += step) {
+        if (!is_chosen(i, 1))
             continue;
-        set_circumstances("killed before call %zu, %s a survivor", i / 2, i % 2 ? "beside" : "without");
-        if (!try_kill(*state, (doom){.call = i / 2}, i % 2))
+        bool has_survivor = (is_exhaustive() ? i : draw(2)) % 2;
+        set_circumstances("killed before call %zu, %s a survivor", i / 2,
+                          has_survivor ? "beside" : "without");
+        if (!try_kill(*state, (doom){.call = i / 2}, has_survivor))
             break;
         kills++;
     }

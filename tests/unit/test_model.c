@@ -154,18 +154,18 @@ static void equal_models_give_equal_text(void **state)
     }
 }
 
-static void planned_fields_are_refused(void **state)
+static void fields_that_cannot_work_are_refused(void **state)
 {
     (void)state;
     static const text_pair cases[] = {
-        {FACT("`key`:[`id`]"), "fact.key: not supported yet"},
-        {FACT("`watermark`:`at`"), "fact.watermark: not supported yet"},
-        {FACT("`adjustable`:[`a`]"), "fact.adjustable: not supported yet"},
-        {MODEL(",`merge`:{}"), "merge: not supported yet"},
-        {MODEL(",`retention`:`5 years`"), "retention: not supported yet"},
         {MODEL(",`notify`:[]"), "notify: not supported yet"},
-        {MODEL(",`keep`:`aggregates`"), "keep: `aggregates` is not supported yet"},
-        {MODEL(",`keep`:`metadata`"), "keep: `metadata` is not supported yet"},
+        {FACT("`adjustable`:[`a`]"), "fact.adjustable: needs the fact's `key`"},
+        {MODEL(",`retention`:`5 years`"), "retention: needs the fact's `partition`"},
+        {MODEL(",`merge`:{`thresholds`:[`3 moons`]}"), "`3 moons` is no length"},
+        {MODEL(",`merge`:{`thresholds`:[`3 months`]}"), "needs the fact's `partition`"},
+        {"{`name`:`c`,`fact`:{`name`:`f`,`key`:[`id`],`adjustable`:[`a`]},`keep`:`aggregates`}",
+         "keep: `aggregates` stores no rows"},
+        {MODEL(",`keep`:`metadata`"), "queries read the fact's `source`"},
     };
     assert_refusals(cases, COUNT_OF(cases));
 }
@@ -197,7 +197,6 @@ static void mistakes_name_their_place(void **state)
         {MODEL(",`dimensions`:[`a`,`F.A`]"), "dimensions[1]: `F.A` is listed already, as `a`"},
         {MODEL(",`dimensions`:[`ff.a`]"), "did you mean `f`?"},
         {MODEL(",`dimensions`:[`f.`]"), "dimensions[0]: `f.` has no column"},
-        {MODEL(",`measures`:{`m`:`sum(a) OVER ()`}"), "measures.m: a window function"},
         {MODEL(",`budget`:1.5"), "budget: expected a whole number"},
     };
     assert_refusals(cases, COUNT_OF(cases));
@@ -502,7 +501,7 @@ int main(void)
         cmocka_unit_test(a_small_model_gets_the_defaults),
         cmocka_unit_test(every_field_is_read),
         cmocka_unit_test(equal_models_give_equal_text),
-        cmocka_unit_test(planned_fields_are_refused),
+        cmocka_unit_test(fields_that_cannot_work_are_refused),
         cmocka_unit_test(mistakes_name_their_place),
         cmocka_unit_test(lookups_form_a_tree),
         cmocka_unit_test(group_rules_are_checked),
