@@ -126,4 +126,53 @@ CUBE_API void cube_model_set_budget(cube_model_draft *draft, uint64_t bytes);
 /* "both", the default, "aggregates", "rows" or "metadata". */
 CUBE_API void cube_model_set_keep(cube_model_draft *draft, const char *keep);
 
+/* Table kinds, guards and cleansing: see docs/tables.md. `table` is the name of the fact, of a lookup, or of
+ * a table from cube_model_add_table. `json` is one JSON value, such as "4", "[1, null]" or "\"repeat\"". */
+
+/* Adds a table that is not joined to the fact. The calls that take a `role` take its name too. */
+CUBE_API void cube_model_add_table(cube_model_draft *draft, const char *name);
+
+/* Only "custom" and "external" need this, as the calls for the other kinds set theirs. */
+CUBE_API void cube_model_set_kind(cube_model_draft *draft, const char *table, const char *kind);
+
+/* Sets any field of the table's kind, such as "fiscal_start" or "sign". */
+CUBE_API void cube_model_set_setting(cube_model_draft *draft, const char *table, const char *setting,
+                                     const char *json);
+
+/* A date table, from `start` to the day before `end`. A holiday is "2027-03-26", or "12-25" for every year.
+ */
+CUBE_API void cube_model_set_dates(cube_model_draft *draft, const char *table, const char *start,
+                                   const char *end);
+CUBE_API void cube_model_add_holiday(cube_model_draft *draft, const char *table, const char *day,
+                                     const char *name);
+
+/* A hierarchy table. `levels` names the columns that it gains, from the top. */
+CUBE_API void cube_model_set_parent_child(cube_model_draft *draft, const char *table, const char *id,
+                                          const char *parent, const char *const *levels);
+
+/* A flag of a junk dimension, with the list of its values. */
+CUBE_API void cube_model_add_flag(cube_model_draft *draft, const char *table, const char *flag,
+                                  const char *json);
+
+CUBE_API void cube_model_set_aggregate(cube_model_draft *draft, const char *table,
+                                       const char *const *dimensions, const char *const *measures);
+
+/* A row of a custom table: for each column its value as text, or NULL. */
+CUBE_API void cube_model_add_row(cube_model_draft *draft, const char *table, const char *const *values,
+                                 size_t count);
+
+/* "execution". */
+CUBE_API void cube_model_set_guard(cube_model_draft *draft, const char *table, const char *guard);
+
+/* Sets "bad_rows", "batch_size" or "simple" for a table or, if that is NULL, for all to inherit. */
+CUBE_API void cube_model_set_cleansing(cube_model_draft *draft, const char *table, const char *setting,
+                                       const char *json);
+
+/* Cleansing rules. A range is a list of its two ends, and a check is a SQL condition. */
+CUBE_API void cube_model_add_not_null(cube_model_draft *draft, const char *table, const char *const *columns);
+CUBE_API void cube_model_add_range(cube_model_draft *draft, const char *table, const char *column,
+                                   const char *json);
+CUBE_API void cube_model_add_check(cube_model_draft *draft, const char *table, const char *name,
+                                   const char *sql);
+
 #endif

@@ -2,6 +2,12 @@
 
 #include "column/scanner.h"
 
+const char *const calendar_day_names[7] = {"Monday", "Tuesday",  "Wednesday", "Thursday",
+                                           "Friday", "Saturday", "Sunday"};
+const char *const calendar_month_names[12] = {"January",   "February", "March",    "April",
+                                              "May",       "June",     "July",     "August",
+                                              "September", "October",  "November", "December"};
+
 /* The arithmetic starts each year in March, which puts the leap day last, and works in eras of 400 years. */
 enum {
     DAYS_PER_ERA = 146097,

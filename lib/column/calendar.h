@@ -13,6 +13,9 @@ typedef struct civil_date {
     int32_t day;   /* from 1 */
 } civil_date;
 
+extern const char *const calendar_day_names[7]; /* from Monday */
+extern const char *const calendar_month_names[12];
+
 /* Both work for any day that fits 32 bits. */
 civil_date calendar_date(int64_t days);
 int64_t calendar_days(civil_date date);

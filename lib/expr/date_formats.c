@@ -168,15 +168,10 @@ static int64_t find_number(char directive, const split_moment *moment, int *digi
 /* Returns the new end, or NULL if the directive is not known. */
 static char *write_field(char *end, char directive, bool padded, const split_moment *moment)
 {
-    static const char *const days[] = {"Monday", "Tuesday",  "Wednesday", "Thursday",
-                                       "Friday", "Saturday", "Sunday"};
-    static const char *const months[] = {"January",   "February", "March",    "April",
-                                         "May",       "June",     "July",     "August",
-                                         "September", "October",  "November", "December"};
     if (directive == 'a' || directive == 'A')
-        return write_name(end, days[calendar_weekday(moment->days)], directive == 'A');
+        return write_name(end, calendar_day_names[calendar_weekday(moment->days)], directive == 'A');
     if (directive == 'b' || directive == 'B')
-        return write_name(end, months[moment->date.month - 1], directive == 'B');
+        return write_name(end, calendar_month_names[moment->date.month - 1], directive == 'B');
     if (directive == 'p' || directive == '%')
         return write_name(end,
                           directive == '%'                          ? "%"

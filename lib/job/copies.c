@@ -68,7 +68,8 @@ static cube_status copy_piece(cube_job *job, workspace *work, size_t index, bool
 {
     job_inputs *inputs = &job->inputs;
     table_input *input = &inputs->tables[index];
-    size_t max_rows = index < FACT_FEEDS && job_loads(job) ? load_piece_rows(job) : SIZE_MAX;
+    size_t max_rows =
+        index < FACT_FEEDS && job_loads(job) ? table_input_batch_rows(input, load_piece_rows(job)) : SIZE_MAX;
     scan *scan;
     const expr **columns;
     row_input rows = {0};

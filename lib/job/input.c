@@ -5,6 +5,7 @@
 #include "exec/collect.h"
 #include "exec/scans.h"
 #include "expr/cast.h"
+#include "model/kind.h"
 
 #include <string.h>
 
@@ -85,6 +86,12 @@ cube_status table_input_open(workspace *work, table_input *input, const table_or
     return CUBE_OK;
 }
 
+void table_input_make(table_input *input)
+{
+    input->is_made = true;
+    input->given = (table_fields){input->model->columns, input->model->column_count};
+}
+
 static size_t find_field(table_fields fields, const char *name, size_t guess)
 {
     if (guess < fields.count && name_equal(fields.fields[guess].name, name))
@@ -133,6 +140,8 @@ static data_type settled_type(const table_input *input, table_fields kept, const
 
 cube_status table_input_settle(workspace *work, table_input *input, table_fields kept, job_summary *ignored)
 {
+    if (input->model->kind->make_row)
+        kept = (table_fields){input->model->columns, input->model->column_count};
     table_fields wanted = kept.count && !input->takes_any_columns ? kept : input->given;
     if (wanted.count == 0)
         return FAIL(work->error, CUBE_ERROR_SOURCE, "table \"%s\" has no columns", input->name);
@@ -158,15 +167,33 @@ static cube_status read_copy(workspace *work, table_input *input, scan **rows)
     input->next_copy += has_more;
     TRY(held_file_open(&input->copies[input->next_copy - 1], &input->copy, work->error));
     frame all = {.rows = has_more ? input->copy->rows->entry->rows : 0};
-    column_facts *facts;
     ALLOCATE(all.columns, work->arena, input->given.count);
-    ALLOCATE(facts, work->arena, input->given.count);
-    for (uint32_t i = 0; i < input->given.count; i++) {
-        data_type type = input->given.fields[i].type;
-        TRY(picked_rows_read(work, &(picked_rows){input->copy, NULL, all.rows}, 1, i, type, &all.columns[i]));
-        facts[i] = facts_of_vector(type, &all.columns[i], all.rows);
+    for (uint32_t i = 0; i < input->given.count; i++)
+        TRY(picked_rows_read(work, &(picked_rows){input->copy, NULL, all.rows}, 1, i,
+                             input->given.fields[i].type, &all.columns[i]));
+    return frame_scan_fields(work, &all, input->given, rows);
+}
+
+static cube_status make_rows(workspace *work, const table_input *input, scan **rows)
+{
+    const model_table *table = input->model;
+    frame all = {.rows = table->made_rows};
+    vector_buffer *buffers;
+    cube_value *values;
+    ALLOCATE(all.columns, work->arena, table->column_count);
+    ALLOCATE(buffers, work->arena, table->column_count);
+    ALLOCATE(values, work->arena, table->column_count);
+    for (size_t i = 0; i < table->column_count; i++)
+        TRY(buffer_allocate(&buffers[i], all.rows, table->columns[i].type.kind == CUBE_TEXT, true,
+                            work->arena));
+    for (size_t row = 0; row < all.rows; row++) {
+        table->kind->make_row(table, row, values);
+        for (size_t i = 0; i < table->column_count; i++)
+            buffer_set(&buffers[i], row, &values[i]);
     }
-    return frame_scan_open(work, &all, NULL, facts, input->given.count, rows);
+    for (size_t i = 0; i < table->column_count; i++)
+        all.columns[i] = buffer_finish(&buffers[i], table->columns[i].type, all.rows);
+    return frame_scan_fields(work, &all, input->given, rows);
 }
 
 cube_status table_input_read(workspace *work, table_input *input, size_t max_rows, scan **rows,
@@ -177,7 +204,7 @@ cube_status table_input_read(workspace *work, table_input *input, size_t max_row
         TRY(source_read(input->source, max_rows, work->runtime, &input->piece, work->error));
         TRY(table_scan_open(work, &input->piece, rows));
     } else {
-        TRY(read_copy(work, input, rows));
+        TRY(input->is_made ? make_rows(work, input, rows) : read_copy(work, input, rows));
     }
     const expr **given;
     TRY(scan_columns(work, *rows, &given));
@@ -191,13 +218,8 @@ cube_status table_input_collect(workspace *work, table_input *input, frame *rows
 {
     scan *scan;
     const expr **columns;
-    pipeline all;
     TRY(table_input_read(work, input, SIZE_MAX, &scan, &columns));
-    TRY(pipeline_open(work, scan, NULL, columns, input->fields.count, &all));
-    TRY(collect_frame(work, &all, false, rows));
-    for (size_t i = 0; i < input->fields.count; i++)
-        TRY(vector_decode(&rows->columns[i], rows->rows, work->arena));
-    return CUBE_OK;
+    return rows_collect(work, scan, columns, input->fields.count, rows);
 }
 
 bool table_input_has_ended(const table_input *input, size_t max_rows)
@@ -218,4 +240,33 @@ void table_input_close(table_input *input)
     held_file_release(input->copy);
     input->source = NULL;
     input->copy = NULL;
+}
+
+cube_status fields_join(workspace *work, table_fields first, table_fields second, table_fields *both)
+{
+    field *fields;
+    ALLOCATE(fields, work->arena, first.count + second.count);
+    memcpy(fields, first.fields, first.count * sizeof *fields);
+    memcpy(fields + first.count, second.fields, second.count * sizeof *fields);
+    *both = (table_fields){fields, first.count + second.count};
+    return CUBE_OK;
+}
+
+cube_status rows_collect(workspace *work, scan *scan, const expr *const *columns, size_t count, frame *rows)
+{
+    pipeline all;
+    TRY(pipeline_open(work, scan, NULL, columns, count, &all));
+    TRY(collect_frame(work, &all, false, rows));
+    for (size_t i = 0; i < count; i++)
+        TRY(vector_decode(&rows->columns[i], rows->rows, work->arena));
+    return CUBE_OK;
+}
+
+cube_status frame_scan_fields(workspace *work, const frame *rows, table_fields fields, scan **scan)
+{
+    column_facts *facts;
+    ALLOCATE(facts, work->arena, fields.count);
+    for (size_t i = 0; i < fields.count; i++)
+        facts[i] = facts_of_vector(fields.fields[i].type, &rows->columns[i], rows->rows);
+    return frame_scan_open(work, rows, NULL, facts, fields.count, scan);
 }

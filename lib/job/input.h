@@ -1,5 +1,5 @@
-/* One of a model's tables, as a job reads it: from the host's tables, from a source, or from the job's copy
- * of it. */
+/* One of a model's tables, as a job reads it: from the host's tables, from a source, from the job's copy
+ * of it, or as the model makes it. */
 #ifndef JOB_INPUT_H
 #define JOB_INPUT_H
 
@@ -23,6 +23,7 @@ typedef struct table_input {
     size_t copy_count;
     size_t next_copy;
     held_file *copy;
+    bool is_made; /* or else the model makes the rows */
 
     table_fields fields; /* in the types that they are stored in */
     size_t *places;      /* of each among the given columns */
@@ -32,7 +33,7 @@ typedef struct table_input {
 
 static inline bool table_input_is_open(const table_input *input)
 {
-    return input->source || input->copy_count;
+    return input->source || input->copy_count || input->is_made;
 }
 
 /* Where a job finds its tables. */
@@ -48,6 +49,9 @@ bool table_was_handed(const table_origins *origins, const char *name);
  * files. */
 cube_status table_input_open(workspace *work, table_input *input, const table_origins *origins,
                              source_request request);
+
+/* Opens the rows that the model makes, which may be none. */
+void table_input_make(table_input *input);
 
 /* Sets the fields: those that are `kept` or, if there are none, those given. The names of others go to
  * `ignored`. */
@@ -68,6 +72,24 @@ bool table_input_has_ended(const table_input *input, size_t max_rows);
 double table_input_fraction(const table_input *input);
 
 void table_input_close(table_input *input);
+
+/* The most rows to read at once, if `most` fit the memory. */
+static inline size_t table_input_batch_rows(const table_input *input, size_t most)
+{
+    return input->model->cleansing.batch_size ? MIN(input->model->cleansing.batch_size, most) : most;
+}
+
+/* Those of a table's stored columns that it is given, and does not work out. */
+static inline table_fields given_fields(const model_table *table, table_fields stored)
+{
+    return (table_fields){stored.fields, stored.count ? stored.count - table->added_count : 0};
+}
+
+cube_status fields_join(workspace *work, table_fields first, table_fields second, table_fields *both);
+
+/* From a scan to a frame that is not coded, and back. */
+cube_status rows_collect(workspace *work, scan *scan, const expr *const *columns, size_t count, frame *rows);
+cube_status frame_scan_fields(workspace *work, const frame *rows, table_fields fields, scan **scan);
 
 /* Fails if the host hands in a table that the model lacks. */
 cube_status table_inputs_check(const cube_model *model, const cube_tables *tables, cube_error *error);

@@ -3,6 +3,7 @@
 #ifndef JOB_JOB_H
 #define JOB_JOB_H
 
+#include "job/cleansing.h"
 #include "job/files.h"
 #include "job/lookup_change.h"
 #include "job/merge_plan.h"
@@ -37,6 +38,7 @@ typedef struct job_inputs {
 typedef struct fact_load {
     partition_range range; /* that is refreshed, and later the one that has expired */
     selection selection;
+    cleansing cleansing;
     const char *known_batch; /* the digest that the batch id was loaded with before */
     uint64_t batch_digest;
     uint64_t identity; /* of the pieces so far, once they are worth keeping */

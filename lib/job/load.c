@@ -1,6 +1,7 @@
 /* Reading the fact piece by piece, and queueing the segments of each. */
 #include "job/checkpoint.h"
 #include "job/stages.h"
+#include "model/kind.h"
 #include "query/measures.h"
 
 #include <inttypes.h>
@@ -120,6 +121,16 @@ static cube_status queue_piece(cube_job *job, workspace *work, piece piece)
     return identify_tasks(job, work, digest_join(digest, (uint64_t)job->load.selection.mark.from));
 }
 
+static cube_status cleanse_piece(cube_job *job, workspace *work, piece *piece)
+{
+    piece_reader reader = {{work, job->draft.now.lookups, .provide = provide_field}, piece->fields};
+    expr_list conditions = {0};
+    if (job->draft.model->tables[0].cleansing.rule_count == 0)
+        return CUBE_OK;
+    TRY(lower_conditions(job, &reader, &conditions));
+    return cleansing_apply(work, &job->load.cleansing, piece, &reader.lowering, conditions);
+}
+
 static void guess_what_is_left(cube_job *job, const table_input *input, bool is_last)
 {
     fact_load *load = &job->load;
@@ -134,7 +145,7 @@ static cube_status read_piece(cube_job *job, workspace *work)
 {
     table_input *input = &job->inputs.tables[job->turn];
     uint64_t *rows_read = &job->draft.summary.counts[ROWS_READ];
-    size_t max_rows = load_piece_rows(job);
+    size_t max_rows = table_input_batch_rows(input, load_piece_rows(job));
     piece piece = {.rows_before = *rows_read, .follows_mark = input->follows_mark};
     TRY(table_input_read(work, input, max_rows, &piece.scan, &piece.fields));
     *rows_read += piece.scan->rows;
@@ -147,7 +158,10 @@ static cube_status read_piece(cube_job *job, workspace *work)
         TRY(batch_digest_rows(work, piece.scan, piece.fields, input->fields.count, &digest));
         job->load.batch_digest += digest;
     }
-    return job->load.known_batch ? CUBE_OK : queue_piece(job, work, piece);
+    if (job->load.known_batch)
+        return CUBE_OK;
+    TRY(cleanse_piece(job, work, &piece));
+    return queue_piece(job, work, piece);
 }
 
 static uint64_t rows_of(const catalog_cube *cube, const char *table)
@@ -164,7 +178,8 @@ static cube_status refuse_emptying(const cube_job *job, cube_error *error)
         const char *name = draft->model->tables[i].name;
         uint64_t before =
             is_build ? rows_of(&draft->before->record, i ? name : NULL) : job->load.replaced_in_range;
-        if (before && !(i ? draft->lookup_records[i].rows : draft->summary.rows))
+        if (before && draft->model->tables[i].kind != &companion_table &&
+            !(i ? draft->lookup_records[i].rows : draft->summary.rows))
             return FAIL(error, CUBE_ERROR_SOURCE,
                         "table \"%s\" gives no rows%s, and a %s does not replace %" PRIu64
                         " rows with none; check its source%s",
@@ -187,6 +202,7 @@ static cube_status finish_facts(cube_job *job, workspace *work)
     summary->counts[ROWS_LEFT_OUT] =
         summary->counts[ROWS_READ] - summary->rows - summary->counts[ROWS_UNCHANGED];
     TRY(refuse_emptying(job, work->error));
+    TRY(cleansing_finish(work, &job->load.cleansing, kind != JOB_APPEND));
     size_t kept = 0;
     for (size_t i = 0; i < job->queue.kept_count; i++)
         kept += !job->queue.kept[i].is_source;
@@ -206,6 +222,7 @@ cube_status stage_start_facts(cube_job *job, workspace *work, bool *again)
     const table_input *feeds = job->inputs.tables;
     if (draft->model->keep == KEEP_METADATA)
         return schema_add_measures(&(workspace){&draft->arena, .error = work->error}, &draft->own_star);
+    job->load.cleansing.draft = draft;
     job->load.selection.skips_unchanged = request->kind == JOB_UPDATE;
     TRY(partition_range_parse(&draft->now.rules.partitioning, request->start, request->end, &job->load.range,
                               work->error));

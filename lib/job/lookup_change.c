@@ -1,9 +1,8 @@
 #include "job/lookup_change.h"
 
-#include "base/file.h"
-#include "build/digest.h"
 #include "exec/scans.h"
 #include "job/facts.h"
+#include "job/whole_table.h"
 
 #include <string.h>
 
@@ -20,62 +19,6 @@ typedef struct table_pair {
     uint8_t *is_known; /* for each that comes in */
 } table_pair;
 
-static cube_status write_table(workspace *work, draft *draft, size_t table, const row_input *input,
-                               size_t superseded)
-{
-    catalog_file file = {catalog_writer_new_path(draft->writer), .table = draft->model->tables[table].name};
-    TRY_MEMORY(file.path);
-    TRY(store_rows_alone(work, input, superseded, &file));
-    TRY(file_sync(file.path, work->error));
-    return draft_set_lookup(draft, table, &file, work->error);
-}
-
-static cube_status store_afresh(workspace *work, draft *draft, size_t table, table_input *input)
-{
-    scan *scan;
-    const expr **columns;
-    row_input rows = {0};
-    TRY(table_input_read(work, input, SIZE_MAX, &scan, &columns));
-    TRY(pipeline_open(work, scan, NULL, columns, input->fields.count, &rows.rows));
-    return write_table(work, draft, table, &rows, 0);
-}
-
-static cube_status read_old_rows(table_pair *both, bool *gains_types)
-{
-    const lookups *old = both->draft->old.lookups;
-    arena *arena = both->work->arena;
-    both->old.rows = lookups_current_rows(old, both->role);
-    both->stored_count = lookups_rows(old, both->role);
-    ALLOCATE(both->old.columns, arena, both->fields.count);
-    for (size_t i = 0; i < both->fields.count; i++) {
-        const lookup_column *column;
-        data_type type = both->fields.fields[i].type;
-        TRY(lookups_column(old, old->star->roles[both->role].first_column + i, &column, both->work->error));
-        both->old.columns[i] = vector_from(&column->values, 1);
-        *gains_types |= type.kind != column->facts.type.kind;
-        TRY(type.kind == column->facts.type.kind
-                ? vector_decode(&both->old.columns[i], both->stored_count, arena)
-                : vector_repeat(&(cube_value){0}, type, both->stored_count, arena, &both->old.columns[i]));
-    }
-    return CUBE_OK;
-}
-
-/* Pairs off rows of the two sides that are alike in the `used` columns, and flags them. */
-static cube_status pair_off(const table_pair *both, const frame sides[2], const bool *used,
-                            uint8_t *paired[2])
-{
-    arena *arena = both->work->arena;
-    uint64_t *digests[2];
-    for (size_t i = 0; i < 2; i++)
-        TRY(digest_frame(&sides[i], both->fields.fields, both->fields.count, used, arena, &digests[i]));
-    for (size_t i = 0; i < 2; i++) {
-        digest_bag others;
-        TRY(digest_bag_fill(&others, digests[!i], sides[!i].rows, arena));
-        TRY(digest_bag_take(&others, digests[i], sides[i].rows, arena, &paired[i]));
-    }
-    return CUBE_OK;
-}
-
 static cube_status compare_rows(table_pair *both, bool replaces)
 {
     workspace *work = both->work;
@@ -88,7 +31,7 @@ static cube_status compare_rows(table_pair *both, bool replaces)
     TRY(lookup_keys_index(work, star, both->role, keys, both->incoming.rows, &index));
     TRY(lookup_keys(work, star, both->role, &both->old, &keys));
     TRY(key_index_find_all(index, keys, both->old.rows, work->arena, &successors));
-    TRY(pair_off(both, (frame[]){both->old, both->incoming}, NULL, paired));
+    TRY(frames_pair_off(work->arena, (frame[]){both->old, both->incoming}, both->fields, NULL, paired));
     both->stays = paired[0];
     both->is_known = paired[1];
     uint64_t *changed = &both->draft->summary.changed_rows[star->model->roles[both->role].table];
@@ -140,7 +83,7 @@ static cube_status judge_role(const table_pair *both, size_t role, const expr_li
             if (used[i])
                 TRY(vector_gather(&all[i], rows[side], sides[side].rows, arena, &sides[side].columns[i]));
     }
-    TRY(pair_off(both, sides, used, paired));
+    TRY(frames_pair_off(arena, sides, both->fields, used, paired));
     change->has_new_keys = sides[1].rows && memchr(paired[1], 0, sides[1].rows);
     if (star->model->roles[role].as_loaded || !sides[0].rows || !memchr(paired[0], 0, sides[0].rows))
         return CUBE_OK;
@@ -204,28 +147,20 @@ static cube_status store_changed(const table_pair *both, size_t table, bool keep
     row_input input = {.ids = ids};
     TRY(frame_scan_open(work, &all, listed, facts, column_count, &scan));
     TRY(pipeline_open_whole(work, scan, &input.rows));
-    return write_table(work, both->draft, table, &input, all.rows - current);
+    return whole_table_write(work, both->draft, table, &input, all.rows - current);
 }
 
-cube_status lookup_change_store(workspace *work, draft *draft, size_t table, table_input *input,
-                                bool replaces, role_change *changes)
+cube_status lookup_change_store(workspace *work, draft *draft, size_t table, const frame *rows, bool replaces,
+                                role_change *changes)
 {
-    if (draft->is_fresh)
-        return store_afresh(work, draft, table, input);
     const cube_model *model = draft->model;
-    table_pair both = {work, draft, .fields = input->fields};
-    bool gains_types = false;
+    table_pair both = {work, draft, .fields = draft->now.rules.star->tables[table], .incoming = *rows};
     while (model->roles[both.role].table != table)
         both.role++;
-    TRY(table_input_collect(work, input, &both.incoming));
-    TRY(read_old_rows(&both, &gains_types));
-    if (replaces && both.old.rows && !both.incoming.rows)
-        return FAIL(
-            work->error, CUBE_ERROR_SOURCE,
-            "table \"%s\" gives no rows, and a reload does not replace %zu rows with none; check its source",
-            model->tables[table].name, both.old.rows);
+    both.stored_count = lookups_rows(draft->old.lookups, both.role);
+    TRY(whole_table_read(work, draft, table, both.fields, &both.old));
     TRY(compare_rows(&both, replaces));
-    if (!draft->summary.changed_rows[table] && !gains_types)
+    if (!draft->summary.changed_rows[table] && !whole_table_gains_types(draft, table))
         return CUBE_OK;
 
     expr_list used = {0};

@@ -12,10 +12,10 @@ typedef struct role_change {
     bool has_new_keys;
 } role_change;
 
-/* The input replaces the table or, by the key of its first role, adds to it and updates it. `changes` has an
+/* The rows replace a stored table or, by the key of its first role, add to it and update it. `changes` has an
  * item for each role. A table that stays the same gets no new file. */
-cube_status lookup_change_store(workspace *work, draft *draft, size_t table, table_input *input,
-                                bool replaces, role_change *changes);
+cube_status lookup_change_store(workspace *work, draft *draft, size_t table, const frame *rows, bool replaces,
+                                role_change *changes);
 
 /* Whether a segment from before the job must be written again. */
 cube_status lookup_change_outdates(workspace *work, draft *draft, const role_change *changes,

@@ -1,5 +1,6 @@
 /* Opening a job's sources and its cube, and storing the lookups. */
 #include "base/name.h"
+#include "job/side_tables.h"
 #include "job/stages.h"
 
 static const char *first_handed(const table_origins *origins)
@@ -29,14 +30,16 @@ static cube_status require_loaded(const cube_job *job, cube_error *error)
 static cube_status find_lookup(const cube_model *model, const char *name, size_t *table, cube_error *error)
 {
     suggestion nearest = {.wanted = name};
-    for (int by_table = 0; by_table <= 1; by_table++) {
-        for (size_t role = 1; role < model->role_count; role++) {
-            *table = model->roles[role].table;
-            const char *known = by_table ? model->tables[*table].name : model->roles[role].name;
-            if (name_equal(known, name))
-                return CUBE_OK;
-            suggestion_consider(&nearest, known);
-        }
+    for (size_t role = 1; role < model->role_count; role++) {
+        *table = model->roles[role].table;
+        if (name_equal(model->roles[role].name, name))
+            return CUBE_OK;
+        suggestion_consider(&nearest, model->roles[role].name);
+    }
+    for (*table = 1; *table < model->table_count; ++*table) {
+        if (name_equal(model->tables[*table].name, name))
+            return CUBE_OK;
+        suggestion_consider(&nearest, model->tables[*table].name);
     }
     error_set(error, CUBE_ERROR_MODEL, "the cube \"%s\" has no lookup \"%.200s\"", model->name, name);
     suggestion_append(&nearest, error);
@@ -111,9 +114,8 @@ static cube_status open_inputs(cube_job *job, workspace *work)
         TRY(table_inputs_check(model, origins->tables, work->error));
         TRY(open_facts(job, work, keeping(kept[0])));
         for (size_t table = 1; table < model->table_count && !job->load.known_batch; table++)
-            if (job->draft.is_fresh || model->tables[table].source ||
-                table_was_handed(origins, model->tables[table].name))
-                TRY(table_input_open(work, lookup_input(job, table), origins, keeping(kept[table])));
+            TRY(side_table_open(work, &job->draft, lookup_input(job, table), origins, keeping(kept[table]),
+                                false));
         return CUBE_OK;
     }
     size_t table = 0;
@@ -122,7 +124,8 @@ static cube_status open_inputs(cube_job *job, workspace *work)
         TRY(find_lookup(model, job->request.lookup, &table, work->error));
     table_input *input = table ? lookup_input(job, table) : job->inputs.tables;
     input->name = first_handed(origins) ? first_handed(origins) : input->name;
-    return table_input_open(work, input, origins, keeping(kept[table]));
+    return table ? side_table_open(work, &job->draft, input, origins, keeping(kept[table]), true)
+                 : table_input_open(work, input, origins, keeping(kept[0]));
 }
 
 /* Either feed of the fact may be the first to show a column's type. */
@@ -135,12 +138,14 @@ static cube_status settle_inputs(cube_job *job, workspace *work)
         tables[table] = draft->old.rules.star->tables[table];
     for (size_t i = 0; i < job->inputs.count; i++) {
         table_input *input = &job->inputs.tables[i];
-        table_fields *fields = &tables[input->model - draft->model->tables];
+        if (draft->is_fresh && i >= FACT_FEEDS && !table_input_is_open(input))
+            TRY(side_table_supply(work, draft, input, tables));
         if (!table_input_is_open(input))
             continue;
-        TRY(table_input_settle(work, input, *fields, i == 1 ? NULL : &draft->summary));
+        table_fields kept = given_fields(input->model, tables[input->model - draft->model->tables]);
+        TRY(table_input_settle(work, input, kept, i == 1 ? NULL : &draft->summary));
         if (!input->takes_any_columns && !job->load.known_batch)
-            *fields = input->fields;
+            TRY(side_table_list_fields(work, draft->model, input, tables));
     }
     if (table_input_is_open(&job->inputs.tables[1]))
         job->inputs.tables[0].fields = tables[0];
@@ -197,8 +202,8 @@ cube_status stage_store_lookups(cube_job *job, workspace *work, bool *again)
     if (job->turn == model->table_count)
         return draft_join_lookups(&job->draft, work->error);
     table_input *input = lookup_input(job, job->turn);
-    cube_status status = lookup_change_store(work, &job->draft, job->turn, input,
-                                             job->request.kind == JOB_RELOAD, job->changes);
+    cube_status status =
+        side_table_store(work, &job->draft, input, job->request.kind == JOB_RELOAD, job->changes);
     table_input_close(input);
     *again = true;
     return blame_table(status, input->model, work->error);

@@ -141,5 +141,6 @@ cube_status stage_purge(cube_job *job, workspace *work, bool *again)
         draft->lookup_records[table] = *catalog_find_table(before, draft->model->tables[table].name);
     draft->summary.rows = draft->summary.counts[ROWS_DELETED] = catalog_count_facts(before);
     draft->forgets_memos = true;
+    TRY(cleansing_purge(work, draft));
     return followed_files_record(&(followed_files){.draft = draft}, false, work->error);
 }

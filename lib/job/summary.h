@@ -25,9 +25,9 @@ typedef enum counter {
 typedef struct job_summary {
     uint64_t rows; /* loaded, adjusted, deleted or merged */
     uint64_t counts[COUNTERS];
-    uint64_t unmatched[MAX_LOOKUPS + 1];    /* by role */
-    uint64_t changed_rows[MAX_LOOKUPS + 1]; /* by table */
-    json_t *more;                           /* an object of further entries */
+    uint64_t unmatched[MAX_LOOKUPS + 1]; /* by role */
+    uint64_t changed_rows[MAX_TABLES];   /* by table */
+    json_t *more;                        /* an object of further entries */
 } job_summary;
 
 /* Takes the value, which is NULL if making it ran out of memory. */

@@ -1,5 +1,6 @@
 /* A model as JSON: fields in a fixed order, defaults left out, and one spelling for each type and source. */
-#include "model/document.h"
+#include "base/json.h"
+#include "model/kind.h"
 
 #include <string.h>
 
@@ -73,12 +74,38 @@ static void put_source(json_writer *writer, json_t *role, const source_spec *sou
     json_decref(written);
 }
 
+static json_t *parse_kept(const char *json)
+{
+    json_t *kept = NULL;
+    (void)json_from_text((span){json, strlen(json)}, &kept, NULL);
+    return kept;
+}
+
+static void put_cleansing(json_writer *writer, json_t *parent, const model_cleansing *cleansing)
+{
+    if (cleansing->json)
+        put(writer, parent, "cleansing", parse_kept(cleansing->json));
+}
+
+static void put_kind(json_writer *writer, json_t *role, const model_table *table)
+{
+    json_t *settings = parse_kept(table->settings);
+    put_text(writer, role, "kind", table->kind->name);
+    writer->failed |= json_object_update(role, settings) != 0;
+    json_decref(settings);
+}
+
 static void put_table(json_writer *writer, json_t *role, const model_table *table)
 {
+    if (table->kind != &source_table)
+        put_kind(writer, role, table);
+    put_cleansing(writer, role, &table->cleansing);
+    put_text(writer, role, "guard", table->is_guarded ? "execution" : NULL);
     if (table->source)
         put_source(writer, role, table->source);
-    json_t *columns = table->column_count ? put(writer, role, "columns", json_object()) : NULL;
-    for (size_t i = 0; i < table->column_count; i++) {
+    size_t count = table_has(table, TAKES_COLUMNS) ? table->column_count : 0;
+    json_t *columns = count ? put(writer, role, "columns", json_object()) : NULL;
+    for (size_t i = 0; i < count; i++) {
         char type[TYPE_NAME_SIZE];
         put_text(writer, columns, table->columns[i].name, type_format(table->columns[i].type, type));
     }
@@ -155,6 +182,22 @@ static void put_lookups(json_writer *writer, json_t *root)
     }
 }
 
+static void put_listed_tables(json_writer *writer, json_t *root)
+{
+    const cube_model *model = writer->model;
+    json_t *list = NULL;
+    for (size_t i = 0; i < model->table_count + model->view_count; i++) {
+        const model_table *table =
+            i < model->table_count ? &model->tables[i] : &model->views[i - model->table_count];
+        if (table->is_joined || table->kind == &companion_table)
+            continue;
+        list = list ? list : put(writer, root, "tables", json_array());
+        json_t *object = put(writer, list, NULL, json_object());
+        put_text(writer, object, "name", table->name);
+        put_table(writer, object, table);
+    }
+}
+
 static void put_group(json_writer *writer, json_t *list, const model_group *group)
 {
     json_t *object = put(writer, list, NULL, json_object());
@@ -175,6 +218,8 @@ static void put_model(json_writer *writer, json_t *root)
     put_text(writer, root, "name", model->name);
     put_fact(writer, root);
     put_lookups(writer, root);
+    put_listed_tables(writer, root);
+    put_cleansing(writer, root, &model->cleansing);
     if (!model->generates_dimensions)
         put_names(writer, root, "dimensions", &model->dimensions);
     json_t *hierarchies = model->hierarchy_count ? put(writer, root, "hierarchies", json_object()) : NULL;

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/name.h"
+#include "column/value.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -231,4 +232,75 @@ cube_status entry_split_column(const model_reader *reader, const model_entry *en
         return FAIL_IN(entry, reader->error, "\"%.200s\" has no column after its dot", text);
     TRY_MEMORY(name->role = arena_copy_text(reader->arena, text, (size_t)(dot - text)));
     return entry_locate(entry, check_role(reader->model, name, reader->error), reader->error);
+}
+
+cube_status entry_read_column(const model_reader *reader, model_entry entry, column_name *name)
+{
+    const char *text;
+    TRY(entry_read_text(reader, &entry, &text));
+    return entry_split_column(reader, &entry, text, name);
+}
+
+cube_status entry_read_names(const model_reader *reader, model_entry entry, name_list *list)
+{
+    TRY(entry_check_list(&entry, MAX_DIMENSIONS, reader->error));
+    *list = (name_list){0};
+    for (size_t i = 0; i < json_array_size(entry.json); i++) {
+        column_name name;
+        TRY(entry_read_column(reader, entry_item(&entry, i), &name));
+        APPEND(list->names, list->count, reader->arena, name);
+    }
+    return CUBE_OK;
+}
+
+cube_status entry_read_switch(model_entry entry, const char *usual, const char *other, bool *switched,
+                              cube_error *error)
+{
+    size_t choice;
+    TRY(entry_read_choice(&entry, CUBE_NAMES(usual, other), &choice, error));
+    *switched = choice == 1;
+    return CUBE_OK;
+}
+
+cube_status entry_read_scalar(const model_reader *reader, const model_entry *entry, const char **text)
+{
+    char buffer[VALUE_TEXT_SIZE];
+    cube_value value = {CUBE_TEXT, .text = json_string_value(entry->json), json_string_length(entry->json)};
+    *text = "";
+    if (json_is_boolean(entry->json))
+        value = (cube_value){CUBE_BOOL, .integer = json_is_true(entry->json)};
+    else if (json_is_integer(entry->json))
+        value = (cube_value){CUBE_INT, .integer = json_integer_value(entry->json)};
+    else if (json_is_real(entry->json))
+        value = (cube_value){CUBE_FLOAT, .real = json_real_value(entry->json)};
+    else if (!value.text)
+        return fail_expecting(entry, "a string, a number, true or false", reader->error);
+    span written = value_format(&value, buffer);
+    TRY_MEMORY(*text = arena_copy_text(reader->arena, written.data, written.length));
+    return CUBE_OK;
+}
+
+cube_status entry_read_value(const model_reader *reader, const model_entry *entry, data_type type,
+                             cube_value *value)
+{
+    const char *text;
+    char name[TYPE_NAME_SIZE];
+    *value = (cube_value){.type = CUBE_NULL};
+    if (!entry->json)
+        return CUBE_OK;
+    TRY(entry_read_scalar(reader, entry, &text));
+    size_t length = strlen(text);
+    if (length > MAX_TEXT_LENGTH || !value_parse((span){text, length}, type, value) || value->carry)
+        return FAIL_IN(entry, reader->error, "cannot read \"%.200s\" as %s", text, type_format(type, name));
+    return CUBE_OK;
+}
+
+cube_status entry_keep_fields(const model_reader *reader, const model_entry *entry, const char *const *keys,
+                              const char **json)
+{
+    json_t *kept = json_object();
+    for (; *keys; keys++)
+        if (entry_field(entry, *keys).json)
+            kept = json_with(kept, *keys, json_incref(entry_field(entry, *keys).json));
+    return json_keep_text(kept, JSON_COMPACT, reader->arena, json);
 }

@@ -53,10 +53,47 @@ cube_status entry_read_integer(const model_entry *entry, int64_t least, int64_t 
 cube_status entry_read_choice(const model_entry *entry, const char *const *choices, size_t *choice,
                               cube_error *error);
 
+/* Reads a field that has two values, and tells whether it has the one that is not `usual`. */
+cube_status entry_read_switch(model_entry entry, const char *usual, const char *other, bool *switched,
+                              cube_error *error);
+
+/* Copies a string, which may be empty, or writes out a number, true or false. */
+cube_status entry_read_scalar(const model_reader *reader, const model_entry *entry, const char **text);
+
+/* Reads such an entry as a value of the type, or NULL if it is left out. */
+cube_status entry_read_value(const model_reader *reader, const model_entry *entry, data_type type,
+                             cube_value *value);
+
+/* Writes an object of those fields that `keys` lists, in its order. The list ends in NULL. */
+cube_status entry_keep_fields(const model_reader *reader, const model_entry *entry, const char *const *keys,
+                              const char **json);
+
 /* Splits `text`, the entry's key or value, at its first dot. What stands before must be a role read so far.
  */
 cube_status entry_split_column(const model_reader *reader, const model_entry *entry, const char *text,
                                column_name *name);
+
+cube_status entry_read_column(const model_reader *reader, model_entry entry, column_name *name);
+cube_status entry_read_names(const model_reader *reader, model_entry entry, name_list *list);
+
+/* In tables.c. The first reads a table's name. The second reads what an entry says of its table, whose kind
+ * is NULL unless an earlier role has it; `own` lists the entry's other fields. */
+cube_status table_read_name(const model_reader *reader, const model_entry *entry, const char **name);
+cube_status table_read(const model_reader *reader, const model_entry *entry, const char *const *own,
+                       model_table *table);
+
+/* Checks for an object whose fields are those of a table of its "kind", or in `own`. */
+cube_status table_check_fields(const model_reader *reader, const model_entry *entry, const char *const *own);
+
+/* Reads "tables", after the measures, and adds the companions. */
+cube_status model_read_tables(const model_reader *reader, const model_entry *root);
+
+/* Adds what the views need of the cube, after the JSON is written. */
+cube_status model_complete_views(const model_reader *reader);
+
+/* In cleansing.c. The model's settings are read before any table. */
+cube_status model_read_cleansing(const model_reader *reader, const model_entry *root);
+cube_status table_read_cleansing(const model_reader *reader, const model_entry *owner, model_table *table);
 
 /* Reads the fact and the lookups into the model's tables and roles. In star.c. */
 cube_status model_read_star(const model_reader *reader, const model_entry *fact, const model_entry *lookups);

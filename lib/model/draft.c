@@ -112,15 +112,19 @@ static void add_named_text(cube_model_draft *draft, json_t *object, const char *
     add_named(draft, object, field, name, make_text(draft, field, text));
 }
 
-/* The fact or a lookup. */
+/* The fact, a lookup or one of "tables". */
 static json_t *find_role(cube_model_draft *draft, const char *field, const char *name)
 {
     if (!check_text(draft, field, name))
         return NULL;
     json_t *lookups = json_object_get(root(draft), "lookups");
+    json_t *tables = json_object_get(root(draft), "tables");
+    size_t count = json_array_size(lookups);
     suggestion suggestion = {.wanted = name};
-    for (size_t i = 0; i <= json_array_size(lookups); i++) {
-        json_t *role = i ? json_array_get(lookups, i - 1) : fact(draft);
+    for (size_t i = 0; i <= count + json_array_size(tables); i++) {
+        json_t *role = i == 0       ? fact(draft)
+                       : i <= count ? json_array_get(lookups, i - 1)
+                                    : json_array_get(tables, i - 1 - count);
         const char *known = json_string_value(json_object_get(role, "name"));
         if (name_equal(known, name))
             return role;
@@ -354,4 +358,128 @@ void cube_model_set_budget(cube_model_draft *draft, uint64_t bytes)
 void cube_model_set_keep(cube_model_draft *draft, const char *keep)
 {
     put_text(draft, root(draft), "keep", keep);
+}
+
+void cube_model_add_table(cube_model_draft *draft, const char *name)
+{
+    put_text(draft, put(draft, child(draft, root(draft), "tables", json_array), NULL, json_object()), "name",
+             name);
+}
+
+static json_t *set_kind(cube_model_draft *draft, const char *table, const char *kind)
+{
+    json_t *object = find_role(draft, "kind", table);
+    put_text(draft, object, "kind", kind);
+    return object;
+}
+
+void cube_model_set_kind(cube_model_draft *draft, const char *table, const char *kind)
+{
+    set_kind(draft, table, kind);
+}
+
+/* Jansson reads only objects and lists, so the value is read as a list's one item. */
+static json_t *parse_value(cube_model_draft *draft, const char *field, const char *json)
+{
+    if (!check_text(draft, field, json))
+        return NULL;
+    arena scratch = {0};
+    const char *text = arena_format(&scratch, "[%s]", json);
+    json_t *list = NULL;
+    cube_status status =
+        text ? document_load((span){text, strlen(text)}, NULL, &list, &draft->error) : CUBE_ERROR_MEMORY;
+    if (status == CUBE_OK && json_array_size(list) != 1)
+        status = FAIL(&draft->error, CUBE_ERROR_MODEL, "must be one JSON value");
+    draft->status = error_locate(&draft->error, status, "%s", field);
+    json_t *value = json_incref(json_array_get(list, 0));
+    json_decref(list);
+    arena_free(&scratch);
+    return value;
+}
+
+static void put_setting(cube_model_draft *draft, json_t *object, const char *setting, const char *json)
+{
+    if (check_text(draft, "setting", setting))
+        put(draft, object, setting, parse_value(draft, setting, json));
+}
+
+void cube_model_set_setting(cube_model_draft *draft, const char *table, const char *setting, const char *json)
+{
+    put_setting(draft, find_role(draft, "setting", table), setting, json);
+}
+
+void cube_model_set_dates(cube_model_draft *draft, const char *table, const char *start, const char *end)
+{
+    json_t *object = set_kind(draft, table, "date");
+    put_text(draft, object, "start", start);
+    put_text(draft, object, "end", end);
+}
+
+void cube_model_add_holiday(cube_model_draft *draft, const char *table, const char *day, const char *name)
+{
+    add_named_text(draft, find_role(draft, "holidays", table), "holidays", day, name);
+}
+
+void cube_model_set_parent_child(cube_model_draft *draft, const char *table, const char *id,
+                                 const char *parent, const char *const *levels)
+{
+    json_t *object = set_kind(draft, table, "hierarchy");
+    put_text(draft, object, "id", id);
+    put_text(draft, object, "parent", parent);
+    append_names(draft, put(draft, object, "levels", json_array()), "levels", levels);
+}
+
+void cube_model_add_flag(cube_model_draft *draft, const char *table, const char *flag, const char *json)
+{
+    json_t *object = set_kind(draft, table, "junk");
+    add_named(draft, object, "flags", flag, parse_value(draft, "flags", json));
+}
+
+void cube_model_set_aggregate(cube_model_draft *draft, const char *table, const char *const *dimensions,
+                              const char *const *measures)
+{
+    json_t *object = set_kind(draft, table, "aggregate");
+    append_names(draft, put(draft, object, "dimensions", json_array()), "dimensions", dimensions);
+    append_names(draft, put(draft, object, "measures", json_array()), "measures", measures);
+}
+
+void cube_model_add_row(cube_model_draft *draft, const char *table, const char *const *values, size_t count)
+{
+    json_t *rows = child(draft, set_kind(draft, table, "custom"), "rows", json_array);
+    json_t *row = put(draft, rows, NULL, json_array());
+    for (size_t i = 0; values && i < count; i++)
+        put(draft, row, NULL, values[i] ? make_text(draft, "rows", values[i]) : json_null());
+}
+
+void cube_model_set_guard(cube_model_draft *draft, const char *table, const char *guard)
+{
+    put_text(draft, find_role(draft, "guard", table), "guard", guard);
+}
+
+static json_t *cleansing(cube_model_draft *draft, json_t *owner)
+{
+    return child(draft, owner, "cleansing", json_object);
+}
+
+void cube_model_set_cleansing(cube_model_draft *draft, const char *table, const char *setting,
+                              const char *json)
+{
+    put_setting(draft, cleansing(draft, table ? find_role(draft, "cleansing", table) : root(draft)), setting,
+                json);
+}
+
+void cube_model_add_not_null(cube_model_draft *draft, const char *table, const char *const *columns)
+{
+    extend_names(draft, cleansing(draft, find_role(draft, "not_null", table)), "not_null", columns);
+}
+
+void cube_model_add_range(cube_model_draft *draft, const char *table, const char *column, const char *json)
+{
+    json_t *object = cleansing(draft, find_role(draft, "ranges", table));
+    add_named(draft, object, "ranges", column, parse_value(draft, "ranges", json));
+}
+
+void cube_model_add_check(cube_model_draft *draft, const char *table, const char *name, const char *sql)
+{
+    add_named_text(draft, cleansing(draft, find_role(draft, "checks", table)), "checks", name, sql);
 }

@@ -22,6 +22,29 @@ cube_status model_parse(const char *json, const char *directory, cube_model **mo
                       error);
 }
 
+const char *sql_quote(arena *arena, const char *text, char mark)
+{
+    char *quoted = arena_allocate(arena, 2 * strlen(text) + sizeof "''", 1);
+    char *next = quoted;
+    if (!quoted)
+        return NULL;
+    for (*next++ = mark; *text; *next++ = *text++)
+        if (*text == mark)
+            *next++ = mark;
+    *next++ = mark;
+    *next = '\0';
+    return quoted;
+}
+
+const char *column_name_sql(arena *arena, const char *role, const char *column)
+{
+    const char *own = sql_quote(arena, column, '"');
+    if (!role || !own)
+        return own;
+    const char *table = sql_quote(arena, role, '"');
+    return table ? arena_format(arena, "%s.%s", table, own) : NULL;
+}
+
 cube_status model_rename(const cube_model *model, const char *name, cube_model **renamed, cube_error *error)
 {
     json_t *document;

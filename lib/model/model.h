@@ -11,6 +11,9 @@
 enum {
     MAX_MODEL_LENGTH = 16 << 20,
     MAX_LOOKUPS = 63,
+    MAX_LISTED_TABLES = 64,
+    MAX_TABLES = 3 * (1 + MAX_LOOKUPS + MAX_LISTED_TABLES), /* each may have two companions */
+    MAX_RULES = 256,
     MAX_KEY_COLUMNS = 32,
     MAX_THRESHOLDS = 16,
     MAX_HIERARCHIES = 256,
@@ -31,11 +34,45 @@ typedef struct name_list {
     size_t count;
 } name_list;
 
+typedef struct model_formula {
+    const char *name;
+    const char *sql;
+    const ast *tree;
+} model_formula;
+
+typedef struct table_fields {
+    const field *fields;
+    size_t count;
+} table_fields;
+
+typedef struct model_cleansing {
+    model_formula *rules; /* a row for which one is false is bad */
+    size_t rule_count;
+    size_t batch_size; /* 0 if none is set */
+    bool sets_aside;
+    bool is_simple;
+    const char *json; /* what was written of it; may be NULL */
+} model_cleansing;
+
+typedef struct model_kind model_kind;
+
 typedef struct model_table {
     const char *name;
+    const model_kind *kind;
     const source_spec *source; /* or NULL */
-    field *columns;            /* those whose types are declared */
+    const field *columns;      /* those whose types are declared, or that its kind makes */
     size_t column_count;
+    model_cleansing cleansing;
+    bool is_guarded; /* on execution */
+    bool is_joined;  /* it has a role */
+    size_t closure;  /* these two are the numbers of its companions, or 0 */
+    size_t set_aside;
+
+    const char *settings; /* JSON: the fields that only its kind has */
+    const void *details;  /* what its kind made of them */
+    size_t made_rows;
+    size_t added_count;      /* of columns, after those that it is given */
+    const ast_select *query; /* of a view that is not read from a source */
 } model_table;
 
 /* The part that a table plays in the star. Role 0 is the fact, and the lookups follow in the model's order.
@@ -49,12 +86,6 @@ typedef struct model_role {
     bool inner;
     bool as_loaded; /* its "history" */
 } model_role;
-
-typedef struct model_formula {
-    const char *name;
-    const char *sql;
-    const ast *tree;
-} model_formula;
 
 typedef enum partition_period {
     PERIOD_NONE, /* no "by": a load is one range */
@@ -119,9 +150,13 @@ extern const char *const model_keep_names[];
 struct cube_model {
     arena arena;
     const char *name;
-    const char *json;    /* parses to the same model from any directory; equal models give equal text */
-    model_table *tables; /* table 0 is the fact */
+    const char *json; /* parses to the same model from any directory; equal models give equal text */
+    model_table
+        *tables; /* those that are stored: the fact, the lookups, the other "tables", the companions */
     size_t table_count;
+    model_table *views; /* the "tables" that are not stored */
+    size_t view_count;
+    model_cleansing cleansing; /* what the tables inherit */
     model_role *roles;
     size_t role_count;
     model_formula *computed; /* in the document's order */
@@ -148,6 +183,12 @@ struct cube_model {
     uint64_t budget;
     model_keep keep;
 };
+
+/* `text` between two of `mark`, as SQL writes a name or a string. NULL if memory ran out. */
+const char *sql_quote(arena *arena, const char *text, char mark);
+
+/* A column as SQL names it. `role` may be NULL. NULL if memory ran out. */
+const char *column_name_sql(arena *arena, const char *role, const char *column);
 
 /* The same model under another name. */
 cube_status model_rename(const cube_model *model, const char *name, cube_model **renamed, cube_error *error);

@@ -32,32 +32,13 @@ static cube_status read_formulas(const model_reader *reader, model_entry map, mo
     return CUBE_OK;
 }
 
-static cube_status read_column_name(const model_reader *reader, model_entry entry, column_name *name)
-{
-    const char *text;
-    TRY(entry_read_text(reader, &entry, &text));
-    return entry_split_column(reader, &entry, text, name);
-}
-
-static cube_status read_names(const model_reader *reader, model_entry entry, name_list *list)
-{
-    TRY(entry_check_list(&entry, MAX_DIMENSIONS, reader->error));
-    *list = (name_list){0};
-    for (size_t i = 0; i < json_array_size(entry.json); i++) {
-        column_name name;
-        TRY(read_column_name(reader, entry_item(&entry, i), &name));
-        APPEND(list->names, list->count, reader->arena, name);
-    }
-    return CUBE_OK;
-}
-
 static cube_status read_name_lists(const model_reader *reader, model_entry entry, size_t limit,
                                    name_list **lists, size_t *count)
 {
     TRY(entry_check_list(&entry, limit, reader->error));
     for (size_t i = 0; i < json_array_size(entry.json); i++) {
         name_list list;
-        TRY(read_names(reader, entry_item(&entry, i), &list));
+        TRY(entry_read_names(reader, entry_item(&entry, i), &list));
         APPEND(*lists, *count, reader->arena, list);
     }
     return CUBE_OK;
@@ -103,7 +84,7 @@ static cube_status read_partition(const model_reader *reader, model_entry entry,
     if (!entry.json)
         return CUBE_OK;
     TRY(entry_check_fields(&entry, CUBE_NAMES("column", "by", "format", "start"), NULL, reader->error));
-    TRY(read_column_name(reader, entry_field(&entry, "column"), &partition->column));
+    TRY(entry_read_column(reader, entry_field(&entry, "column"), &partition->column));
     TRY(read_period(reader, entry_field(&entry, "by"), partition));
     TRY(read_start(reader, entry_field(&entry, "start"), partition));
     return read_format(reader, entry_field(&entry, "format"), partition);
@@ -117,28 +98,26 @@ static cube_status read_row_identity(const model_reader *reader, const model_ent
     model_entry adjustable = entry_field(fact, "adjustable");
     if (json_is_string(key.json)) {
         ALLOCATE(model->key.names, reader->arena, model->key.count = 1);
-        TRY(read_column_name(reader, key, model->key.names));
+        TRY(entry_read_column(reader, key, model->key.names));
     } else {
         TRY(entry_check_list(&key, MAX_KEY_COLUMNS, reader->error));
-        TRY(read_names(reader, key, &model->key));
+        TRY(entry_read_names(reader, key, &model->key));
     }
     if (watermark.json)
-        TRY(read_column_name(reader, watermark, &model->watermark));
-    TRY(read_names(reader, adjustable, &model->adjustable));
+        TRY(entry_read_column(reader, watermark, &model->watermark));
+    TRY(entry_read_names(reader, adjustable, &model->adjustable));
     if (model->adjustable.count && !model->key.count)
         return FAIL_IN(&adjustable, reader->error,
                        "needs the fact's \"key\", by which an adjustment finds its row");
     return CUBE_OK;
 }
 
-static cube_status read_tables(const model_reader *reader, const model_entry *root)
+static cube_status read_fact_and_lookups(const model_reader *reader, const model_entry *root)
 {
-    static const char *const known[] = {"name",      "source", "columns",   "computed",   "filter",
-                                        "partition", "key",    "watermark", "adjustable", NULL};
     cube_model *model = reader->model;
     model_entry fact = entry_field(root, "fact");
     model_entry lookups = entry_field(root, "lookups");
-    TRY(entry_check_fields(&fact, known, NULL, reader->error));
+    TRY(model_read_cleansing(reader, root));
     TRY(model_read_star(reader, &fact, &lookups));
     TRY(read_formulas(reader, entry_field(&fact, "computed"), &model->computed, &model->computed_count));
     model_entry filter = entry_field(&fact, "filter");
@@ -156,7 +135,7 @@ static cube_status read_hierarchies(const model_reader *reader, model_entry map)
         model_entry entry = entry_field(&map, json_object_iter_key(at));
         model_hierarchy hierarchy;
         TRY(entry_read_key(reader, &entry, &hierarchy.name));
-        TRY(read_names(reader, entry, &hierarchy.levels));
+        TRY(entry_read_names(reader, entry, &hierarchy.levels));
         APPEND(model->hierarchies, model->hierarchy_count, reader->arena, hierarchy);
     }
     return CUBE_OK;
@@ -194,10 +173,10 @@ static cube_status read_group(const model_reader *reader, model_entry entry, mod
     static const char *const known[] = {"include", "mandatory",      "hierarchies",
                                         "joint",   "max_dimensions", NULL};
     TRY(entry_check_fields(&entry, known, NULL, reader->error));
-    TRY(read_names(reader, entry_field(&entry, "include"), &group->include));
+    TRY(entry_read_names(reader, entry_field(&entry, "include"), &group->include));
     if (group->include.count == 0)
         return FAIL_IN(&entry, reader->error, "needs \"include\", a list of at least one dimension");
-    TRY(read_names(reader, entry_field(&entry, "mandatory"), &group->mandatory));
+    TRY(entry_read_names(reader, entry_field(&entry, "mandatory"), &group->mandatory));
     TRY(read_group_hierarchies(reader, entry_field(&entry, "hierarchies"), group));
     TRY(read_name_lists(reader, entry_field(&entry, "joint"), MAX_DIMENSIONS, &group->joints,
                         &group->joint_count));
@@ -233,6 +212,8 @@ static const char *field_that_needs_rows(const cube_model *model)
                                        : NULL;
     if (model->keep != KEEP_METADATA)
         return NULL;
+    if (model->tables[0].cleansing.rule_count)
+        return "the fact's \"cleansing\"";
     for (size_t role = 1; role < model->role_count; role++)
         if (model->roles[role].as_loaded)
             return "a \"history\" of \"as_loaded\"";
@@ -272,25 +253,28 @@ static cube_status read_model(const model_reader *reader, const model_entry *roo
 {
     static const char *const known[] = {
         "name",    "fact",   "lookups", "dimensions", "hierarchies", "measures", "aggregation_groups",
-        "cuboids", "budget", "keep",    "merge",      "retention",   NULL};
+        "cuboids", "budget", "keep",    "merge",      "retention",   "tables",   "cleansing",
+        NULL};
     static const char *const planned[] = {"notify", NULL};
     cube_model *model = reader->model;
     TRY(entry_check_fields(root, known, planned, reader->error));
     model_entry name = entry_field(root, "name");
     TRY(entry_read_text(reader, &name, &model->name));
-    TRY(read_tables(reader, root));
+    TRY(read_fact_and_lookups(reader, root));
     model_entry dimensions = entry_field(root, "dimensions");
     model->generates_dimensions = !dimensions.json;
-    TRY(read_names(reader, dimensions, &model->dimensions));
+    TRY(entry_read_names(reader, dimensions, &model->dimensions));
     TRY(read_hierarchies(reader, entry_field(root, "hierarchies")));
     TRY(read_formulas(reader, entry_field(root, "measures"), &model->measures, &model->measure_count));
+    TRY(model_read_tables(reader, root));
     TRY(read_groups(reader, entry_field(root, "aggregation_groups")));
     TRY(read_name_lists(reader, entry_field(root, "cuboids"), MAX_MODEL_ENTRIES, &model->cuboids,
                         &model->cuboid_count));
     TRY(model_read_lengths(reader, root));
     TRY(read_storage(reader, root));
     TRY(model_check_rules(model, reader->error));
-    return model_write_json(model, reader->error);
+    TRY(model_write_json(model, reader->error));
+    return model_complete_views(reader);
 }
 
 cube_status model_from_document(json_t *document, const char *directory, cube_model **model,

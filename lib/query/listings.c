@@ -1,6 +1,7 @@
 #include "query/listings.h"
 
 #include "query/scope.h"
+#include "query/unjoined.h"
 #include "source/source.h"
 
 #include <stdlib.h>
@@ -32,8 +33,11 @@ static cube_status add_cube(query *query, const held_cube *cube, block *values)
     if (!scope_admits(query, cube) || held_cube_check(cube, &unused) != CUBE_OK)
         return CUBE_OK;
     TRY(add_text(&query->work, values, cube->record.name));
-    for (size_t i = 0; i < cube->model->table_count; i++)
+    for (size_t i = 0; i < cube->model->table_count && cube->model->tables[i].is_joined; i++)
         TRY(add_text(&query->work, values, cube->model->tables[i].name));
+    const model_table *table;
+    for (size_t place = 0; (table = unjoined_next(query, cube->model, &place));)
+        TRY(add_text(&query->work, values, table->name));
     return CUBE_OK;
 }
 

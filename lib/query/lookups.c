@@ -35,8 +35,13 @@ size_t lookups_rows(const lookups *lookups, size_t role)
 
 size_t lookups_current_rows(const lookups *lookups, size_t role)
 {
-    const segment *file = &lookups->tables[table_of(lookups, role)];
-    return lookups_rows(lookups, role) - file->trailer->notes[NOTE_SUPERSEDED_ROWS];
+    return lookups_table_rows(lookups, table_of(lookups, role));
+}
+
+size_t lookups_table_rows(const lookups *lookups, size_t table)
+{
+    const segment *file = &lookups->tables[table];
+    return file->tables->entry->rows - file->trailer->notes[NOTE_SUPERSEDED_ROWS];
 }
 
 bool lookups_column_has_nulls(const lookups *lookups, size_t column)
@@ -48,7 +53,8 @@ bool lookups_column_has_nulls(const lookups *lookups, size_t column)
 
 typedef struct wanted {
     const lookups *lookups;
-    size_t number;
+    size_t number; /* of a role, or of a table */
+    size_t field;
 } wanted;
 
 static cube_status read_blocks(const stored_table *table, const stored_column *column,
@@ -72,18 +78,17 @@ static cube_status read_blocks(const stored_table *table, const stored_column *c
 static cube_status read_column(workspace *work, const void *context, const void **made)
 {
     const wanted *wanted = context;
-    const star_column *own = &wanted->lookups->star->columns[wanted->number];
-    const stored_table *table = rows_of(wanted->lookups, own->role);
-    const stored_column *stored = &table->columns[own->field];
-    data_type type = own->meaning->type;
+    const segment *file = &wanted->lookups->tables[wanted->number];
+    const stored_table *table = file->tables;
+    const stored_column *stored = &table->columns[wanted->field];
+    data_type type = wanted->lookups->star->tables[wanted->number].fields[wanted->field].type;
     lookup_column *column;
     ALLOCATE(column, work->arena, 1);
     column->facts = stored_column_facts(stored, type);
     column->facts.nullable = true;
     const dictionary *coding = NULL;
     if (type.kind == CUBE_TEXT) {
-        TRY(dictionary_read(work, &wanted->lookups->tables[table_of(wanted->lookups, own->role)],
-                            LIST_OF_FIELD, own->field, type, &coding));
+        TRY(dictionary_read(work, file, LIST_OF_FIELD, wanted->field, type, &coding));
         column->facts = facts_of_codes(type, coding, true);
     }
     vector_buffer buffer;
@@ -98,8 +103,14 @@ cube_status lookups_column(const lookups *lookups, size_t column, const lookup_c
                            cube_error *error)
 {
     const star_column *own = &lookups->star->columns[column];
-    return cache_get(lookups->cache, &lookups->columns[table_of(lookups, own->role)][own->field], read_column,
-                     &(wanted){lookups, column}, (const void **)found, error);
+    return lookups_table_column(lookups, table_of(lookups, own->role), own->field, found, error);
+}
+
+cube_status lookups_table_column(const lookups *lookups, size_t table, size_t field,
+                                 const lookup_column **found, cube_error *error)
+{
+    return cache_get(lookups->cache, &lookups->columns[table][field], read_column,
+                     &(wanted){lookups, table, field}, (const void **)found, error);
 }
 
 static cube_status read_versions(workspace *work, const void *context, const void **made)
@@ -195,7 +206,7 @@ static cube_status build_index(workspace *work, const void *context, const void 
 
 cube_status lookups_index(const lookups *lookups, size_t role, const key_index **found, cube_error *error)
 {
-    return cache_get(lookups->cache, &lookups->indexes[role], build_index, &(wanted){lookups, role},
+    return cache_get(lookups->cache, &lookups->indexes[role], build_index, &(wanted){lookups, .number = role},
                      (const void **)found, error);
 }
 

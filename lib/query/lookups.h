@@ -27,6 +27,11 @@ size_t lookups_current_rows(const lookups *lookups, size_t role);
 /* `column` is the star's. */
 cube_status lookups_column(const lookups *lookups, size_t column, const lookup_column **found,
                            cube_error *error);
+/* The current rows, and a column, of any stored table but the fact, which need have no role. */
+size_t lookups_table_rows(const lookups *lookups, size_t table);
+cube_status lookups_table_column(const lookups *lookups, size_t table, size_t field,
+                                 const lookup_column **found, cube_error *error);
+
 bool lookups_column_has_nulls(const lookups *lookups, size_t column);
 
 /* A row's version is a number from 1 that stays with it. Without a stored one, it is the row's own number. */

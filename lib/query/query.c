@@ -15,6 +15,23 @@ column_range query_number_columns(query *query, size_t count)
     return (column_range){FIRST_NUMBERED_COLUMN + query->column_count - count, count};
 }
 
+bool statement_names(const void *context, const char *column)
+{
+    const ast_select *statement = context;
+    for (const ast *each = statement->last_column; each; each = each->previous_column)
+        if (name_equal(each->name, column))
+            return true;
+    return statement->reads_every_column;
+}
+
+cube_status query_add_table(query *query, const char *name, plain_table **added)
+{
+    ALLOCATE(*added, query->work.arena, 1);
+    **added = (plain_table){name, {.arena.budget = query->work.arena->budget}, query->plain_tables};
+    query->plain_tables = *added;
+    return CUBE_OK;
+}
+
 cube_status query_add_line(query *query, const char *line)
 {
     TRY_MEMORY(line);

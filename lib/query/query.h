@@ -43,6 +43,12 @@ cube_status query_answer(query *query, table *answer);
 /* Numbers that no other columns of the statement have. */
 column_range query_number_columns(query *query, size_t count);
 
+/* An empty table, which the query frees. */
+cube_status query_add_table(query *query, const char *name, plain_table **added);
+
+/* Whether the statement that `context` is may read a column of this name. */
+bool statement_names(const void *context, const char *column);
+
 /* Adds a line to the plan, if that is what was asked for. */
 #define EXPLAIN(query, ...)                                                             \
     do {                                                                                \

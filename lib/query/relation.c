@@ -5,16 +5,8 @@
 #include "query/join_plan.h"
 #include "query/scope.h"
 #include "query/star_scan.h"
+#include "query/unjoined.h"
 #include "source/notes.h"
-
-static bool statement_names(const void *context, const char *column)
-{
-    const ast_select *statement = context;
-    for (const ast *each = statement->last_column; each; each = each->previous_column)
-        if (name_equal(each->name, column))
-            return true;
-    return statement->reads_every_column;
-}
 
 static cube_status refuse_unknown(const ast_table *written, suggestion *nearest, cube_error *error)
 {
@@ -50,9 +42,7 @@ static cube_status find_plain(query *query, const ast_table *written, relation *
     while (own && !name_equal(own->name, written->name))
         own = own->next;
     if (!own) {
-        ALLOCATE(own, query->work.arena, 1);
-        *own = (plain_table){written->name, {.arena.budget = query->work.arena->budget}, query->plain_tables};
-        query->plain_tables = own;
+        TRY(query_add_table(query, written->name, &own));
         TRY(read_plain(query, written, own));
     }
     found->table = &own->rows;
@@ -61,8 +51,8 @@ static cube_status find_plain(query *query, const ast_table *written, relation *
 }
 
 /* What the name means in this cube; RELATION_PLAIN if nothing. */
-static relation_kind meaning_in(const held_cube *cube, const ast_table *written, bool stands_alone,
-                                size_t *role)
+static relation_kind meaning_in(const query *query, const held_cube *cube, const ast_table *written,
+                                bool stands_alone, size_t *role)
 {
     const cube_model *model = cube->model;
     *role = 0;
@@ -75,7 +65,9 @@ static relation_kind meaning_in(const held_cube *cube, const ast_table *written,
                                                    : model->roles[*role].name))
                 return *role ? RELATION_LOOKUP : RELATION_FACT;
     *role = 0;
-    return names_cube ? RELATION_FLAT : RELATION_PLAIN;
+    if (names_cube)
+        return RELATION_FLAT;
+    return unjoined_find(query, model, written->name) ? RELATION_UNJOINED : RELATION_PLAIN;
 }
 
 /* A cube's own name comes before the name of a table, and the query's cube before any other. */
@@ -86,8 +78,8 @@ static void find_in_store(const query *query, const held_cube *preferred, const 
     for (size_t i = 0; i < query->snapshot->cube_count; i++) {
         held_cube *cube = query->snapshot->cubes[i];
         size_t role = 0;
-        relation_kind kind =
-            scope_admits(query, cube) ? meaning_in(cube, written, stands_alone, &role) : RELATION_PLAIN;
+        relation_kind kind = scope_admits(query, cube) ? meaning_in(query, cube, written, stands_alone, &role)
+                                                       : RELATION_PLAIN;
         bool is_named = kind && name_equal(written->name, cube->record.name);
         int rank = !kind ? 0 : is_named && stands_alone ? 4 : cube == preferred ? 3 : is_named ? 2 : 1;
         *is_ambiguous = rank == best ? rank > 0 : rank < best && *is_ambiguous;
@@ -110,6 +102,9 @@ static cube_status refuse_unknown_in_store(const query *query, const ast_table *
         suggestion_consider(&nearest, cube->record.name);
         for (size_t role = 0; cube->model && role < cube->model->role_count; role++)
             suggestion_consider(&nearest, cube->model->roles[role].name);
+        const model_table *table;
+        for (size_t place = 0; (table = unjoined_next(query, cube->model, &place));)
+            suggestion_consider(&nearest, table->name);
     }
     return refuse_unknown(written, &nearest, query->work.error);
 }
@@ -125,7 +120,10 @@ static cube_status find_stored(query *query, const ast_table *written, bool stan
                     "several cubes have a table \"%s\"; write %s.%s for one", written->name,
                     own->cube->record.name, written->name);
     TRY(held_cube_check(own->cube, query->work.error));
+    if (own->kind == RELATION_UNJOINED)
+        return unjoined_bind(query, unjoined_find(query, own->cube->model, written->name), own);
     const star *star = &own->cube->star;
+    own->stored = star->model->roles[own->role].table;
     size_t own_count = star->roles[own->role].column_count;
     own->columns.count = own->kind == RELATION_LOOKUP ? own_count : star->column_count;
     own->shown_count = own->kind == RELATION_FLAT ? star->column_count : own_count;
@@ -173,6 +171,8 @@ field relation_field(const relation *relation, size_t column)
 {
     if (!relation->cube)
         return relation->table ? relation->table->fields[column] : relation->block->fields[column];
+    if (relation->kind == RELATION_UNJOINED)
+        return relation->cube->star.tables[relation->stored].fields[column];
     const star_column *own = relation_star_column(relation, relation->role, column);
     return (field){own->name, own->reference->type};
 }
@@ -201,7 +201,8 @@ size_t relation_rows(const relation *relation)
     case RELATION_PLAIN:
         return relation->table->rows;
     case RELATION_LOOKUP:
-        return lookups_current_rows(&relation->cube->lookups, relation->role);
+    case RELATION_UNJOINED:
+        return lookups_table_rows(&relation->cube->lookups, relation->stored);
     case RELATION_DERIVED:
         return block_rows(relation->block);
     case RELATION_DOMAIN:
@@ -235,11 +236,10 @@ static cube_status to_own_column(void *context, const expr *node, const expr **r
         *replacement = relation_star_column(relation, 0, column)->meaning;
         return CUBE_OK;
     }
-    if (relation->kind == RELATION_LOOKUP) {
+    if (relation->cube) {
         const lookup_column *stored;
-        TRY(lookups_column(&relation->cube->lookups,
-                           relation_star_column(relation, relation->role, column)->reference->column, &stored,
-                           reader->work->error));
+        TRY(lookups_table_column(&relation->cube->lookups, relation->stored, column, &stored,
+                                 reader->work->error));
         reader->lookup.columns[column] = vector_from(&stored->values, 1);
         reader->facts[column] = stored->facts;
     }
@@ -265,12 +265,13 @@ static cube_status open_table(query *query, const relation *relation, expr_list 
     workspace *work = &query->work;
     table_reader reader = {work, .relation = relation};
     expr_list all = {0};
-    if (relation->kind == RELATION_LOOKUP) {
+    if (relation->cube) {
         reader.lookup.rows = relation_rows(relation);
         ALLOCATE_ZEROED(reader.lookup.columns, work->arena, relation->columns.count);
         ALLOCATE_ZEROED(reader.facts, work->arena, relation->columns.count);
-        TRY(scope_confine_lookup(query, relation->cube, relation->role, relation->columns.first, &all));
     }
+    if (relation->kind == RELATION_LOOKUP)
+        TRY(scope_confine_lookup(query, relation->cube, relation->role, relation->columns.first, &all));
     TRY(list_extend(work, &all, conditions));
     TRY(list_rewrite(work, &all, to_own_column, &reader));
     TRY(list_rewrite(work, &outputs, to_own_column, &reader));
@@ -293,6 +294,7 @@ cube_status relation_open(query *query, const relation *relation, expr_list cond
     switch (relation->kind) {
     case RELATION_PLAIN:
     case RELATION_LOOKUP:
+    case RELATION_UNJOINED:
         return open_table(query, relation, conditions, wanted, &rows->rows);
     case RELATION_FLAT:
     case RELATION_FACT:

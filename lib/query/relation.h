@@ -14,10 +14,11 @@ typedef enum relation_kind {
     RELATION_FLAT, /* a cube's fact joined to all its lookups */
     RELATION_FACT, /* numbers all the star's columns, as measures need, and shows the fact's */
     RELATION_LOOKUP,
-    RELATION_DERIVED, /* the result of a query */
-    RELATION_DOMAIN,  /* in a subquery: the distinct values that it reads of the query around it */
-    RELATION_NESTED,  /* a join that stands as one; its columns are those of sides[0] */
-    RELATION_FULL     /* a FULL JOIN; its columns are those of both sides */
+    RELATION_UNJOINED, /* a stored table that has no role */
+    RELATION_DERIVED,  /* the result of a query */
+    RELATION_DOMAIN,   /* in a subquery: the distinct values that it reads of the query around it */
+    RELATION_NESTED,   /* a join that stands as one; its columns are those of sides[0] */
+    RELATION_FULL      /* a FULL JOIN; its columns are those of both sides */
 } relation_kind;
 
 typedef struct relation {
@@ -28,7 +29,8 @@ typedef struct relation {
     size_t shown_count;
     const table *table;
     held_cube *cube;
-    size_t role; /* of a lookup: one that has its table */
+    size_t role;   /* of a lookup: one that has its table */
+    size_t stored; /* of a lookup or an unjoined table: its number in the model */
     block *block;
     const stream *domain; /* filled before the subquery is opened */
     const from *sides[2];

@@ -2,28 +2,12 @@
 
 #include <stdlib.h>
 
-static char *put_quoted(char *next, const char *name)
-{
-    *next++ = '"';
-    for (; *name; name++) {
-        if (*name == '"')
-            *next++ = '"';
-        *next++ = *name;
-    }
-    *next++ = '"';
-    return next;
-}
-
 cube_status schema_add_dimension(workspace *work, star *star, const char *name, size_t column,
                                  size_t *dimension)
 {
     const star_column *own = &star->columns[column];
-    const char *role = star->model->roles[own->role].name;
-    char *sql;
-    ALLOCATE(sql, work->arena, 2 * (strlen(role) + strlen(own->name)) + sizeof "\"\".\"\"");
-    char *next = put_quoted(sql, role);
-    *next++ = '.';
-    *put_quoted(next, own->name) = '\0';
+    const char *sql = column_name_sql(work->arena, star->model->roles[own->role].name, own->name);
+    TRY_MEMORY(sql);
     return star_add_dimension(work, star, (star_item){name, sql, .meaning = own->meaning}, dimension);
 }
 

@@ -58,9 +58,7 @@ static cube_status read_rows(query *query, const star *star, const expr_list *co
     EXPLAIN(query, "Read the facts of \"%s\" from their source%s%s", star->model->name,
             pushed && !query->options->scope_count ? ", where " : "",
             pushed && !query->options->scope_count ? pushed : "");
-    ALLOCATE(own, work->arena, 1);
-    *own = (plain_table){"", {.arena.budget = work->arena->budget}, query->plain_tables};
-    query->plain_tables = own;
+    TRY(query_add_table(query, "", &own));
     *rows = &own->rows;
     if (work->dry) {
         own->rows.fields = reader->fields.fields;

@@ -7,11 +7,6 @@
 #include "expr/function.h"
 #include "model/model.h"
 
-typedef struct table_fields {
-    const field *fields;
-    size_t count;
-} table_fields;
-
 typedef struct star_column {
     const char *name;
     size_t role;

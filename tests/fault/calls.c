@@ -23,6 +23,20 @@ const char KEYED_MODEL[] = MODEL(KEYED, "", "");
 const char FROZEN_MODEL[] = MODEL(KEYED, ", \"history\": \"as_loaded\"", "");
 const char DAILY_MODEL[] = MODEL(CUT_BY("day"), "", "");
 const char CUBOIDS_MODEL[] = MODEL(CUT_BY("month"), "", ", \"keep\": \"aggregates\"");
+const char KINDS_MODEL[] =
+    "{\"name\": \"sales\", \"measures\": {\"units\": \"sum(units)\"},"
+    " \"fact\": {\"name\": \"orders\", \"cleansing\": {\"not_null\": [\"orders.id\"],"
+    " \"ranges\": {\"units\": [2, 100], \"day\": [\"2020-01-01\", null]}, \"bad_rows\": \"set_aside\"}},"
+    " \"lookups\": [{\"name\": \"product\", \"on\": {\"orders.product_id\": \"id\"}},"
+    " {\"name\": \"shops\", \"kind\": \"junk\", \"flags\": {\"shop\": [\"north\", \"south\"]}}],"
+    " \"tables\": [{\"name\": \"days\", \"kind\": \"date\", \"start\": \"2020-01-01\", \"end\": \"2020-01-03\","
+    " \"holidays\": {\"01-01\": \"New Year\"}},"
+    " {\"name\": \"chart\", \"kind\": \"hierarchy\", \"source\": \"chart.csv\", \"id\": \"id\","
+    " \"parent\": \"parent\", \"sign\": \"sign\", \"levels\": 2},"
+    " {\"name\": \"goals\", \"kind\": \"custom\", \"columns\": {\"goal\": \"int\"}, \"rows\": [[1]],"
+    " \"guard\": \"execution\"},"
+    " {\"name\": \"brands\", \"kind\": \"aggregate\", \"dimensions\": [\"brand\"],"
+    " \"measures\": [\"units\"]}]}";
 
 #define ORDERS "id,day,shop,product_id,units,price,changed\n"
 #define PRODUCTS "id,brand\n"
@@ -53,6 +67,7 @@ static const struct {
     {"grown.csv", ORDERS JANUARY "5,2020-02-01,north,1,4096,5.50,18\n6,2020-02-02,north,2,32,6.50,12\n"
                                  "12,2020-02-09,east,1,8192,1.00,18\n"},
     {"amounts.csv", "id,units\n1,16384\n6,32768\n"},
+    {"chart.csv", "id,parent,sign\n1,,+\n2,1,-\n"},
     {"products.csv", PRODUCTS "1,acme\n2,zenith\n"},
     {"rebranded.csv", PRODUCTS "1,acme\n2,apex\n3,a brand with a very long name\n"},
 };

@@ -495,6 +495,63 @@ static int free_memory(void **state)
     return 0;
 }
 
+/* Every kind of table, in its canonical form. */
+static const char kinds[] =
+    "{`name`:`c`,`fact`:{`name`:`f`,`cleansing`:{`not_null`:[`a`],`ranges`:{`b`:[1,null]},"
+    "`checks`:{`ordered`:`a < b`},`batch_size`:9}},"
+    "`lookups`:[{`name`:`flags`,`kind`:`junk`,`flags`:{`gift`:[false,true]},`on`:{`f.gift`:`gift`}}],"
+    "`tables`:[{`name`:`days`,`kind`:`date`,`start`:`2026-01-01`,`end`:`2027-01-01`,`fiscal_start`:4,"
+    "`holidays`:{`12-25`:`Christmas`}},"
+    "{`name`:`staff`,`kind`:`hierarchy`,`id`:`id`,`parent`:`boss`,`levels`:[`head`,`hand`],"
+    "`guard`:`execution`},"
+    "{`name`:`goals`,`kind`:`custom`,`rows`:[[`1.5`],[null]],`columns`:{`goal`:`decimal(9,2)`}},"
+    "{`name`:`totals`,`kind`:`aggregate`,`dimensions`:[`a`],`measures`:[`total`]},"
+    "{`name`:`rates`,`kind`:`external`,`source`:{`sqlite`:`/data/a.db`,`table`:`t`}}],"
+    "`cleansing`:{`bad_rows`:`set_aside`},`measures`:{`total`:`sum(b)`}}";
+
+static void builders_write_each_kind_of_table(void **state)
+{
+    (void)state;
+    cube_model_draft *draft = cube_model_begin("c", "f");
+    cube_model_add_measure(draft, "total", "sum(b)");
+    cube_model_set_cleansing(draft, NULL, "bad_rows", "\"set_aside\"");
+    cube_model_set_cleansing(draft, "f", "batch_size", "9");
+    cube_model_add_check(draft, "f", "ordered", "a < b");
+    cube_model_add_range(draft, "f", "b", "[1, null]");
+    cube_model_add_not_null(draft, "f", CUBE_NAMES("a"));
+    cube_model_add_lookup(draft, "flags", NULL);
+    cube_model_add_flag(draft, "flags", "gift", "[false, true]");
+    cube_model_add_table(draft, "days");
+    cube_model_set_dates(draft, "days", "2026-01-01", "2027-01-01");
+    cube_model_add_holiday(draft, "days", "12-25", "Christmas");
+    cube_model_set_setting(draft, "days", "fiscal_start", "4");
+    cube_model_add_table(draft, "staff");
+    cube_model_set_parent_child(draft, "staff", "id", "boss", CUBE_NAMES("head", "hand"));
+    cube_model_set_guard(draft, "staff", "execution");
+    cube_model_add_table(draft, "totals");
+    cube_model_set_aggregate(draft, "totals", CUBE_NAMES("a"), CUBE_NAMES("total"));
+    cube_model_add_table(draft, "goals");
+    cube_model_add_column(draft, "goals", "goal", "decimal(9,2)");
+    cube_model_add_row(draft, "goals", CUBE_NAMES("1.5"), 1);
+    cube_model_add_row(draft, "goals", (const char *[]){NULL}, 1);
+    cube_model_add_table(draft, "rates");
+    cube_model_set_kind(draft, "rates", "external");
+    cube_model_set_source(draft, "rates", quoted("{`sqlite`: `a.db`, `table`: `t`}"));
+    cube_model *built;
+    assert_int_equal(cube_model_finish(draft, "/data", &built, NULL), CUBE_OK);
+    cube_model *parsed = parse(kinds);
+    assert_string_equal(cube_model_json(built), quoted(kinds));
+    assert_string_equal(cube_model_json(parsed), quoted(kinds));
+    cube_model_free(built);
+    cube_model_free(parsed);
+
+    cube_error error;
+    draft = cube_model_begin("c", "f");
+    cube_model_add_range(draft, "f", "b", "1, 2");
+    assert_int_equal(cube_model_finish(draft, NULL, &built, &error), CUBE_ERROR_MODEL);
+    assert_string_equal(error.message, "ranges: must be one JSON value");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -509,6 +566,7 @@ int main(void)
         cmocka_unit_test(dimensions_and_cuboids_are_limited),
         cmocka_unit_test(a_file_gives_its_directory_and_its_name),
         cmocka_unit_test(builders_write_the_same_model),
+        cmocka_unit_test(builders_write_each_kind_of_table),
         cmocka_unit_test(a_draft_keeps_its_first_failure),
         cmocka_unit_test(null_arguments_are_usage_errors),
         cmocka_unit_test(memory_may_run_out_anywhere),

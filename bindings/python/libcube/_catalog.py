@@ -47,13 +47,14 @@ def parquet_source(store: StoreHandle, cube: str, lookup: str) -> str | None:
 
 def _parquet_sources(store: StoreHandle, cube: str) -> Iterator[tuple[str, str, str]]:
     """The role, table and path of each. Roles that share a table need give its source only once."""
-    model = json.loads(find_cube(store, cube).model)
-    roles = [model["fact"], *model.get("lookups", ())]
+    entry = find_cube(store, cube)
+    model = json.loads(entry.model)
+    roles = [model["fact"], *model.get("lookups", ()), *model.get("tables", ())]
     paths = {}
     for role in roles:
         source = role.get("source")
         path = source.get("csv") if isinstance(source, dict) else source
-        if path and _tables.is_parquet(path):
+        if path and _tables.is_parquet(path) and not (entry.built and "guard" in role):
             paths[_fold(role.get("table", role["name"]))] = path
     for role in roles if paths else ():
         table = role.get("table", role["name"])
