@@ -71,30 +71,57 @@ cube_status row_reader_code(row_reader *reader, const expr *meaning, const coded
     return coded->is_field ? CUBE_OK : expr_encode(lowering->work, *code, coded->dictionary, code);
 }
 
-static cube_status count_unmatched(segment_builder *builder, workspace *work)
+static cube_status lower_unmatched(lowering *lowering, size_t role, bool with_whole_key,
+                                   const expr **condition)
 {
-    const star *star = builder->lookups->star;
-    size_t count = star->model->role_count - 1;
+    const star *star = lowering->lookups->star;
+    const expr *all = star->roles[role].unmatched;
+    for (size_t i = 0; with_whole_key && i < star->model->roles[role].key_count; i++) {
+        const expr *has_key;
+        TRY(expr_unary(lowering->work, "is null", star->roles[role].foreign_keys[i], &has_key));
+        TRY(expr_unary(lowering->work, "not", has_key, &has_key));
+        TRY(expr_binary(lowering->work, "and", all, has_key, &all));
+    }
+    return lower(lowering, all, condition);
+}
+
+/* Fills `counts` for each role, and gives the roles for which it is not 0. */
+static cube_status count_unmatched(const segment_builder *builder, workspace *work, bool with_whole_key,
+                                   uint64_t *counts, uint64_t *roles)
+{
+    size_t count = builder->lookups->star->model->role_count - 1;
     const expr *outputs[MAX_LOOKUPS];
     aggregate_call calls[MAX_LOOKUPS];
     row_reader reader;
     TRY(row_reader_start(&reader, builder, work));
     for (size_t i = 0; i < count; i++) {
-        TRY(lower(&reader.lowering, star->roles[i + 1].unmatched, &outputs[i]));
+        TRY(lower_unmatched(&reader.lowering, i + 1, with_whole_key, &outputs[i]));
         calls[i] = (aggregate_call){AGGREGATE_COUNT, .type = type_of(CUBE_INT)};
     }
     pipeline rows;
     pipeline totals;
     scan *scan;
-    frame counts;
+    frame sums;
     TRY(row_reader_open(&reader, outputs, count, &rows));
     TRY(aggregate(work, &(aggregation){&rows, 1, 0, calls, .call_count = count}, &scan));
     TRY(pipeline_open_whole(work, scan, &totals));
-    TRY(collect_frame(work, &totals, false, &counts));
+    TRY(collect_frame(work, &totals, false, &sums));
     for (size_t role = 1; role <= count; role++) {
-        builder->unmatched[role] = (uint64_t)counts.columns[role - 1].words[0];
-        builder->unmatched_roles |= (uint64_t)(builder->unmatched[role] > 0) << role;
+        counts[role] = (uint64_t)sums.columns[role - 1].words[0];
+        *roles |= (uint64_t)(counts[role] > 0) << role;
     }
+    return CUBE_OK;
+}
+
+/* The reader hides no row until the unmatched roles are set. */
+static cube_status find_unmatched(segment_builder *builder, workspace *work)
+{
+    uint64_t unmatched_roles = 0;
+    uint64_t waiting[MAX_LOOKUPS + 1];
+    TRY(count_unmatched(builder, work, false, builder->unmatched, &unmatched_roles));
+    if (unmatched_roles)
+        TRY(count_unmatched(builder, work, true, waiting, &builder->waiting_roles));
+    builder->unmatched_roles = unmatched_roles;
     return CUBE_OK;
 }
 
@@ -112,7 +139,7 @@ cube_status builder_store_rows(segment_builder *builder, const char *path, const
     TRY(store_rows(&work, input, writer, &builder->rows, builder->field_dictionaries));
     TRY(segment_writer_map(writer, error));
     builder->row_bytes = writer->size;
-    return lookups->star->model->role_count > 1 ? count_unmatched(builder, &work) : CUBE_OK;
+    return lookups->star->model->role_count > 1 ? find_unmatched(builder, &work) : CUBE_OK;
 }
 
 cube_status builder_open_without_rows(segment_builder *builder, const char *path, cube_error *error)
@@ -133,6 +160,8 @@ cube_status builder_end(segment_builder *builder, uint64_t *size, cube_error *er
 {
     bool keeps_rows = builder->lookups->star->model->keep != KEEP_AGGREGATES;
     uint64_t notes[SEGMENT_NOTES] = {[NOTE_UNMATCHED_ROLES] = builder->unmatched_roles,
+                                     [NOTE_KEYLESS_ROLES] =
+                                         builder->unmatched_roles & ~builder->waiting_roles,
                                      [NOTE_UNKEPT_ROWS] = keeps_rows ? 0 : builder->rows->entry->rows};
     return segment_writer_finish(&builder->writer, notes, size, error);
 }

@@ -38,6 +38,7 @@ typedef struct segment_builder {
     const dictionary **field_dictionaries;
     uint64_t unmatched[MAX_LOOKUPS + 1]; /* rows, in each role */
     uint64_t unmatched_roles;
+    uint64_t waiting_roles; /* those of them in which such a row has its whole key */
 
     built_dimension *dimensions;
     size_t order[MAX_DIMENSIONS]; /* in which a cuboid is sorted by those that it has */

@@ -15,6 +15,7 @@ cube_status builder_take_cells(segment_builder *builder, const char *path, const
         const uint64_t *notes = files[i]->segment.trailer->notes;
         facts->rows += notes[NOTE_UNKEPT_ROWS];
         builder->unmatched_roles |= notes[NOTE_UNMATCHED_ROLES];
+        builder->waiting_roles |= held_file_waiting_roles(files[i]);
         builder->row_bytes += files[i]->segment.file.bytes.length;
     }
     *rows = (stored_table){.entry = facts};

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#define INFINITY_BITS INT64_C(0x7ff0000000000000)
 #define NULL_WORD UINT64_C(0x6a09e667f3bcc909)
 
 /* Each step is one to one, so rows that differ in a single number never collide. */
@@ -20,8 +21,8 @@ static uint64_t join_value(uint64_t digest, cube_type kind, int64_t word, int64_
 {
     if (kind == CUBE_TEXT && text_is_long(second))
         return digest_join(digest, XXH3_64bits(text_pointer(word), text_length(second)));
-    if (kind == CUBE_FLOAT && word == INT64_MIN) /* -0.0 equals 0.0 */
-        word = 0;
+    if (kind == CUBE_FLOAT) /* -0.0 equals 0.0, and each NaN every other */
+        word = word == INT64_MIN ? 0 : (word & INT64_MAX) > INFINITY_BITS ? INT64_MAX : word;
     digest = digest_join(digest, (uint64_t)word);
     return second ? digest_join(digest, (uint64_t)second) : digest;
 }

@@ -125,8 +125,17 @@ static cube_status fold_log(database *database, void *context, cube_error *error
     return database_fold_log(database, true, error);
 }
 
+/* An error may quote a value that has been deleted since. */
+static cube_status forget_errors(database *database, void *context, cube_error *error)
+{
+    (void)context;
+    return database_execute(
+        database, "UPDATE jobs SET error = NULL WHERE state = 'discarded' AND error NOT NULL", error);
+}
+
 cube_status catalog_vacuum(catalog *catalog, cube_error *error)
 {
+    TRY(catalog_transact_write(catalog, WRITE_DURABLY, forget_errors, NULL, error));
     TRY(catalog_sweep(catalog, 0, false, error));
     return catalog_transact_write(catalog, 0, fold_log, NULL, error);
 }

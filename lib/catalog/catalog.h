@@ -109,7 +109,8 @@ cube_status catalog_read_job(catalog *catalog, int64_t id, arena *arena, catalog
 
 cube_status catalog_discard_job(catalog *catalog, int64_t id, cube_error *error);
 
-/* Removes the files of cubes that were dropped, and what the log holds of earlier states. */
+/* Removes the files of cubes that were dropped, the errors of discarded jobs, and what the log holds of
+ * earlier states. */
 cube_status catalog_vacuum(catalog *catalog, cube_error *error);
 
 /* Removes the files that a cube's dead jobs left, unless a job is running on it. */

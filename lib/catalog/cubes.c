@@ -26,11 +26,14 @@ static cube_status change_cube(catalog *catalog, unsigned flags, transaction_bod
     return status;
 }
 
-/* The lock keeps a first build from committing, under the new model, what it made from the old. */
+/* The lock keeps a first build from committing, under the new model, what it made from the old. Nor may a
+ * failed one take that up again. */
 static cube_status replace_model(database *database, cube_change *change, cube_error *error)
 {
     const cube_selection *namesake = &change->found;
     TRY(catalog_lock_cube(namesake->catalog, namesake->cubes, &change->lock, error));
+    TRY(DATABASE_CHANGE(database, error, "DELETE FROM job_files WHERE cube = ?",
+                        database_integer(namesake->cubes->id)));
     TRY(DATABASE_CHANGE(
         database, error, "UPDATE cubes SET name = ?, model = ?, version = version + 1 WHERE id = ?",
         database_text(namesake->name), database_text(change->model), database_integer(namesake->cubes->id)));

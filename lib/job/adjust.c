@@ -111,6 +111,9 @@ static cube_status add_amounts(adjustment *adjustment, size_t given, size_t fiel
     const star_column *column = &adjustment->draft->now.rules.star->columns[field];
     data_type type = column->meaning->type;
     data_type total_type = {type.kind, type_is_exact(type) ? WIDE_DIGITS : 0, type.scale};
+    if (type.kind == CUBE_NULL)
+        return FAIL(adjustment->work->error, CUBE_ERROR_SOURCE,
+                    "the column \"%s\" is all NULL, so it holds nothing to adjust", column->name);
     vector stored;
     vector_buffer sums;
     uint32_t *places; /* by the first row of each key */

@@ -9,7 +9,7 @@
 static cube_status write_label(cube_job *job, size_t index, const catalog_file *file, const char **text)
 {
     const table_input *input = &job->inputs.tables[index];
-    int64_t numbers[] = {(int64_t)index, input->follows_mark, (int64_t)file->rows, (int64_t)file->bytes,
+    int64_t numbers[] = {(int64_t)index, input->counted, (int64_t)file->rows, (int64_t)file->bytes,
                          job->draft.before->record.version};
     json_t *label = json_array();
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -24,7 +24,7 @@ static cube_status take_copy(cube_job *job, workspace *work, const kept_file *ke
 {
     enum {
         INPUT,
-        FOLLOWS_MARK,
+        COUNTED,
         ROWS,
         BYTES,
         VERSION,
@@ -40,7 +40,7 @@ static cube_status take_copy(cube_job *job, workspace *work, const kept_file *ke
             work->error, CUBE_ERROR_STORE,
             "the cube has changed since the job copied what was new; discard the job, and start another");
     table_input *input = &job->inputs.tables[numbers[INPUT]];
-    input->follows_mark = numbers[FOLLOWS_MARK];
+    input->counted = (rows_counted)numbers[COUNTED];
     APPEND(input->copies, input->copy_count, work->arena,
            (catalog_file){kept->path, .rows = (uint64_t)numbers[ROWS], .bytes = (uint64_t)numbers[BYTES]});
     TRY(schema_fields_from_json(work, job->draft.model, json_array_get(label, FIELDS), &input->given));

@@ -1,5 +1,6 @@
 #include "job/files.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,9 +11,11 @@
 
 struct file_verdict {
     known_text text;
-    size_t loaded;    /* how much of its start is known, and was loaded whole */
-    bool is_doubtful; /* it starts as a known text does, but not with its rows as they were loaded */
-    bool is_rewritten;
+    size_t loaded;     /* how much of its start is known, and was loaded whole */
+    bool is_partial;   /* some of the rest may have been loaded too */
+    bool is_rewritten; /* rows that were loaded have changed */
+    bool goes_on;      /* the row that was loaded last does, as it was only half written */
+    bool is_read_again;
 };
 
 static json_t *texts_to_json(const known_text *texts, size_t count)
@@ -109,7 +112,7 @@ static cube_status find_known_starts(followed_files *files, span text, file_verd
     if (whole && !whole->is_partial) {
         whole->is_found = true;
         verdict->loaded = text.length;
-        verdict->is_doubtful = false;
+        verdict->is_partial = verdict->goes_on = false;
         return CUBE_OK;
     }
     XXH3_state_t state;
@@ -125,8 +128,9 @@ static cube_status find_known_starts(followed_files *files, span text, file_verd
         bool ends_a_row =
             hashed == text.length || is_line_end(text.data[hashed - 1]) || is_line_end(text.data[hashed]);
         known->is_found = true;
-        verdict->is_doubtful = known->is_partial || !ends_a_row;
-        verdict->loaded = verdict->is_doubtful ? verdict->loaded : hashed;
+        verdict->is_partial = known->is_partial;
+        verdict->goes_on = !ends_a_row;
+        verdict->loaded = known->is_partial || !ends_a_row ? verdict->loaded : hashed;
         if (known->name)
             APPEND(files->seen, files->seen_count, &files->draft->arena,
                    (known_text){known->length, known->hash, 0, .is_partial = known->is_partial});
@@ -154,6 +158,10 @@ static int compare_lengths(const void *a, const void *b)
 /* Short files go first, and are known to the longer ones, as if each had an update of its own. */
 static cube_status judge_files(followed_files *files, const source_file *chosen)
 {
+    /* Facts that were all handed over as tables may have come from any of the files. */
+    const draft *draft = files->draft;
+    bool may_hold_any =
+        files->known_count == 0 && draft->segments.count && draft->model->keep != KEEP_AGGREGATES;
     file_verdict **order;
     ALLOCATE(order, &files->draft->arena, files->file_count);
     for (size_t i = 0; i < files->file_count; i++) {
@@ -165,12 +173,12 @@ static cube_status judge_files(followed_files *files, const source_file *chosen)
         file_verdict *verdict = order[i];
         if (verdict->loaded == verdict->text.length)
             continue;
-        verdict->is_rewritten = verdict->is_doubtful || has_lost_text(files, verdict);
+        verdict->is_rewritten = has_lost_text(files, verdict);
         if (!verdict->is_rewritten)
             TRY(find_known_starts(files, chosen[verdict - files->verdicts].text, verdict));
-        verdict->is_rewritten |= verdict->is_doubtful;
-        files->has_rewritten |= verdict->is_rewritten;
-        if (!verdict->is_rewritten && !find_known(files, &verdict->text))
+        verdict->is_rewritten |= verdict->goes_on;
+        verdict->is_partial |= may_hold_any;
+        if (!verdict->is_rewritten && !verdict->is_partial && !find_known(files, &verdict->text))
             TRY(add_known(files, (known_text){verdict->text.length, verdict->text.hash, .is_found = true}));
     }
     return CUBE_OK;
@@ -187,19 +195,40 @@ static cube_status choose_for_update(followed_files *files, source_file *chosen,
                     "new; build it once more",
                     model->name);
     TRY(judge_files(files, chosen));
+    for (size_t i = 0; i < files->file_count; i++)
+        files->has_partial |= files->verdicts[i].is_partial && !files->verdicts[i].is_rewritten;
     for (size_t i = 0; i < files->file_count; i++) {
         file_verdict *verdict = &files->verdicts[i];
-        files->has_rewritten |= verdict->is_rewritten |= files->rereads_all;
-        if (verdict->is_rewritten && !model->key.count && !model->watermark.text)
+        if (verdict->is_rewritten && !model->key.count &&
+            (!model->watermark.text || verdict->goes_on || files->has_partial))
             return FAIL(error, CUBE_ERROR_SOURCE,
-                        "%s was rewritten since it was loaded%s, so update cannot tell which rows are new; "
-                        "give the fact a \"watermark\" or a \"key\", or build the cube again",
+                        "%s %s, so update cannot tell which rows are new; give the fact a %s\"key\", or "
+                        "build the cube again",
                         chosen[i].path,
-                        verdict->is_doubtful ? ", or a refresh loaded only a part of it" : "");
+                        verdict->goes_on ? "was loaded while its last row was half written"
+                                         : "was rewritten since it was loaded",
+                        model->watermark.text || verdict->goes_on ? "" : "\"watermark\" or a ");
+        verdict->is_read_again = verdict->is_rewritten || verdict->is_partial;
+        files->reads_again |= verdict->is_read_again || files->rereads_all;
         chosen[i].start = verdict->loaded;
-        chosen[i].end = verdict->is_rewritten || verdict->loaded == chosen[i].end ? 0 : chosen[i].end;
-        files->draft->summary.counts[FILES_READ] += verdict->is_rewritten || chosen[i].end;
+        chosen[i].end = verdict->is_read_again || verdict->loaded == chosen[i].end ? 0 : chosen[i].end;
+        files->draft->summary.counts[FILES_READ] +=
+            verdict->is_read_again || files->rereads_all || chosen[i].end;
     }
+    return CUBE_OK;
+}
+
+/* The directory counts by where it is, and the file by its name, which may be a link that is pointed
+ * elsewhere. */
+static cube_status hash_path(const char *path, arena *arena, uint64_t *hash)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    const char *directory = arena_format(arena, "%.*s.", (int)(name - path), path);
+    char resolved[PATH_MAX];
+    TRY_MEMORY(directory);
+    directory = realpath(directory, resolved) ? resolved : directory;
+    *hash = XXH3_64bits_withSeed(name, strlen(name), XXH3_64bits(directory, strlen(directory))) | 1;
     return CUBE_OK;
 }
 
@@ -208,10 +237,12 @@ cube_status followed_files_choose_new(void *files, source_file *chosen, size_t c
     followed_files *own = files;
     own->are_seen = true;
     ALLOCATE_ZEROED(own->verdicts, &own->draft->arena, own->file_count = count);
-    for (size_t i = 0; i < count; i++)
-        own->verdicts[i].text =
-            (known_text){chosen[i].text.length, XXH3_64bits(chosen[i].text.data, chosen[i].text.length),
-                         .name = XXH3_64bits(chosen[i].path, strlen(chosen[i].path)) | 1};
+    for (size_t i = 0; i < count; i++) {
+        known_text *text = &own->verdicts[i].text;
+        text->length = chosen[i].text.length;
+        text->hash = XXH3_64bits(chosen[i].text.data, chosen[i].text.length);
+        TRY(hash_path(chosen[i].path, &own->draft->arena, &text->name));
+    }
     if (own->is_update)
         TRY(choose_for_update(own, chosen, error));
     else
@@ -221,7 +252,7 @@ cube_status followed_files_choose_new(void *files, source_file *chosen, size_t c
     return CUBE_OK;
 }
 
-cube_status followed_files_choose_rewritten(void *files, source_file *chosen, size_t count, cube_error *error)
+cube_status followed_files_choose_again(void *files, source_file *chosen, size_t count, cube_error *error)
 {
     const followed_files *own = files;
     for (size_t i = 0; i < count; i++) {
@@ -230,7 +261,9 @@ cube_status followed_files_choose_rewritten(void *files, source_file *chosen, si
             XXH3_64bits(chosen[i].text.data, verdict->text.length) != verdict->text.hash)
             return FAIL(error, CUBE_ERROR_SOURCE, "%s: the files changed while they were read; try again",
                         chosen[i].path);
-        chosen[i].end = verdict->is_rewritten ? verdict->text.length : 0;
+        chosen[i].end = verdict->is_read_again ? verdict->text.length
+                        : own->rereads_all     ? verdict->loaded
+                                               : 0;
     }
     return CUBE_OK;
 }

@@ -28,16 +28,16 @@ typedef struct followed_files {
     size_t seen_count;
     file_verdict *verdicts;
     size_t file_count;
-    bool has_rewritten;
+    bool reads_again; /* some files whose rows were loaded, or may have been */
+    bool has_partial; /* among those, one whose new rows can have any watermark */
 } followed_files;
 
 /* A choice of files for the rows that are loaded whole: under `update` the new files and tails, and else all.
  */
 cube_status followed_files_choose_new(void *files, source_file *chosen, size_t count, cube_error *error);
 
-/* After that, one for the rows that only the watermark or the key can tell apart. */
-cube_status followed_files_choose_rewritten(void *files, source_file *chosen, size_t count,
-                                            cube_error *error);
+/* After that, one for the files whose rows must be told from the stored ones. */
+cube_status followed_files_choose_again(void *files, source_file *chosen, size_t count, cube_error *error);
 
 /* What was seen, for a job that goes on from its copies. NULL if memory ran out. */
 json_t *followed_files_to_json(const followed_files *files);

@@ -11,11 +11,18 @@
 #include "query/star.h"
 #include "source/source.h"
 
+/* Which of a table's rows an update loads. */
+typedef enum rows_counted {
+    ALL_ROWS,
+    ROWS_FROM_MARK, /* from the watermark on, unless they were loaded */
+    ROWS_NOT_LOADED
+} rows_counted;
+
 /* Zero, with the first four fields set, is one that is not open and needs no closing. */
 typedef struct table_input {
     const model_table *model;
-    const char *name;       /* among the host's tables */
-    bool follows_mark;      /* its rows count only from the watermark on */
+    const char *name; /* among the host's tables */
+    rows_counted counted;
     bool takes_any_columns; /* of the kept ones, and no others; else it needs them all */
 
     source *source;

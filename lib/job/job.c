@@ -157,7 +157,7 @@ static cube_status start_running(cube_job *job, cube_error *error)
 {
     const char *request;
     job->is_running = true;
-    TRY(request_write(&job->request, NULL, &job->queue.arena, &request, error));
+    TRY(request_write(&job->request, job->inputs.origins.tables, &job->queue.arena, &request, error));
     return catalog_writer_run(job->draft.writer, request, error);
 }
 

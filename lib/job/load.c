@@ -146,7 +146,7 @@ static cube_status read_piece(cube_job *job, workspace *work)
     table_input *input = &job->inputs.tables[job->turn];
     uint64_t *rows_read = &job->draft.summary.counts[ROWS_READ];
     size_t max_rows = table_input_batch_rows(input, load_piece_rows(job));
-    piece piece = {.rows_before = *rows_read, .follows_mark = input->follows_mark};
+    piece piece = {.rows_before = *rows_read, .skips_loaded = input->counted != ALL_ROWS};
     TRY(table_input_read(work, input, max_rows, &piece.scan, &piece.fields));
     *rows_read += piece.scan->rows;
     if (table_input_has_ended(input, max_rows))
@@ -226,10 +226,8 @@ cube_status stage_start_facts(cube_job *job, workspace *work, bool *again)
     job->load.selection.skips_unchanged = request->kind == JOB_UPDATE;
     TRY(partition_range_parse(&draft->now.rules.partitioning, request->start, request->end, &job->load.range,
                               work->error));
-    if (!draft->now.rules.watermark)
-        return CUBE_OK;
-    bool follows = feeds[0].follows_mark || (feeds[1].follows_mark && table_input_is_open(&feeds[1]));
-    return watermark_open(work, draft, request->since, follows, &job->load.selection.mark);
+    rows_counted counted = feeds[table_input_is_open(&feeds[1])].counted;
+    return watermark_open(work, draft, request->since, counted, &job->load.selection.mark);
 }
 
 cube_status stage_read_facts(cube_job *job, workspace *work, bool *again)

@@ -200,7 +200,7 @@ static cube_status add_new_match(fact_reader *reader, size_t role, const expr *o
 cube_status lookup_change_outdates(workspace *work, draft *draft, const role_change *changes,
                                    const draft_segment *segment, bool *is_outdated)
 {
-    uint64_t unmatched_roles = segment->file->segment.trailer->notes[NOTE_UNMATCHED_ROLES];
+    uint64_t waiting_roles = held_file_waiting_roles(segment->file);
     bool lacks_columns = draft->model->keep < KEEP_AGGREGATES &&
                          segment->file->rows->entry->column_count < draft->now.rules.id_count;
     *is_outdated = draft->own_star.model || lacks_columns;
@@ -214,14 +214,15 @@ cube_status lookup_change_outdates(workspace *work, draft *draft, const role_cha
     const expr *any = NULL;
     TRY(fact_reader_scan(&reader, work, draft, &draft->old, (segment_list){&whole, 1}));
     for (size_t role = 1; role < draft->model->role_count; role++) {
-        bool may_match = changes[role].has_new_keys && unmatched_roles >> role & 1;
+        bool may_match = changes[role].has_new_keys && waiting_roles >> role & 1;
         const expr *row;
         const expr *is_changed;
         if (!may_match && !changes[role].outdated)
             continue;
-        TRY(draft_require_rows(draft,
-                               "to follow a lookup row that has changed, or that facts may have waited for",
-                               work->error));
+        const char *purpose = changes[role].outdated ? "to follow a row that has changed"
+                                                     : "to match the facts that wait for a new row";
+        TRY(error_locate(work->error, draft_require_rows(draft, purpose, work->error), "lookup \"%s\"",
+                         draft->model->roles[role].name));
         TRY(lower_row(&reader.stored.lowering, role, &row));
         if (may_match)
             TRY(add_new_match(&reader, role, row, &any));

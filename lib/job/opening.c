@@ -93,10 +93,12 @@ static cube_status open_facts(cube_job *job, workspace *work, source_request req
                     "table \"%s\" is not read from CSV files, so update cannot tell which rows are new; give "
                     "the fact a \"watermark\" or a \"key\", or use append",
                     model->tables[0].name);
-    inputs->tables[files->are_seen].follows_mark = model->watermark.text != NULL;
-    request.choose_files = followed_files_choose_rewritten;
-    return files->has_rewritten ? table_input_open(work, &inputs->tables[1], &inputs->origins, request)
-                                : CUBE_OK;
+    inputs->tables[files->are_seen].counted = files->has_partial      ? ROWS_NOT_LOADED
+                                              : model->watermark.text ? ROWS_FROM_MARK
+                                                                      : ALL_ROWS;
+    request.choose_files = followed_files_choose_again;
+    return files->reads_again ? table_input_open(work, &inputs->tables[1], &inputs->origins, request)
+                              : CUBE_OK;
 }
 
 static source_request keeping(table_fields kept)

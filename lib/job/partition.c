@@ -63,6 +63,17 @@ static cube_status bind_start(workspace *work, partitioning *partitioning)
     return expr_binary(work, "or", partitioning->is_kept, is_null, &partitioning->is_kept);
 }
 
+/* For a column that has no type yet. */
+static bool counts_integers(const cube_model *model)
+{
+    const model_partition *partition = &model->partition;
+    const char *start = partition->format ? NULL : partition->start;
+    cube_value number;
+    return partition->by == PERIOD_WIDTH ||
+           (model->merge.threshold_count && model->merge.thresholds->unit == LENGTH_PLAIN) ||
+           (start && value_parse((span){start, strlen(start)}, type_of(CUBE_INT), &number));
+}
+
 static cube_status bind_value(workspace *work, const star *star, partitioning *partitioning)
 {
     static const function formatted = {"partition", .row = read_formatted, .costly = true};
@@ -71,7 +82,7 @@ static cube_status bind_value(workspace *work, const star *star, partitioning *p
     TRY(star_resolve(star, &model->column, &column, work->error));
     const expr *value = star->columns[column].meaning;
     if (value->type.kind == CUBE_NULL)
-        TRY(expr_promote(work, &value, type_of(model->by == PERIOD_WIDTH ? CUBE_INT : CUBE_DATE)));
+        TRY(expr_promote(work, &value, type_of(counts_integers(star->model) ? CUBE_INT : CUBE_DATE)));
     if (model->format && (value->type.kind == CUBE_TEXT || value->type.kind == CUBE_INT)) {
         expr call = {
             .type = type_of(CUBE_TIMESTAMP), .function = &formatted, .argument_count = 1, .subject = model};

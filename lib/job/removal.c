@@ -1,4 +1,5 @@
 /* Taking facts out: by range, by age, by a condition, or all. */
+#include "base/name.h"
 #include "expr/bind.h"
 #include "job/facts.h"
 #include "job/stages.h"
@@ -26,15 +27,20 @@ static cube_status visit_segments(cube_job *job, workspace *work, segment_visito
     return CUBE_OK;
 }
 
-static cube_status remove_range(draft *draft, workspace *work, partition_range range, draft_segment *segment,
-                                uint64_t *removed)
+/* A fact that came before its lookup row has no partition value. With `late_values` it counts by the one that
+ * it would get now, as the same row in the source does. */
+static cube_status remove_range(draft *draft, workspace *work, partition_range range, bool late_values,
+                                draft_segment *segment, uint64_t *removed)
 {
     range_overlap overlap = partition_range_overlap(&draft->now.rules.partitioning, range, &segment->record);
     if (overlap == OVERLAP_ALL) {
         *removed += live_rows(segment);
         draft_drop_segment(draft, segment);
     }
-    if (overlap != OVERLAP_PART)
+    bool derives = late_values && overlap == OVERLAP_NONE && !segment->record.has_range &&
+                   row_rules_store(&draft->now.rules, HIDDEN_PARTITION) &&
+                   draft->model->keep != KEEP_AGGREGATES;
+    if (overlap != OVERLAP_PART && !derives)
         return CUBE_OK;
     TRY(draft_require_rows(draft, "to refresh a part of a segment, rather than the whole of its range",
                            work->error));
@@ -43,7 +49,8 @@ static cube_status remove_range(draft *draft, workspace *work, partition_range r
     expr_list conditions = {0};
     picked_rows found;
     TRY(fact_reader_scan(&reader, work, draft, &draft->now, (segment_list){&segment, 1}));
-    TRY(fact_reader_hidden(&reader, HIDDEN_PARTITION, &value));
+    TRY(derives ? row_rules_derive(&draft->now.rules, &reader.stored.lowering, HIDDEN_PARTITION, &value)
+                : fact_reader_hidden(&reader, HIDDEN_PARTITION, &value));
     TRY(partition_range_conditions(work, range, value, &conditions));
     TRY(fact_reader_find(&reader, &conditions, &found));
     *removed += found.count;
@@ -52,7 +59,13 @@ static cube_status remove_range(draft *draft, workspace *work, partition_range r
 
 static cube_status clear_in_segment(cube_job *job, workspace *work, draft_segment *segment, uint64_t *removed)
 {
-    return remove_range(&job->draft, work, job->load.range, segment, removed);
+    return remove_range(&job->draft, work, job->load.range, true, segment, removed);
+}
+
+static cube_status expire_in_segment(cube_job *job, workspace *work, draft_segment *segment,
+                                     uint64_t *removed)
+{
+    return remove_range(&job->draft, work, job->load.range, false, segment, removed);
 }
 
 cube_status stage_clear_range(cube_job *job, workspace *work, bool *again)
@@ -67,15 +80,16 @@ cube_status stage_expire(cube_job *job, workspace *work, bool *again)
     draft *draft = &job->draft;
     if (job->turn == 0)
         job->load.range = partition_range_expired(&draft->now.rules.partitioning, draft->model->retention);
-    return visit_segments(job, work, clear_in_segment, &draft->summary.counts[ROWS_EXPIRED], again);
+    return visit_segments(job, work, expire_in_segment, &draft->summary.counts[ROWS_EXPIRED], again);
 }
 
 static cube_status find_column(binder *binder, const ast *name, const expr **found)
 {
     const star *star = binder->context;
+    const char *role = name->table && name_equal(name->table, star->model->name) ? NULL : name->table;
     size_t column;
-    if (star_resolve(star, &(column_name){name->name, name->table, name->name}, &column,
-                     binder->work->error) != CUBE_OK)
+    if (star_resolve(star, &(column_name){name->name, role, name->name}, &column, binder->work->error) !=
+        CUBE_OK)
         return binder->work->error->status = CUBE_ERROR_QUERY;
     *found = star->columns[column].meaning;
     return CUBE_OK;

@@ -1,5 +1,6 @@
 #include "job/request.h"
 
+#include "base/name.h"
 #include "base/utf8.h"
 #include "source/source.h"
 
@@ -58,9 +59,17 @@ static cube_status value_from_json(const json_t *list, arena *arena, cube_value 
 }
 
 /* A path that is not UTF-8 cannot be kept, so its table has to be handed again, as a stream does. */
-static json_t *tables_to_json(const cube_tables *tables)
+static json_t *tables_to_json(json_t *earlier, const cube_tables *tables)
 {
     json_t *handed = json_object();
+    for (void *at = json_object_iter(earlier); at; at = json_object_iter_next(earlier, at)) {
+        size_t again = 0;
+        while (tables_name(tables, again) &&
+               !name_equal(tables_name(tables, again), json_object_iter_key(at)))
+            again++;
+        if (!tables_name(tables, again))
+            handed = json_with(handed, json_object_iter_key(at), json_incref(json_object_iter_value(at)));
+    }
     for (size_t i = 0; tables_name(tables, i); i++) {
         const source_spec *spec = tables_spec(tables, i);
         handed = json_with(handed, tables_name(tables, i),
@@ -91,8 +100,7 @@ cube_status request_write(const job_request *request, const cube_tables *tables,
         if (*text_field(request, i))
             document = json_with(document, texts[i].name, json_string(*text_field(request, i)));
     document = json_with(document, "materialise", json_boolean(request->materialises));
-    document = json_with(document, "tables",
-                         request->handed ? json_incref(request->handed) : tables_to_json(tables));
+    document = json_with(document, "tables", tables_to_json(request->handed, tables));
     return json_keep_text(document, JSON_COMPACT, arena, json);
 }
 

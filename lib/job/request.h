@@ -36,7 +36,7 @@ typedef struct job_request {
     json_t *handed; /* by name, the tables that the host gave: a source, or null for a stream or arrays */
 } job_request;
 
-/* Where `handed` is NULL, it lists `tables`. */
+/* It lists `tables`, and those of `handed` that these do not replace. */
 cube_status request_write(const job_request *request, const cube_tables *tables, arena *arena,
                           const char **json, cube_error *error);
 

@@ -32,8 +32,9 @@ static cube_status bind_watermark(workspace *work, row_rules *rules)
     rules->watermark = star->columns[column].meaning;
     if (rules->watermark->type.kind != CUBE_TEXT)
         return CUBE_OK;
-    return expr_cast_to_field(work, rules->watermark,
-                              &(field){star->columns[column].name, type_of(CUBE_TIMESTAMP)},
+    const char *name = arena_format(work->arena, "%s, the watermark", star->columns[column].name);
+    TRY_MEMORY(name);
+    return expr_cast_to_field(work, rules->watermark, &(field){name, type_of(CUBE_TIMESTAMP)},
                               &rules->watermark);
 }
 

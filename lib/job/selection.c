@@ -267,16 +267,16 @@ cube_status selection_apply(workspace *work, draft *draft, selection *selection,
 {
     const row_rules *rules = &draft->now.rules;
     candidates all = {work, draft, .piece = piece};
-    if (!rules->key_count && !rules->watermark)
+    if (!rules->key_count && !rules->watermark && !piece->skips_loaded)
         return CUBE_OK;
-    TRY(collect_candidates(&all, piece->follows_mark || (selection->skips_unchanged && rules->key_count)));
+    TRY(collect_candidates(&all, piece->skips_loaded || (selection->skips_unchanged && rules->key_count)));
     if (all.marks)
         watermark_observe(&selection->mark, all.marks->words, all.count);
-    if (all.marks && all.digests && piece->follows_mark) {
+    if (all.digests && piece->skips_loaded) {
         uint8_t *is_new;
         size_t count = all.count;
-        TRY(watermark_flag_new(work, &selection->mark, all.marks->words, (const uint64_t *)all.digests->words,
-                               count, &is_new));
+        TRY(watermark_flag_new(work, &selection->mark, all.marks ? all.marks->words : NULL,
+                               (const uint64_t *)all.digests->words, count, &is_new));
         TRY(keep_flagged(&all, is_new));
         draft->summary.counts[ROWS_UNCHANGED] += count - all.count;
     }

@@ -16,7 +16,7 @@ typedef struct piece {
     const expr **fields;  /* over the scan */
     expr_list conditions; /* the same: the rows that count at all */
     uint64_t rows_before;
-    bool follows_mark;
+    bool skips_loaded;
     bool is_last;
 } piece;
 

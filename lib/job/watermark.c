@@ -12,6 +12,8 @@
 #define MARK_MEMO "mark"
 #define DELETED_MEMO "deleted" /* digests, each as DIGITS hexadecimal digits and a space */
 
+#define GREATEST_FLOAT INT64_C(0x7fefffffffffffff)
+
 enum {
     DIGITS = 16
 };
@@ -73,13 +75,15 @@ static cube_status list_digests_from(workspace *work, draft *draft, int64_t mark
     fact_reader reader;
     vector marks;
     vector digests;
-    const int64_t *words;
+    const int64_t *words = NULL;
     TRY(fact_reader_pick(&reader, work, draft, rows, 1));
-    TRY(fact_reader_evaluate(&reader, draft->now.rules.watermark, &marks));
-    TRY(watermark_words(work, draft, &marks, reader.picked.rows, 0, &words));
+    if (mark > INT64_MIN) {
+        TRY(fact_reader_evaluate(&reader, draft->now.rules.watermark, &marks));
+        TRY(watermark_words(work, draft, &marks, reader.picked.rows, 0, &words));
+    }
     TRY(fact_reader_evaluate_hidden(&reader, HIDDEN_DIGEST, &digests));
     for (size_t i = 0; i < reader.picked.rows; i++)
-        if (words[i] >= mark)
+        if (!words || words[i] >= mark)
             APPEND(list->items, list->count, &draft->arena, (uint64_t)digests.words[i]);
     return CUBE_OK;
 }
@@ -87,7 +91,8 @@ static cube_status list_digests_from(workspace *work, draft *draft, int64_t mark
 static cube_status list_stored(workspace *work, draft *draft, int64_t mark, draft_segment *segment,
                                digest_list *list)
 {
-    TRY(draft_require_rows(draft, "to tell which rows at the watermark were loaded before", work->error));
+    TRY(draft_require_rows(draft, "to tell which of the source's were loaded before", work->error));
+    arena_reset(work->arena);
     fact_reader reader;
     expr_list conditions = {0};
     picked_rows found;
@@ -120,21 +125,30 @@ static cube_status learn_loaded(workspace *work, draft *draft, bool with_deleted
     return digest_bag_fill(&mark->loaded, list.items, list.count, &draft->arena);
 }
 
-cube_status watermark_open(workspace *work, draft *draft, const char *since, bool follows, watermark *mark)
+/* A float's infinities and NaN count as the future. */
+static int64_t present_of(cube_type kind)
 {
-    cube_type kind = mark_type(draft).kind;
     int64_t now = clock_microseconds();
-    *mark = (watermark){.present = kind == CUBE_TIMESTAMP ? now
-                                   : kind == CUBE_DATE    ? now / MICROSECONDS_PER_DAY
-                                                          : INT64_MAX};
-    TRY(read_mark(draft, &mark->mark, work->error));
+    return kind == CUBE_TIMESTAMP ? now
+           : kind == CUBE_DATE    ? now / MICROSECONDS_PER_DAY
+           : kind == CUBE_FLOAT   ? order_float(GREATEST_FLOAT)
+                                  : INT64_MAX;
+}
+
+cube_status watermark_open(workspace *work, draft *draft, const char *since, rows_counted counted,
+                           watermark *mark)
+{
+    cube_type kind = draft->now.rules.watermark ? mark_type(draft).kind : CUBE_NULL;
+    *mark = (watermark){INT64_MIN, .present = present_of(kind)};
+    if (kind != CUBE_NULL)
+        TRY(read_mark(draft, &mark->mark, work->error));
     mark->newest = mark->from = mark->mark;
-    mark->newest_known = follows && !since ? INT64_MIN : INT64_MAX;
+    mark->newest_known = counted != ALL_ROWS && !since ? INT64_MIN : INT64_MAX;
     if (since && kind != CUBE_NULL)
         TRY(parse_since(work, draft, since, &mark->from));
     /* It only sets the mark back: rows that it passed over would never be read. */
-    mark->from = MIN(mark->from, mark->mark);
-    return follows ? learn_loaded(work, draft, !since, mark) : CUBE_OK;
+    mark->from = counted == ROWS_NOT_LOADED ? INT64_MIN : MIN(mark->from, mark->mark);
+    return counted == ALL_ROWS ? CUBE_OK : learn_loaded(work, draft, !since, mark);
 }
 
 void watermark_observe(watermark *mark, const int64_t *words, size_t count)
@@ -148,8 +162,9 @@ cube_status watermark_flag_new(workspace *work, watermark *mark, const int64_t *
 {
     TRY(digest_bag_take(&mark->loaded, digests, count, work->arena, is_new));
     for (size_t i = 0; i < count; i++) {
-        mark->newest_known = (*is_new)[i] ? MAX(mark->newest_known, words[i]) : mark->newest_known;
-        (*is_new)[i] = words[i] >= mark->from && !(*is_new)[i];
+        int64_t word = words ? words[i] : 0;
+        mark->newest_known = (*is_new)[i] ? MAX(mark->newest_known, word) : mark->newest_known;
+        (*is_new)[i] = word >= mark->from && !(*is_new)[i];
     }
     return CUBE_OK;
 }

@@ -5,6 +5,7 @@
 
 #include "build/digest.h"
 #include "job/draft.h"
+#include "job/input.h"
 
 typedef struct watermark {
     int64_t mark;         /* the lowest word if there is none */
@@ -15,9 +16,10 @@ typedef struct watermark {
     digest_bag loaded;
 } watermark;
 
-/* `since` may be NULL. Call it before the job adds a fact. With `follows`, it learns which rows were loaded.
- */
-cube_status watermark_open(workspace *work, draft *draft, const char *since, bool follows, watermark *mark);
+/* `since` may be NULL. Call it before the job adds a fact, also where the cube has no watermark. Unless all
+ * rows are counted, it learns which were loaded. */
+cube_status watermark_open(workspace *work, draft *draft, const char *since, rows_counted counted,
+                           watermark *mark);
 
 /* Of values that are not coded. One that is NULL is a CUBE_ERROR_QUERY. `rows_before` them were read already.
  */
@@ -26,7 +28,7 @@ cube_status watermark_words(workspace *work, const draft *draft, const vector *v
 
 void watermark_observe(watermark *mark, const int64_t *words, size_t count);
 
-/* Flags the rows that were not loaded before. */
+/* Flags the rows that were not loaded before. `words` is NULL where the cube has no watermark. */
 cube_status watermark_flag_new(workspace *work, watermark *mark, const int64_t *words,
                                const uint64_t *digests, size_t count, uint8_t **is_new);
 

@@ -67,6 +67,12 @@ void held_file_release(held_file *file)
     free(file);
 }
 
+uint64_t held_file_waiting_roles(const held_file *file)
+{
+    const uint64_t *notes = file->segment.trailer->notes;
+    return notes[NOTE_UNMATCHED_ROLES] & ~notes[NOTE_KEYLESS_ROLES];
+}
+
 cube_status held_file_column(const held_file *file, uint32_t id, const stored_column **column,
                              cube_error *error)
 {

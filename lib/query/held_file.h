@@ -29,6 +29,9 @@ cube_status held_file_open(const catalog_file *record, held_file **opened, cube_
 held_file *held_file_share(held_file *file);
 void held_file_release(held_file *file);
 
+/* The roles in which a new lookup row may match some of its facts. */
+uint64_t held_file_waiting_roles(const held_file *file);
+
 /* A column of the rows, by its id. */
 cube_status held_file_column(const held_file *file, uint32_t id, const stored_column **column,
                              cube_error *error);

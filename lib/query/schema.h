@@ -26,7 +26,9 @@ enum {
 enum {
     NOTE_UNMATCHED_ROLES, /* a bit for each role in which some row has no match */
     NOTE_SUPERSEDED_ROWS, /* of a lookup table: how many of its last rows are old versions */
-    NOTE_UNKEPT_ROWS      /* how many facts its cuboids are of, where it holds no rows */
+    NOTE_UNKEPT_ROWS,     /* how many facts its cuboids are of, where it holds no rows */
+    NOTE_KEYLESS_ROLES    /* the unmatched roles in which each such row has a NULL in its key, so waits for no
+                             row */
 };
 
 /* Adds a column as a dimension unless one means the same, and gives its number. `name` is borrowed. */

@@ -6,7 +6,7 @@ import signal
 
 import pyarrow as pa
 import pytest
-from shop import ORDERS, total
+from shop import ORDERS, breaking, total
 
 import libcube
 
@@ -89,3 +89,33 @@ def test_a_failing_stream_is_a_source_error(store):
         store.cube("sales").build(streamed(batches()))
     assert total(store) == 22
     assert store.cube("sales").jobs()[-1].state == "failed"
+
+
+def test_a_resumed_build_keeps_nothing_of_an_earlier_model(tmp_path):
+    rows = {"t": pa.table({"n": range(200_000)})}
+    with libcube.open(tmp_path / "other", memory_limit=16 << 20) as store:
+        cube = store.create_cube({"name": "c", "fact": {"name": "t", "filter": "n % 2 = 0"}})
+        with pytest.raises(libcube.SourceError):
+            cube.build(breaking(rows, "t"))
+        store.create_cube({"name": "c", "fact": {"name": "t", "filter": "n % 2 = 1"}})
+        cube.jobs()[-1].resume(rows)
+        assert store.query("SELECT count(*), sum(n % 2) FROM c").fetchall() == [(100_000, 100_000)]
+
+
+def test_a_resumed_job_remembers_the_path_that_it_was_given_last(store, tmp_path):
+    cube = store.cube("sales")
+    with pytest.raises(libcube.SourceError):
+        cube.append({"orders": tmp_path / "wrong.csv"})
+    with pytest.raises(libcube.SourceError):
+        cube.jobs()[-1].resume({"orders": tmp_path / "right.csv"})
+    (tmp_path / "right.csv").write_text("day,shop,amount\n2026-03-01,east,100\n")
+    assert cube.jobs()[-1].resume().rows == 1
+
+
+def test_a_vacuum_forgets_the_errors_of_discarded_jobs(store, tmp_path):
+    cube = store.cube("sales")
+    with pytest.raises(libcube.QueryError, match="swordfish"):
+        cube.delete("amount = 'swordfish'")
+    cube.jobs()[-1].discard()
+    store.vacuum()
+    assert not any(b"swordfish" in file.read_bytes() for file in (tmp_path / "store").iterdir())

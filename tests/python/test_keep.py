@@ -228,3 +228,12 @@ def test_metadata_reads_only_what_passes_and_is_never_cached(store, tmp_path, da
     database.execute("ALTER TABLE t RENAME n TO m")
     with pytest.raises(libcube.SourceError, match='no longer has the column "n"'):
         store.query(sql)
+
+
+def test_aggregates_take_new_lookup_rows_beside_null_keys(store):
+    cube = store.create_cube(
+        {**model("lean", "aggregates", {"partition": None}), "dimensions": ["brand"], "measures": {}}
+    )
+    cube.build({"orders": pa.table({"item": [1, None]}), "product": PRODUCTS})
+    cube.append({"orders": pa.table({"item": [4]}), "product": pa.table({"sku": [4], "brand": ["late"]})})
+    assert store.query("SELECT count(brand), count(*) FROM lean").fetchall() == [(2, 3)]

@@ -259,3 +259,9 @@ def test_parquet_sources_of_the_model_serve_every_load(empty, tmp_path):
     write([], "last")
     cube.reload("GOODS")
     assert brands() == [("last", 3)]
+
+
+def test_an_empty_first_load_of_a_partition_on_integers(empty):
+    cube = empty.create_cube({"name": "c", "fact": {"name": "t", "partition": {"column": "n", "start": 100}}})
+    cube.append({"t": pa.table({"n": pa.nulls(0)})})
+    assert cube.append({"t": pa.table({"n": [99, 100]})}).rows == 1

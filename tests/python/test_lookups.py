@@ -107,3 +107,16 @@ def test_a_partition_on_a_lookups_date_is_fixed_at_the_load(empty):
     cube.merge()
     cube.refresh(FEBRUARY, None, facts((3, None, 2, 100)))
     assert amounts(empty) == [1, 100]
+
+
+def test_a_refresh_replaces_a_fact_that_came_before_its_date(empty):
+    model = {
+        "name": "c",
+        "fact": {"name": "t", "partition": {"column": "day", "by": "month"}},
+        "lookups": [{"name": "calendar", "on": {"t.time": "id"}}],
+    }
+    rows = pa.table({"time": [1, 2, 3], "n": [1, 10, 100]})
+    cube = empty.create_cube(model)
+    cube.build({"t": rows, "calendar": pa.table({"id": [1], "day": [JANUARY]})})
+    cube.refresh(JANUARY, FEBRUARY, {"t": rows, "calendar": pa.table({"id": [2], "day": [JANUARY]})})
+    assert empty.query("SELECT sum(n) FROM c").fetchall() == [(111,)]

@@ -181,3 +181,53 @@ def test_since_fills_a_column_back_and_then_loads_go_on_as_before(empty, tmp_pat
 def test_since_needs_a_key(empty):
     with pytest.raises(libcube.Error, match="key"):
         create(empty, watermark="day").update(facts((1, JANUARY, 1, 10)), since=JANUARY)
+
+
+def test_a_rewritten_file_is_known_under_another_spelling_of_its_path(empty, folder):
+    cube = following(empty, folder)
+    (folder / "a.csv").write_text(csv(1, 3))
+    with pytest.raises(libcube.SourceError, match="rewritten"):
+        cube.update({"orders": f"{folder}/../in/./a.csv"})
+
+
+@pytest.mark.parametrize("fact", [{}, {"watermark": "id"}, {"watermark": "id", "key": ["id"]}])
+def test_files_that_a_refresh_read_in_part(empty, folder, fact):
+    (folder / "a.csv").write_text(csv(5, 6))
+    cube = following(empty, folder, **fact)
+    (folder / "a.csv").write_text(csv(5, 7))
+    (folder / "b.csv").write_text(csv(3) + "1,2026-02-09,1,1\n")
+    cube.refresh(JANUARY, FEBRUARY)
+    assert [cube.update().rows for _ in range(2)] == [1, 0]
+    assert amounts(empty) == [1, 3, 5, 7]
+
+
+def test_files_whose_rows_were_handed_over_as_a_table(empty, folder):
+    cube = create(empty, source=folder / "*")
+    cube.build(facts((1, date(2026, 1, 9), 1, 1)))
+    assert [cube.update().rows for _ in range(2)] == [1, 0]
+    assert amounts(empty) == [1, 2]
+
+
+def test_since_still_loads_new_files_and_tails_whole(empty, folder):
+    (folder / "a.csv").write_text(csv(10, 20))
+    cube = following(empty, folder, key=["id"], watermark="amount")
+    (folder / "a.csv").write_text(csv(10, 20, 6))
+    (folder / "b.csv").write_text(csv(5, 30))
+    cube.update(since=15)
+    assert amounts(empty) == [5, 6, 10, 20, 30]
+
+
+def test_a_half_written_row_is_not_loaded_beside_the_whole_one(empty, folder):
+    (folder / "a.csv").write_text(csv(1) + "2,2026-01-09,1,2")
+    cube = following(empty, folder, watermark="id")
+    (folder / "a.csv").write_text(csv(1) + "2,2026-01-09,1,25\n")
+    with pytest.raises(libcube.SourceError, match="half written"):
+        cube.update()
+
+
+def test_nan_is_one_key_and_never_the_mark(empty):
+    cube = empty.create_cube({"name": "c", "fact": {"name": "t", "key": ["k"], "watermark": "w"}})
+    nan = float("nan")
+    cube.build({"t": pa.table({"k": [nan, 1.0], "w": [1.0, nan]})})
+    cube.update({"t": pa.table({"k": [-nan, 2.0], "w": [2.0, 3.0]})})
+    assert empty.query("SELECT count(*), sum(w) FILTER (WHERE k <> 1) FROM c").fetchall() == [(3, 5.0)]
