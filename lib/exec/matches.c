@@ -50,7 +50,7 @@ static cube_status note_presence(workspace *work, const key_index *index, const 
         return CUBE_OK;
     if (!is_exact) {
         presence->factor = UINT64_C(0x9e3779b97f4a7c15);
-        presence->shift = 64 - bit_width(count * HASHED_BITS_PER_ROW);
+        presence->shift = 63 - bit_width(count * HASHED_BITS_PER_ROW / 2);
         presence->last = UINT64_MAX >> presence->shift;
     }
     uint64_t *bits;

@@ -132,7 +132,7 @@ static cube_status sum_interval(binder *binder, const ast *tree, const expr *fac
     workspace *work = binder->work;
     if (tree->kind == AST_INTERVAL || is_operator(tree, '*')) {
         bool scales_first = tree->kind != AST_INTERVAL && is_interval(tree->arguments[0]);
-        const expr *count;
+        const expr *count = NULL;
         TRY(bind_expression(binder, tree->arguments[scales_first], &count));
         TRY(expr_cast(work, count, type_of(CUBE_INT), CAST_EXACT, &count));
         TRY(expr_binary(work, "*", count, factor, &count));
@@ -259,9 +259,10 @@ cube_status bind_expression(binder *binder, const ast *tree, const expr **bound)
     if (tree->query || tree->window || ast_is_call(tree, "grouping") || ast_is_call(tree, "grouping_id"))
         return bind_relational(binder, tree, bound);
     if (tree->kind == AST_CAST) {
-        TRY(bind_expression(binder, tree->arguments[0], bound));
+        const expr *value = NULL;
+        TRY(bind_expression(binder, tree->arguments[0], &value));
         cast_mode mode = tree->name ? CAST_OR_NULL : CAST_ROUNDING;
-        return bind_point_at(binder, tree, expr_cast(binder->work, *bound, tree->type, mode, bound));
+        return bind_point_at(binder, tree, expr_cast(binder->work, value, tree->type, mode, bound));
     }
     if (tree->kind != AST_CALL)
         return bind_point_at(binder, tree, bind_leaf(binder, tree, bound));

@@ -56,7 +56,7 @@ cube_status scope_confine_facts(query *query, const held_cube *cube, expr_list *
     workspace *work = &query->work;
     for (size_t i = 0; i < query->options->scope_count; i++) {
         const cube_scope *scope = &query->options->scope[i];
-        const expr *condition;
+        const expr *condition = NULL;
         TRY(error_locate(work->error,
                          make_condition(work, scope, find_column(cube, scope->column)->meaning, &condition),
                          "the scope of \"%s\"", scope->column));

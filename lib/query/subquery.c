@@ -287,14 +287,12 @@ cube_status subquery_bind(names *outer, const ast *tree, const expr **bound)
 {
     query *query = outer->query;
     subquery *own;
-    const expr **tested = NULL;
+    const expr **tested;
     ALLOCATE(own, query->work.arena, 1);
     *own = (subquery){tree->kind, .comparison = tree->name};
-    if (tree->kind == AST_ANY) {
-        const ast *row = tree->arguments[0]->kind == AST_ROW ? tree->arguments[0] : tree;
-        own->tested_count = row->argument_count;
-        TRY(bind_arguments(&outer->binder, row, &tested));
-    }
+    const ast *row = tree->argument_count && tree->arguments[0]->kind == AST_ROW ? tree->arguments[0] : tree;
+    own->tested_count = row->argument_count;
+    TRY(bind_arguments(&outer->binder, row, &tested));
     correlation correlation = {outer, .range = query_number_columns(query, MAX_OUTER_VALUES)};
     TRY(block_bind(query, tree->query, &correlation, &own->block));
     query->has_subqueries = true;

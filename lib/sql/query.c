@@ -75,16 +75,18 @@ static cube_status read_values(sql_parser *parser, ast_select **values)
     return CUBE_OK;
 }
 
-static cube_status refuse_statement(sql_parser *parser)
+static void explain_statement(sql_parser *parser)
 {
     static const char *const statements[] = {
         "ALTER",  "ANALYZE", "ATTACH", "BEGIN",    "CALL", "COMMIT",   "COPY",   "CREATE", "DELETE", "DROP",
         "INSERT", "MERGE",   "PRAGMA", "ROLLBACK", "SET",  "TRUNCATE", "UPDATE", "USE",    "VACUUM", NULL};
     const char *statement = parser_next_word_among(parser, statements);
     if (statement)
-        return FAIL_HERE(parser, "%s is not supported yet; a query starts with SELECT", statement);
-    return parser_at(parser, TOKEN_FROM) ? REFUSE(parser, "FROM before SELECT")
-                                         : FAIL_EXPECTING(parser, "SELECT");
+        (void)FAIL_HERE(parser, "%s is not supported yet; a query starts with SELECT", statement);
+    else if (parser_at(parser, TOKEN_FROM))
+        (void)REFUSE(parser, "FROM before SELECT");
+    else
+        parser_explain_token(parser, "SELECT");
 }
 
 static cube_status read_operand(sql_parser *parser, ast_select **query)
@@ -93,8 +95,10 @@ static cube_status read_operand(sql_parser *parser, ast_select **query)
         return parser_read_enclosed_query(parser, query);
     if (at_values(parser))
         return read_values(parser, query);
-    if (!parser_at(parser, TOKEN_SELECT))
-        return refuse_statement(parser);
+    if (!parser_at(parser, TOKEN_SELECT)) {
+        explain_statement(parser);
+        return CUBE_ERROR_QUERY;
+    }
     uint32_t deepest = parser->deepest;
     parser->deepest = 1;
     TRY(make_query(parser, FORM_SELECT, parser->token.start, query));
