@@ -117,6 +117,7 @@ static void start_pairs(const join_scan *scan, cursor *cursor, arena *scratch, p
     pairs->left_values = scan->join.left->outputs;
     pairs->left_count = scan->join.left->output_count;
     evaluator_start(&pairs->evaluator, scratch, cursor->evaluator.error, pairs_read);
+    pairs->evaluator.runtime = cursor->runtime;
 }
 
 static cube_status read_morsel(const scan *base, size_t morsel, cursor *cursor)

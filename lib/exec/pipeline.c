@@ -219,6 +219,7 @@ static cube_status run_morsel(void *context, size_t item, unsigned worker, cube_
     cursor.scratch = run->workers[worker].scratch;
     cursor.scratch.budget = run->runtime->budget;
     evaluator_start(&cursor.evaluator, &cursor.scratch, error, read_column);
+    cursor.evaluator.runtime = run->runtime;
     cursor.evaluator.read_nulls = scan->kind->fetch_nulls ? read_nulls : NULL;
     cube_status status = scan->kind->read(scan, cursor.morsel, &cursor);
     run->workers[worker] = (worker_state){cursor.scratch, cursor.reads_ahead};

@@ -56,6 +56,7 @@ static cube_status find_matches(const expr *call, evaluator *evaluator, uint32_t
     pairs->left_count = call->argument_count;
     arena scratch = {.budget = evaluator->scratch->budget};
     evaluator_start(&pairs->evaluator, &scratch, evaluator->error, pairs_read);
+    pairs->evaluator.runtime = probe->runtime;
     TRY(pairs_start(pairs, evaluator, firsts));
     cube_status status = search_pairs(probe, pairs, *found);
     arena_free(&scratch);

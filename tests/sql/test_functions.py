@@ -259,7 +259,7 @@ def test_time_zones(name):
         "translate({0}, repeat('b', 9000000), '')",
     ],
 )
-@pytest.mark.parametrize("text", ["repeat('a', 9000000)"])
+@pytest.mark.parametrize("text", ["repeat('a', 9000000)", "repeat('a', n)"])
 def test_work_on_one_long_text_times_out(call, text):
     with pytest.raises(libcube.Cancelled):
         libcube.query(f"SELECT {call.format(text)} FROM t", tables={"t": pa.table({"n": [9_000_000]})}, timeout=0.05)
