@@ -194,13 +194,15 @@ def run_traced(kind, folder):
 
 
 def run_syncs():
+    """Three, and two or three more about once in a hundred jobs, when SQLite moves its log into the catalog."""
     for kind in ("append", "adjust"):
         with tempfile.TemporaryDirectory() as folder:
             trace = ["strace", "-f", "-o", f"{folder}/trace", "-e", f"trace=getppid,{SYNC_CALLS}"]
             subprocess.run([*trace, sys.executable, __file__, kind, folder], check=True)
             jobs = Path(folder, "trace").read_text().split("getppid(")[-201:-1]
         counts = [len(re.findall(rf"\b({SYNC_CALLS.replace(',', '|')})\(", calls)) for calls in jobs]
-        yield Outcome(f"jobs: syncs of a 1,000-row {kind}, the most in 200", max(counts), 3, BOUND, 1, "syncs")
+        for name, count in (("median", statistics.median(counts)), ("most", max(counts))):
+            yield Outcome(f"jobs: syncs of a 1,000-row {kind}, {name} of 200", count, 3, BOUND, 1, "syncs")
 
 
 def run_merge():

@@ -7,11 +7,16 @@ from pathlib import Path
 import chart
 import cubes
 import jobs
+import joins
 import measures
 import shapes
+import windows
 from timing import BOUND
 
 import libcube
+
+SUITES = (shapes, cubes, measures, joins, windows, jobs)
+BENCHMARKS = {name: run for suite in SUITES for name, run in suite.BENCHMARKS.items()}
 
 
 def figure(value):
@@ -26,7 +31,7 @@ def main():
     print(f"Kernels: {libcube.kernels()}\n")
     print("| work | libcube | best peer | peer | ratio | times the floor | target |\n|---|--:|--:|---|--:|--:|--:|")
     outcomes = []
-    for name, run in {**shapes.BENCHMARKS, **cubes.BENCHMARKS, **measures.BENCHMARKS, **jobs.BENCHMARKS}.items():
+    for name, run in BENCHMARKS.items():
         for each in run() if re.search(arguments.only, name) else ():
             outcomes.append(each)
             times = f"{figure(each.ours)} {each.unit} | {figure(each.theirs)} {each.unit} | {each.peer}"

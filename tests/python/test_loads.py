@@ -3,6 +3,8 @@
 import hashlib
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
+from itertools import pairwise
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -128,6 +130,25 @@ def test_refresh_takes_open_ranges_and_fills_new_ones(empty):
     assert amounts(empty) == [30, 40, 50, 60]
 
 
+def test_refresh_refusals(empty):
+    cube = built(empty)
+    with pytest.raises(libcube.SourceError, match="delete"):
+        cube.refresh(JANUARY, FEBRUARY, facts((5, MARCH, 1, 50)))
+    with pytest.raises(libcube.QueryError, match="soon"):
+        cube.refresh("soon", None, ROWS)
+    with pytest.raises(libcube.QueryError, match="later end"):
+        cube.refresh(FEBRUARY, JANUARY, ROWS)
+    with pytest.raises(TypeError, match="start"):
+        cube.refresh(ROWS)
+    assert amounts(empty) == [10, 20, 30, 40]
+
+
+def test_a_refreshed_row_that_is_left_out_removes_its_old_one_outside_the_range(empty):
+    cube = built(empty, key=["id"], filter="amount > 0")
+    cube.refresh(MARCH, APRIL, facts((1, MARCH, 1, 0), (5, MARCH, 1, 50)))
+    assert amounts(empty) == [20, 30, 40, 50]
+
+
 def test_a_range_needs_a_partition(empty):
     with pytest.raises(libcube.Error, match="partition"):
         built(empty, partition=None).refresh(JANUARY, FEBRUARY, ROWS)
@@ -164,6 +185,18 @@ def test_adjust_acts_as_an_update(empty):
     cube.adjust(pa.table({"id": [2], "amount": pa.array([None], pa.int64())}))
     cube.append(facts((1, JANUARY, 1, 10)))
     assert amounts(empty) == [10, None, 30, 5]
+
+
+def test_adjustments_rewrite_no_loaded_segment(empty):
+    cube = create(empty, key=["id"], adjustable=["amount"])
+    for first, end in pairwise([0, 20, 40, 60, 130, 400]):
+        cube.append(facts(*((number, JANUARY, 1, 0) for number in range(first, end))))
+    files = set(Path(empty.path).glob("*.segment"))
+    assert len(files) == 5
+    for first in range(60, 120, 4):
+        cube.adjust(pa.table({"id": range(first, first + 4), "amount": [1] * 4}))
+    assert files < set(Path(empty.path).glob("*.segment"))
+    assert amounts(empty) == [0] * 60 + [1] * 60 + [0] * 280
 
 
 def test_adjust_takes_a_file_of_decimals(empty, tmp_path):
@@ -203,6 +236,15 @@ def test_delete(empty):
     assert amounts(empty) == [10, 40]
     assert [rows for *_, rows in ranges(cube)] == [1, 1]
     assert cube.delete("day IS NULL AND false").rows == 0
+
+
+def test_a_sum_is_null_once_only_nulls_are_left(empty):
+    cube = create(empty)
+    cube.build(
+        facts(*((number, JANUARY, 1, 1) for number in range(100)), (100, JANUARY, 2, 5), (101, JANUARY, 2, None))
+    )
+    cube.delete("id = 100")
+    assert sorted(empty.query("SELECT item, sum(amount) FROM sales GROUP BY item")) == [(1, 100), (2, None)]
 
 
 @pytest.mark.parametrize(

@@ -138,6 +138,16 @@ def test_a_deleted_row_does_not_come_back(empty, fact):
         assert amounts(empty) == [20]
 
 
+@pytest.mark.parametrize(("watermark", "since"), [(None, None), ("day", JANUARY)])
+def test_a_full_read_by_key_brings_a_deleted_row_back(empty, watermark, since):
+    source = facts((1, MARCH, 1, 10), (2, MARCH, 1, 20))
+    cube = create(empty, key=["id"], watermark=watermark)
+    cube.build(source)
+    cube.delete("id = 1")
+    cube.update(source, since)
+    assert amounts(empty) == [10, 20]
+
+
 def test_the_mark_ignores_appends_and_the_future(empty):
     cube = create(empty, watermark="day")
     source = [(1, JANUARY, 1, 10), (2, date(2999, 1, 1), 1, 20)]
