@@ -21,3 +21,5 @@ foreach(source IN LISTS bench_sources)
     target_link_libraries(bench_${name} PRIVATE cube_internals)
     set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY bench)
 endforeach()
+
+add_subdirectory(fuzz)
