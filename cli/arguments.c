@@ -39,11 +39,21 @@ static const char *parse_amount(const char *text, double *amount)
     return *amount > 0 && isfinite(*amount) ? end : NULL;
 }
 
-static bool take_table(cli_arguments *arguments, const char *value)
+static bool take_assignment(cli_words *words, const char *value)
 {
     const char *equals = strchr(value, '=');
-    arguments->tables.items[arguments->tables.count++] = value;
+    words->items[words->count++] = value;
     return equals && equals > value && equals[1];
+}
+
+static bool take_table(cli_arguments *arguments, const char *value)
+{
+    return take_assignment(&arguments->tables, value);
+}
+
+static bool take_connection(cli_arguments *arguments, const char *value)
+{
+    return take_assignment(&arguments->connections, value);
 }
 
 static bool take_parameter(cli_arguments *arguments, const char *value)
@@ -108,6 +118,8 @@ static bool take_timeout(cli_arguments *arguments, const char *value)
 static const command_option options[] = {
     {"--table", "NAME=SOURCE", CLI_TAKES_TABLES, take_table, 0,
      "a table from a CSV path or glob, or a source in JSON"},
+    {"--connection", "NAME=PATH", CLI_TAKES_CONNECTIONS, take_connection, 0,
+     "read the sources that name this connection from there"},
     {"--param", "VALUE", CLI_TAKES_PARAMETERS, take_parameter, 0,
      "the next ? in the SQL; in single quotes it is text"},
     {"--scope", "NAME=VALUE", CLI_TAKES_SCOPE, take_scope, 0,
@@ -231,6 +243,7 @@ int cli_arguments_parse(cli_arguments *arguments, const char *command, unsigned 
     *arguments = (cli_arguments){.command = command,
                                  .operands.items = calloc(count + 1, sizeof(char *)),
                                  .tables.items = calloc(count + 1, sizeof(char *)),
+                                 .connections.items = calloc(count + 1, sizeof(char *)),
                                  .parameters.items = calloc(count + 1, sizeof(char *)),
                                  .scope.items = calloc(count + 1, sizeof(char *)),
                                  .resources = CUBE_OPTIONS_INIT,
@@ -238,7 +251,7 @@ int cli_arguments_parse(cli_arguments *arguments, const char *command, unsigned 
                                  .style.max_rows = DEFAULT_MAX_ROWS};
     arguments->query.zone_offset = cli_zone_offset;
     if (!arguments->operands.items || !arguments->tables.items || !arguments->parameters.items ||
-        !arguments->scope.items) {
+        !arguments->scope.items || !arguments->connections.items) {
         cli_report("out of memory");
         return CLI_EXIT_FAILURE;
     }
@@ -260,6 +273,7 @@ void cli_arguments_free(cli_arguments *arguments)
 {
     free(arguments->operands.items);
     free(arguments->tables.items);
+    free(arguments->connections.items);
     free(arguments->parameters.items);
     free(arguments->scope.items);
 }

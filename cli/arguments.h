@@ -24,7 +24,8 @@ enum {
     CLI_TAKES_RANGE = 256,
     CLI_TAKES_BATCH_ID = 512,
     CLI_TAKES_SINCE = 1024,
-    CLI_TAKES_MATERIALISE = 2048
+    CLI_TAKES_MATERIALISE = 2048,
+    CLI_TAKES_CONNECTIONS = 4096
 };
 
 typedef struct cli_words {
@@ -35,10 +36,11 @@ typedef struct cli_words {
 typedef struct cli_arguments {
     const char *command;
     cli_words operands;
-    cli_words tables;     /* each NAME=SOURCE */
-    cli_words parameters; /* as typed */
-    cli_words scope;      /* each NAME=VALUE */
-    const char *start;    /* these four are as typed, or NULL */
+    cli_words tables;      /* each NAME=SOURCE */
+    cli_words connections; /* each NAME=PATH */
+    cli_words parameters;  /* as typed */
+    cli_words scope;       /* each NAME=VALUE */
+    const char *start;     /* these four are as typed, or NULL */
     const char *end;
     const char *since;
     const char *batch_id;

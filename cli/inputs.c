@@ -6,12 +6,47 @@
 #include <string.h>
 #include <strings.h>
 
+typedef cube_status (*assigner)(void *target, const char *name, const char *value, cube_error *error);
+
+/* Each word is NAME=VALUE. */
+static bool assign_all(const cli_words *words, assigner assign, void *target)
+{
+    for (const char **word = words->items; word < words->items + words->count; word++) {
+        size_t length = strcspn(*word, "=");
+        char *name = strndup(*word, length);
+        if (!name)
+            return CLI_FAIL("out of memory");
+        cube_error error;
+        cube_status status = assign(target, name, *word + length + 1, &error);
+        free(name);
+        if (!cli_succeeded(status, &error))
+            return false;
+    }
+    return true;
+}
+
+static cube_status connect_store(void *store, const char *name, const char *path, cube_error *error)
+{
+    return cube_store_set_connection(store, name, path, error);
+}
+
+static cube_status connect_tables(void *tables, const char *name, const char *path, cube_error *error)
+{
+    return cube_tables_set_connection(tables, name, path, error);
+}
+
+static cube_status add_table(void *tables, const char *name, const char *source, cube_error *error)
+{
+    return cube_tables_add_source(tables, name, source, error);
+}
+
 bool cli_store_open(const cli_arguments *arguments, bool read_only, cube_store **store)
 {
     cube_options options = arguments->resources;
     options.read_only = read_only;
     cube_error error;
-    return cli_succeeded(cube_store_open(arguments->operands.items[0], &options, store, &error), &error);
+    return cli_succeeded(cube_store_open(arguments->operands.items[0], &options, store, &error), &error) &&
+           assign_all(&arguments->connections, connect_store, *store);
 }
 
 bool cli_store_open_existing(const cli_arguments *arguments, cube_store **store)
@@ -32,25 +67,12 @@ bool cli_store_open_with_model(const cli_arguments *arguments, bool exist_ok, cu
            cli_succeeded(cube_store_create_cube(*store, *model, exist_ok, &error), &error);
 }
 
-static bool add_table(cube_tables *tables, const char *assignment)
-{
-    size_t length = strcspn(assignment, "=");
-    char *name = strndup(assignment, length);
-    if (!name)
-        return CLI_FAIL("out of memory");
-    cube_error error;
-    cube_status status = cube_tables_add_source(tables, name, assignment + length + 1, &error);
-    free(name);
-    return cli_succeeded(status, &error);
-}
-
 bool cli_tables_open(const cli_arguments *arguments, cube_tables **tables)
 {
     cube_error error;
-    bool opened = cli_succeeded(cube_tables_create(tables, &error), &error);
-    for (size_t i = 0; opened && i < arguments->tables.count; i++)
-        opened = add_table(*tables, arguments->tables.items[i]);
-    return opened;
+    return cli_succeeded(cube_tables_create(tables, &error), &error) &&
+           assign_all(&arguments->tables, add_table, *tables) &&
+           assign_all(&arguments->connections, connect_tables, *tables);
 }
 
 /* Gives what follows one or more digits, or NULL. */

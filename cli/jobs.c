@@ -114,7 +114,8 @@ static bool gather_tables(const job_command *command, const cli_arguments *argum
 {
     size_t index = command->source_operand;
     if (index == 0 || index >= arguments->operands.count)
-        return arguments->tables.count == 0 || cli_tables_open(arguments, tables);
+        return arguments->tables.count + arguments->connections.count == 0 ||
+               cli_tables_open(arguments, tables);
     cube_error error;
     return cli_tables_open(arguments, tables) &&
            cli_succeeded(cube_tables_add_source(*tables, "rows", arguments->operands.items[index], &error),

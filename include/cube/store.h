@@ -14,6 +14,11 @@ typedef struct cube_store cube_store;
 CUBE_API cube_status cube_store_open(const char *path, const cube_options *options, cube_store **store,
                                      cube_error *error);
 
+/* Makes the sources that name this connection read from `path`, for as long as the handle is open. Call it
+ * while nothing else uses the handle. */
+CUBE_API cube_status cube_store_set_connection(cube_store *store, const char *name, const char *path,
+                                               cube_error *error);
+
 /* Free the store's jobs and statements first. Its results stay valid. */
 CUBE_API void cube_store_close(cube_store *store);
 

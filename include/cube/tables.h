@@ -38,9 +38,15 @@ CUBE_API cube_status cube_tables_add_columns(cube_tables *tables, const char *na
                                              size_t row_count, cube_error *error);
 
 /* Adds a table that is read from files. `source` is a CSV path or glob or, if it starts with "{", a source
- * in JSON as a model has it: {"csv": "a.csv", "delimiter": ";"}, {"sqlite": "a.db", "table": "t"}. */
+ * in JSON as a model has it: {"csv": "a.csv", "delimiter": ";"}, {"sqlite": "a.db", "table": "t"} or
+ * {"store": "staging.cube", "query": "SELECT ..."}. */
 CUBE_API cube_status cube_tables_add_source(cube_tables *tables, const char *name, const char *source,
                                             cube_error *error);
+
+/* Makes the sources that name this connection read from `path`, in the job or query that is given the set. It
+ * comes before the store's own. A job remembers it for resuming, and refuses a name that no source has. */
+CUBE_API cube_status cube_tables_set_connection(cube_tables *tables, const char *name, const char *path,
+                                                cube_error *error);
 
 CUBE_API void cube_tables_free(cube_tables *tables);
 

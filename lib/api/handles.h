@@ -5,6 +5,7 @@
 #include "api/result_cache.h"
 #include "column/arrow.h"
 #include "query/snapshot.h"
+#include "source/host.h"
 
 #include <cube/cube.h>
 
@@ -15,6 +16,7 @@ struct cube_store {
     pthread_mutex_t lock; /* for `latest` */
     snapshot *latest;
     result_cache results;
+    source_host host;
 };
 
 /* A reference to the latest commit, for the caller to release. */
@@ -22,6 +24,10 @@ cube_status store_snapshot(cube_store *store, snapshot **current, cube_error *er
 
 /* A name that no cube has is a CUBE_ERROR_STORE. */
 cube_status store_find_cube(cube_store *store, const char *name, int64_t *id, cube_error *error);
+
+/* A source_host's query_store. */
+cube_status store_source_query(const char *path, const char *sql, const runtime *runtime,
+                               struct ArrowArrayStream *answer, cube_error *error);
 
 /* Another handle on the same rows. */
 cube_status result_share(const cube_result *result, cube_result **shared);

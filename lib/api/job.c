@@ -14,6 +14,7 @@ static cube_status begin(cube_store *store, const catalog_job *record, cube_tabl
     job->catalog = store->catalog;
     job->budget = &store->budget;
     job->threads = store->threads;
+    job->host = (source_host){.outer = &store->host};
     snapshot *current;
     cube_status status = job_lock(job, record, tables, error);
     if (status == CUBE_OK)

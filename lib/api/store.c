@@ -30,6 +30,7 @@ static cube_status open_store(const char *path, const cube_options *given, cube_
     TRY_MEMORY(store);
     *store = (cube_store){.threads = options.threads,
                           .budget.limit = options.memory_limit,
+                          .host.query_store = store_source_query,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .results = {options.result_cache, .lock = PTHREAD_MUTEX_INITIALIZER}};
     cube_status status = catalog_open(path, options.read_only, &store->catalog, error);
@@ -47,6 +48,16 @@ cube_status cube_store_open(const char *path, const cube_options *options, cube_
     return error_publish(open_store(path, options, store, &own), &own, error);
 }
 
+cube_status cube_store_set_connection(cube_store *store, const char *name, const char *path,
+                                      cube_error *error)
+{
+    cube_error own;
+    cube_status status = require_arguments(store, __func__, &own);
+    if (status == CUBE_OK)
+        status = connections_set(&store->host.connections, name, path, &own);
+    return error_publish(status, &own, error);
+}
+
 void cube_store_close(cube_store *store)
 {
     if (!store)
@@ -54,6 +65,7 @@ void cube_store_close(cube_store *store)
     result_cache_turn_to(&store->results, NULL);
     snapshot_release(store->latest);
     catalog_close(store->catalog);
+    json_decref(store->host.connections);
     memory_trim(&store->budget, 0);
     free(store);
 }

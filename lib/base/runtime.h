@@ -25,6 +25,7 @@ typedef struct runtime {
     const volatile bool *cancelled; /* may be NULL */
     double deadline;                /* by clock_seconds; 0: none */
     long_work_notice *notice;       /* may be NULL */
+    const struct source_host *host; /* may be NULL; see source/host.h */
     unsigned threads;               /* at least 1 */
 
     /* Helper threads start with the first loop that has work for them. */

@@ -160,6 +160,8 @@ static span decode_column(const struct ArrowSchema *column, data_type *type)
         return span_of("nested or malformed dictionary");
     bool known = decode_format(values->format, &decoded);
     span extension = extension_name(column->metadata);
+    if (!extension.length)
+        extension = extension_name(values->metadata);
     if (extension.length && (!known || decoded.type.kind != CUBE_TEXT))
         return extension;
     if (!known)

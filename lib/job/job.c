@@ -81,6 +81,7 @@ cube_status job_lock(cube_job *job, const catalog_job *record, cube_tables *tabl
     job->queue.draft = draft;
     TRY(request_read(record->kind, record->request, &draft->arena, &job->document, &job->request, error));
     job->inputs.origins = (table_origins){tables, job->request.handed};
+    TRY(source_connections_take(job, tables, error));
     TRY(catalog_writer_begin(job->catalog, record, &draft->writer, error));
     job->progress.job_id = catalog_writer_job(draft->writer);
     kept_file *kept = NULL;
@@ -206,6 +207,7 @@ cube_status job_step(cube_job *job)
     runtime runtime;
     cube_error error;
     runtime_start(&runtime, job->threads, job->budget);
+    runtime.host = &job->host;
     runtime.cancelled = (const volatile bool *)&job->cancelled;
     cube_status status = do_step(job, &runtime, &error);
     runtime_stop(&runtime);

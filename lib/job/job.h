@@ -11,6 +11,7 @@
 #include "job/request.h"
 #include "job/selection.h"
 #include "query/snapshot.h"
+#include "source/host.h"
 #include <cube/job.h>
 
 enum {
@@ -50,6 +51,7 @@ struct cube_job {
     catalog *catalog;
     memory_budget *budget;
     unsigned threads;
+    source_host host; /* with the connections of the request */
     atomic_bool cancelled;
     cube_progress progress;
     cube_error failure; /* its status is CUBE_OK until a step fails */
@@ -77,7 +79,7 @@ struct cube_job {
     size_t rewrite_count;
 };
 
-/* The job is zero but for its first three fields. End it after a failure too. The first call locks the cube
+/* The job is zero but for its first four fields. End it after a failure too. The first call locks the cube
  * and records the job, or takes up the failed one that has the record's id. The second takes a snapshot that
  * was made after that. */
 cube_status job_lock(cube_job *job, const catalog_job *record, cube_tables *tables, cube_error *error);

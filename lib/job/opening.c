@@ -167,6 +167,7 @@ cube_status stage_open_sources(cube_job *job, workspace *work, bool *again)
                     "the cube \"%s\" cannot be adjusted, as its fact lists no \"adjustable\" column",
                     model->name);
     TRY(job_loads(job) ? check_update(job, work->error) : require_loaded(job, work->error));
+    TRY(source_connections_check(job, work->error));
     TRY(draft_start(draft, &lasting, kind != JOB_BUILD));
     TRY(batch_look_up(job, work->error));
 

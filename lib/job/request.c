@@ -2,7 +2,7 @@
 
 #include "base/name.h"
 #include "base/utf8.h"
-#include "source/source.h"
+#include "source/host.h"
 
 #include <string.h>
 
@@ -101,6 +101,9 @@ cube_status request_write(const job_request *request, const cube_tables *tables,
             document = json_with(document, texts[i].name, json_string(*text_field(request, i)));
     document = json_with(document, "materialise", json_boolean(request->materialises));
     document = json_with(document, "tables", tables_to_json(request->handed, tables));
+    json_t *connections = request->connections ? request->connections : tables_connections(tables);
+    if (connections)
+        document = json_with(document, "connections", json_deep_copy(connections));
     return json_keep_text(document, JSON_COMPACT, arena, json);
 }
 
@@ -118,6 +121,7 @@ cube_status request_read(const char *kind, const char *json, arena *arena, json_
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *text_field(request, i) = json_string_value(json_object_get(*document, texts[i].name));
     request->materialises = json_is_true(json_object_get(*document, "materialise"));
+    request->connections = json_object_get(*document, "connections");
     request->handed = json_object_get(*document, "tables");
     const json_t *list = json_object_get(*document, "parameters");
     cube_value *parameters;

@@ -34,6 +34,7 @@ typedef struct job_request {
     size_t parameter_count;
     bool materialises;
     json_t *handed; /* by name, the tables that the host gave: a source, or null for a stream or arrays */
+    json_t *connections; /* paths by name; NULL until the request is read */
 } job_request;
 
 /* It lists `tables`, and those of `handed` that these do not replace. */

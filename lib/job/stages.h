@@ -15,6 +15,10 @@ cube_status stage_store_lookups(cube_job *job, workspace *work, bool *again);
 cube_status source_notes_keep(cube_job *job);
 void source_notes_explain(const cube_job *job, cube_status status, cube_error *error);
 
+/* source_connections.c */
+cube_status source_connections_take(cube_job *job, const cube_tables *tables, cube_error *error);
+cube_status source_connections_check(const cube_job *job, cube_error *error);
+
 /* copies.c */
 cube_status stage_copy_sources(cube_job *job, workspace *work, bool *again);
 

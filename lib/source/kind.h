@@ -47,6 +47,7 @@ typedef struct arrays_input {
 extern const source_kind csv_source;
 extern const source_kind sqlite_source;
 extern const source_kind stream_source;
+extern const source_kind store_source;
 extern const source_kind arrays_source;
 
 cube_status source_open(const source_kind *kind, void *input, const char *place,

@@ -1,6 +1,7 @@
 #include "source/spec.h"
 
 #include "base/name.h"
+#include "source/host.h"
 
 #include <string.h>
 
@@ -58,19 +59,31 @@ cube_status source_apply_request(source *source, const source_request *request, 
     return CUBE_OK;
 }
 
-cube_status source_open(const source_kind *kind, void *input, const char *place,
-                        const source_request *request, runtime *runtime, source **opened, cube_error *error)
+static cube_status start(source *created, const source_spec *spec, const source_request *request,
+                         runtime *runtime, cube_error *error)
+{
+    if (spec) {
+        TRY(source_host_redirect(runtime->host, &created->arena, &spec));
+        created->input = (void *)spec;
+        created->place = spec->path;
+    }
+    return created->kind->open(created, request ? request : &(source_request){0}, runtime, error);
+}
+
+/* `blank` has the kind and, unless there is a spec, the input and the place. */
+static cube_status create(source blank, const source_spec *spec, const source_request *request,
+                          runtime *runtime, source **opened, cube_error *error)
 {
     *opened = NULL;
-    arena arena = {.budget = runtime->budget};
-    source *created = arena_zeroed(&arena, 1, sizeof *created);
-    void *state = arena_zeroed(&arena, 1, kind->state_size);
-    if (!created || !state) {
-        arena_free(&arena);
+    blank.arena.budget = runtime->budget;
+    source *created = arena_zeroed(&blank.arena, 1, sizeof *created);
+    blank.state = arena_zeroed(&blank.arena, 1, blank.kind->state_size);
+    if (!created || !blank.state) {
+        arena_free(&blank.arena);
         return CUBE_ERROR_MEMORY;
     }
-    *created = (source){.arena = arena, .kind = kind, .input = input, .state = state, .place = place};
-    cube_status status = kind->open(created, request ? request : &(source_request){0}, runtime, error);
+    *created = blank;
+    cube_status status = start(created, spec, request, runtime, error);
     if (status == CUBE_OK)
         *opened = created;
     else
@@ -78,10 +91,17 @@ cube_status source_open(const source_kind *kind, void *input, const char *place,
     return status;
 }
 
+cube_status source_open(const source_kind *kind, void *input, const char *place,
+                        const source_request *request, runtime *runtime, source **opened, cube_error *error)
+{
+    return create((source){.kind = kind, .input = input, .place = place}, NULL, request, runtime, opened,
+                  error);
+}
+
 cube_status source_open_spec(const source_spec *spec, const source_request *request, runtime *runtime,
                              source **opened, cube_error *error)
 {
-    return source_open(spec->kind, (void *)spec, spec->path, request, runtime, opened, error);
+    return create((source){.kind = spec->kind}, spec, request, runtime, opened, error);
 }
 
 const field *source_fields(const source *source, size_t *count)

@@ -150,24 +150,24 @@ static cube_status read_sqlite(const spec_parser *parser, source_spec *spec)
 
 static cube_status read_store(const spec_parser *parser, source_spec *spec)
 {
-    (void)spec;
-    return FAIL(parser->error, CUBE_ERROR_MODEL,
-                "a \"store\" source is not supported yet; query that store, and pass the result as a table");
+    TRY(read_text(parser, "query", &spec->query));
+    return spec->query ? CUBE_OK
+                       : FAIL(parser->error, CUBE_ERROR_MODEL, "a \"store\" source needs a \"query\"");
 }
 
 typedef struct spec_form {
-    const char *keys[15]; /* the first holds the path, and tells the forms apart */
+    const char *keys[16]; /* the first holds the path, and tells the forms apart */
     cube_status (*read)(const spec_parser *parser, source_spec *spec);
     const source_kind *kind;
 } spec_form;
 
 static const spec_form forms[] = {
     {{"csv", "header", "delimiter", "skip", "footer", "skip_total", "trim", "null", "encoding", "date_format",
-      "decimal", "thousands", "unit"},
+      "decimal", "thousands", "unit", "connection"},
      read_csv,
      &csv_source},
-    {{"sqlite", "table", "query"}, read_sqlite, &sqlite_source},
-    {{"store", "query"}, read_store, NULL},
+    {{"sqlite", "table", "query", "connection"}, read_sqlite, &sqlite_source},
+    {{"store", "query", "connection"}, read_store, &store_source},
 };
 
 static cube_status check_key(const spec_form *form, const char *key, cube_error *error)
@@ -193,10 +193,11 @@ static cube_status find_form(json_t *object, const spec_form **found, cube_error
             TRY(check_key(*found, json_object_iter_key(item), error));
         return CUBE_OK;
     }
-    return FAIL(error, CUBE_ERROR_MODEL, "a source must be a path, or an object with \"csv\" or \"sqlite\"");
+    return FAIL(error, CUBE_ERROR_MODEL,
+                "a source must be a path, or an object with \"csv\", \"sqlite\" or \"store\"");
 }
 
-static cube_status make_absolute(const char *directory, arena *arena, const char **path, cube_error *error)
+cube_status source_make_absolute(const char *directory, arena *arena, const char **path, cube_error *error)
 {
     if (**path != '/' && directory && directory[0])
         TRY_MEMORY(*path = arena_format(arena, "%s/%s", directory, *path));
@@ -228,8 +229,9 @@ static cube_status parse_object(json_t *object, const char *directory, arena *ar
     *spec = (source_spec){.kind = form->kind, .path = ""};
     spec_parser parser = {object, arena, error};
     TRY(read_text(&parser, form->keys[0], &spec->path));
+    TRY(read_text(&parser, "connection", &spec->connection));
     TRY(form->read(&parser, spec));
-    TRY(make_absolute(directory, arena, &spec->path, error));
+    TRY(source_make_absolute(directory, arena, &spec->path, error));
     if (!text_is_utf8(span_of(spec->path)))
         return FAIL(error, CUBE_ERROR_MODEL, "%s: the path is not UTF-8; rename it", spec->path);
     TRY(keep_json(object, form->keys[0], arena, spec));

@@ -34,11 +34,15 @@ typedef struct csv_options {
 
 struct source_spec {
     const source_kind *kind;
-    const char *path; /* absolute */
-    const char *json; /* the object with that path */
+    const char *path;       /* absolute */
+    const char *json;       /* the object with that path */
+    const char *connection; /* may be NULL */
     csv_options csv;
-    const char *table; /* SQLite has one of these two */
+    const char *table; /* SQLite has one of these two, and a store the second */
     const char *query;
 };
+
+/* A relative path starts at `directory`, which may be NULL, and that at the working directory. */
+cube_status source_make_absolute(const char *directory, arena *arena, const char **path, cube_error *error);
 
 #endif

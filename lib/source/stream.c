@@ -1,7 +1,8 @@
-/* An Arrow stream as a source. */
-#include "source/kind.h"
+/* An Arrow stream as a source: the host's, or the answer of a store. */
+#include "source/spec.h"
 
 #include "column/arrow.h"
+#include "source/host.h"
 #include "source/slice.h"
 
 #include <string.h>
@@ -9,6 +10,7 @@
 typedef struct stream_reader {
     struct ArrowSchema schema;
     slicer batch;
+    stream_input answer; /* of a store */
     bool started;
     bool ended;
 } stream_reader;
@@ -103,6 +105,30 @@ static void stream_close(source *source)
     slicer_end(&reader->batch);
     if (reader->schema.release)
         reader->schema.release(&reader->schema);
+    if (reader->answer.stream.release)
+        reader->answer.stream.release(&reader->answer.stream);
+}
+
+static cube_status store_open(source *source, const source_request *request, runtime *runtime,
+                              cube_error *error)
+{
+    const source_spec *spec = source->input;
+    stream_reader *reader = source->state;
+    const source_host *host = runtime->host;
+    while (host && !host->query_store)
+        host = host->outer;
+    if (!host)
+        return FAIL(error, CUBE_ERROR_SOURCE,
+                    "%s: a store cannot be the source here; pass its query's result", source->place);
+    cube_status status = host->query_store(spec->path, spec->query, runtime, &reader->answer.stream, error);
+    if (status == CUBE_ERROR_QUERY)
+        return error_locate(error, CUBE_ERROR_SOURCE, "%s", source->place);
+    if (status == CUBE_ERROR_STORE)
+        return error_locate(error, CUBE_ERROR_SOURCE, "the source's store");
+    TRY(status);
+    source->input = &reader->answer;
+    return stream_open(source, request, runtime, error);
 }
 
 const source_kind stream_source = {sizeof(stream_reader), stream_open, stream_read, stream_close, true};
+const source_kind store_source = {sizeof(stream_reader), store_open, stream_read, stream_close, true};

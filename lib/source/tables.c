@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/name.h"
+#include "source/host.h"
 #include "source/zip.h"
 
 #include <string.h>
@@ -17,6 +18,7 @@ struct cube_tables {
     arena arena;
     named_table *entries;
     size_t count;
+    json_t *connections;
 };
 
 cube_status cube_tables_create(cube_tables **tables, cube_error *error)
@@ -182,6 +184,21 @@ cube_status cube_tables_add_source(cube_tables *tables, const char *name, const 
     return error_publish(add_source(tables, name, source, &failure), &failure, error);
 }
 
+cube_status cube_tables_set_connection(cube_tables *tables, const char *name, const char *path,
+                                       cube_error *error)
+{
+    cube_error failure;
+    cube_status status = tables
+                             ? connections_set(&tables->connections, name, path, &failure)
+                             : FAIL(&failure, CUBE_ERROR_USAGE, "setting a connection needs a set of tables");
+    return error_publish(status, &failure, error);
+}
+
+json_t *tables_connections(const cube_tables *tables)
+{
+    return tables ? tables->connections : NULL;
+}
+
 void cube_tables_free(cube_tables *tables)
 {
     if (!tables)
@@ -192,6 +209,7 @@ void cube_tables_free(cube_tables *tables)
             input->stream.release(&input->stream);
         }
     }
+    json_decref(tables->connections);
     arena_free(&tables->arena);
 }
 
@@ -211,6 +229,9 @@ cube_status source_open_table(cube_tables *tables, const char *name, const sourc
 {
     *found = NULL;
     const named_table *entry = find_table(tables, name);
+    const source_spec *spec = entry ? tables_spec(tables, (size_t)(entry - tables->entries)) : NULL;
+    if (spec)
+        return source_open_spec(spec, request, runtime, found, error);
     return entry ? source_open(entry->kind, entry->input, entry->place, request, runtime, found, error)
                  : CUBE_OK;
 }

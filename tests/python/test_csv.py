@@ -31,26 +31,20 @@ def swap(*pairs, text=CLEAN):
     return text
 
 
-@pytest.fixture
-def store(tmp_path):
-    with libcube.open(tmp_path / "store") as opened:
-        yield opened
-
-
 @pytest.fixture(params=["build", "append", "update"])
-def load(request, store, tmp_path):
+def load(request, empty, tmp_path):
     """Loads a text as a cube's first rows, or after the clean file has settled the types."""
 
     def run(text, options=None, columns=None):
-        name = f"cube{len(store.cubes())}"
+        name = f"cube{len(empty.cubes())}"
         fact = {"name": "t", "columns": columns, "partition": {"column": "day", "by": "month"}}
-        cube = store.create_cube({"name": name, "fact": fact, "measures": {"a": "sum(price)", "b": "sum(units)"}})
+        cube = empty.create_cube({"name": name, "fact": fact, "measures": {"a": "sum(price)", "b": "sum(units)"}})
         if request.param != "build":
             (tmp_path / "old.csv").write_text(swap("north", "old", "south", "old", "east", "old"))
             cube.build({"t": tmp_path / "old.csv"})
         (tmp_path / "new.csv").write_text(text, encoding="utf-8")
         getattr(cube, request.param)({"t": {"csv": str(tmp_path / "new.csv"), **(options or {})}})
-        return store.query(f"SELECT * FROM {name} WHERE shop IS DISTINCT FROM 'old' ORDER BY day").fetchall()
+        return empty.query(f"SELECT * FROM {name} WHERE shop IS DISTINCT FROM 'old' ORDER BY day").fetchall()
 
     return run
 
@@ -133,24 +127,24 @@ def test_a_query_names_the_late_cell_that_made_a_column_text(query):
         query("a,b\n" + "1,2.5\n" * 400_000 + "1,oops\n1,2\n", "SELECT sum(b) FROM t")
 
 
-def test_a_job_notes_doubtful_columns_and_later_queries_recall_them(store, tmp_path):
+def test_a_job_notes_doubtful_columns_and_later_queries_recall_them(empty, tmp_path):
     (tmp_path / "t.csv").write_text("tenant,zip,shop,price\n1,90210,north,1\n1,00123,north ,2\n2,10001,south,#REF!\n")
-    job = store.create_cube({"name": "shops", "fact": {"name": "t"}}).build({"t": tmp_path / "t.csv"})
+    job = empty.create_cube({"name": "shops", "fact": {"name": "t"}}).build({"t": tmp_path / "t.csv"})
     notes = job.summary["notes"]
     assert sorted(notes) == ["t.price", "t.shop"]
     assert 't.csv:3: column "shop" keeps the spaces of "north "' in notes["t.shop"]
     with pytest.raises(libcube.QueryError, match=r't\.csv:4: column "price" is text because of "#REF!"'):
-        store.query("SELECT sum(price) FROM shops")
+        empty.query("SELECT sum(price) FROM shops")
     with pytest.raises(libcube.Error) as scoped:
-        store.connect(scope={"tenant": 1}).cursor().execute("SELECT sum(price) FROM shops")
+        empty.connect(scope={"tenant": 1}).cursor().execute("SELECT sum(price) FROM shops")
     assert "#REF!" not in str(scoped.value)
 
 
-def test_update_follows_a_file_whose_total_moves_down(store, tmp_path):
+def test_update_follows_a_file_whose_total_moves_down(empty, tmp_path):
     source = {"csv": str(tmp_path / "t.csv"), "skip_total": True}
-    cube = store.create_cube({"name": "shops", "fact": {"name": "t", "source": source}})
+    cube = empty.create_cube({"name": "shops", "fact": {"name": "t", "source": source}})
     (tmp_path / "t.csv").write_text("shop,n\na,1\nb,2\nTotal,3\n")
     cube.build()
     (tmp_path / "t.csv").write_text("shop,n\na,1\nb,2\nc,4\nTotal,7\n")
     assert cube.update().rows == 1
-    assert store.query("SELECT sum(n) FROM shops").fetchall() == [(7,)]
+    assert empty.query("SELECT sum(n) FROM shops").fetchall() == [(7,)]

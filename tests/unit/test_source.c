@@ -199,7 +199,7 @@ static void bad_and_ambiguous_files_are_named(void **state)
         assert_holds(render_csv(cases[i][0], cases[i][2], NULL), cases[i][1]);
     assert_holds(render("none.csv", NULL), "none.csv: cannot open");
     assert_holds(render("none*.csv", NULL), "no file matches");
-    assert_holds(render("{\"store\": \"s\", \"query\": \"q\"}", NULL), "not supported yet");
+    assert_holds(render("{\"store\": \"s\", \"query\": \"q\"}", NULL), "cannot be the source here");
 }
 
 static bool wants_all_but_b(const void *context, const char *column)

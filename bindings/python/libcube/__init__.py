@@ -7,6 +7,7 @@ with libcube.open("shop.cube") as store:
 
 from . import dbapi
 from ._cube import Cube, Cuboid, Segment
+from ._cursor_source import from_dbapi
 from ._errors import Cancelled, Error, ModelError, OutOfMemory, QueryError, SourceError, StoreError, UsageError
 from ._job import Job, Step
 from ._native import native as _engine
@@ -36,6 +37,7 @@ __all__ = [
     "StoreError",
     "UsageError",
     "dbapi",
+    "from_dbapi",
     "kernels",
     "open",
     "query",

@@ -11,7 +11,7 @@ from ._catalog import find_cube, parquet_source
 from ._job import Job, Runner, Value, spell
 from ._native import Params, Row, StoreHandle, native
 from ._progress import ProgressOption
-from ._tables import Table, Tables
+from ._tables import Connections, Table, Tables
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,16 @@ class Cube:
         """False from `disable` until `enable`."""
         return find_cube(self._store, self.name).enabled
 
-    def build(self, tables: Tables | None = None, *, materialise: bool = False, progress: ProgressOption = None) -> Job:
+    def build(
+        self,
+        tables: Tables | None = None,
+        *,
+        connections: Connections | None = None,
+        materialise: bool = False,
+        progress: ProgressOption = None,
+    ) -> Job:
         """Loads everything afresh."""
-        return self._runner.run("build", progress, tables=tables, materialise=materialise)
+        return self._runner.run("build", progress, tables=tables, connections=connections, materialise=materialise)
 
     def refresh(
         self,
@@ -75,34 +82,48 @@ class Cube:
         end: Value | None = None,
         tables: Tables | None = None,
         *,
+        connections: Connections | None = None,
         materialise: bool = False,
         progress: ProgressOption = None,
     ) -> Job:
         """Replaces the rows in a half-open range of the partition column with the source's rows in it."""
         bounds = spell("start", start), spell("end", end)
-        return self._runner.run("refresh", progress, *bounds, tables=tables, materialise=materialise)
+        return self._runner.run(
+            "refresh", progress, *bounds, tables=tables, connections=connections, materialise=materialise
+        )
 
     def append(
         self,
         tables: Tables | None = None,
         batch_id: Value | None = None,
         *,
+        connections: Connections | None = None,
         materialise: bool = False,
         progress: ProgressOption = None,
     ) -> Job:
         """Adds rows. A `batch_id` that was loaded before does nothing, or is an error if its rows differ."""
-        return self._runner.run("append", progress, spell("batch_id", batch_id), tables=tables, materialise=materialise)
+        return self._runner.run(
+            "append",
+            progress,
+            spell("batch_id", batch_id),
+            tables=tables,
+            connections=connections,
+            materialise=materialise,
+        )
 
     def update(
         self,
         tables: Tables | None = None,
         since: Value | None = None,
         *,
+        connections: Connections | None = None,
         materialise: bool = False,
         progress: ProgressOption = None,
     ) -> Job:
         """Loads what is new in the source. `since` sets the watermark back for this run."""
-        return self._runner.run("update", progress, spell("since", since), tables=tables, materialise=materialise)
+        return self._runner.run(
+            "update", progress, spell("since", since), tables=tables, connections=connections, materialise=materialise
+        )
 
     def adjust(
         self, rows: Table, batch_id: Value | None = None, *, materialise: bool = False, progress: ProgressOption = None
@@ -116,13 +137,21 @@ class Cube:
         return self._runner.run("delete", progress, _text("where", where), params=params)
 
     def reload(
-        self, lookup: str, table: Table | None = None, *, materialise: bool = False, progress: ProgressOption = None
+        self,
+        lookup: str,
+        table: Table | None = None,
+        *,
+        connections: Connections | None = None,
+        materialise: bool = False,
+        progress: ProgressOption = None,
     ) -> Job:
         """Replaces one lookup with `table`, or else with its source in the model."""
         name = _text("lookup", lookup)
         rows = parquet_source(self._store, self.name, name) if table is None else table
         tables = None if rows is None else {name: rows}
-        return self._runner.run("reload", progress, name, tables=tables, materialise=materialise)
+        return self._runner.run(
+            "reload", progress, name, tables=tables, connections=connections, materialise=materialise
+        )
 
     def merge(self, start: Value | None = None, end: Value | None = None, *, progress: ProgressOption = None) -> Job:
         """Merges the segments that lie within a half-open range. It reads no source."""

@@ -96,6 +96,7 @@ class Runner:
         tables: _tables.Tables | None = None,
         params: Params = None,
         materialise: bool = False,
+        connections: _tables.Connections | None = None,
     ) -> Job:
         """`first` and `second` are the text arguments of that kind's function in cube/job.h."""
         if isinstance(params, str | bytes | Mapping):
@@ -105,6 +106,7 @@ class Runner:
             tables = tables_to_load(self.store, self.cube, tables)
         with reporting(self.cube, progress) as report:
             exported = _tables.export(tables or {})
+            exported += [(name, (path,)) for name, path in _tables.encode_connections(connections)]
             listed = native.run_job(
                 self.store, kind, self.cube, first, second, resumed_id, exported, tuple(values), materialise, report
             )

@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Literal, NewType, Protocol
@@ -16,9 +16,9 @@ Row = tuple[Any, ...]
 Params = Sequence[Any] | None
 Scope = tuple[tuple[str, tuple[Any, ...]], ...]
 ExportedTables = list[tuple[str, object]]
-"""Each name with an Arrow stream capsule, or with the bytes that cube_tables_add_source takes."""
+"""Each name with an Arrow stream capsule, the bytes that cube_tables_add_source takes, or a connection's (path,)."""
 Report = Callable[[str, int, float, bool], object]
-Action = Literal["check", "vacuum", "backup", "enable", "disable", "clone", "drop"]
+Action = Literal["check", "vacuum", "backup", "enable", "disable", "clone", "drop", "connect"]
 
 
 class Native(Protocol):
@@ -76,6 +76,7 @@ class Native(Protocol):
     def row_count(self, result: ResultHandle, /) -> int: ...
     def plan(self, result: ResultHandle, /) -> tuple[int, int, int]: ...
     def export(self, result: ResultHandle, /) -> object: ...
+    def stream_batches(self, fields: tuple[tuple[str, str], ...], batches: Iterator[Row], /) -> object: ...
     def rows(self, result: ResultHandle, start: int, stop: int | None, /) -> list[Row]: ...
     def cell_text(self, result: ResultHandle, row: int, column: int, /) -> str | None: ...
 

@@ -12,6 +12,7 @@ from ._dbapi import Connection
 from ._errors import ModelError
 from ._native import Params, StoreHandle, native
 from ._result import Result
+from ._tables import Connections, encode_connections
 from ._values import StrPath, limit, to_json
 
 
@@ -96,12 +97,18 @@ def open(
     threads: int | None = None,
     memory_limit: int | None = None,
     result_cache: int | None = None,
+    connections: Connections | None = None,
 ) -> Store:
     """Opens a store, and creates it unless `read_only` is set.
 
     `threads` is the most that one call may use; the default is every core. `memory_limit` bounds the bytes of
     working memory. `result_cache` bounds the bytes of cached answers; the default is 64 MiB, and 0 keeps none.
+    `connections` gives other paths for the sources that name a connection.
     """
     resources = limit("threads", threads, 32), limit("memory_limit", memory_limit, 64)
     cache = () if result_cache is None else (limit("result_cache", result_cache, 64),)
-    return Store(native.open(os.fsencode(path), read_only, *resources, *cache), os.fsdecode(path))
+    paths = encode_connections(connections)
+    handle = native.open(os.fsencode(path), read_only, *resources, *cache)
+    for name, target in paths:
+        native.perform(handle, "connect", target, name)
+    return Store(handle, os.fsdecode(path))

@@ -17,6 +17,8 @@ class ArrowStream(Protocol):
 
 Table = ArrowStream | StrPath | Mapping[str, Any]
 Tables = Mapping[str, Table]
+Connections = Mapping[str, StrPath]
+"""Where the sources that name each connection are to read from."""
 Wanted = Callable[[str], bool]
 """Whether a column of this name is needed."""
 
@@ -26,6 +28,12 @@ _FEW_CHUNKS = 8
 
 def export(tables: Tables, wanted: Wanted | None = None) -> ExportedTables:
     return [(name, _export_table(name, table, wanted)) for name, table in tables.items()]
+
+
+def encode_connections(connections: Connections | None) -> list[tuple[str, bytes]]:
+    if not isinstance(connections, Mapping | None):
+        raise TypeError('connections must map names to paths, as in {"crm": "copy.db"}')
+    return [(name, os.fsencode(path)) for name, path in (connections or {}).items()]
 
 
 def checked(tables: Tables | None) -> Tables:

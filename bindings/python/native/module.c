@@ -68,6 +68,7 @@ static PyMethodDef functions[] = {
     {"row_count", native_row_count, METH_O, NULL},
     {"plan", native_plan, METH_O, NULL},
     {"export", native_export, METH_O, NULL},
+    {"stream_batches", native_stream_batches, METH_VARARGS, NULL},
     {"rows", FAST_FUNCTION(native_rows), METH_FASTCALL, NULL},
     {"cell_text", native_cell_text, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},

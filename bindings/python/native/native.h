@@ -56,7 +56,7 @@ typedef struct foreign_call {
 foreign_call foreign_call_begin(void);
 void foreign_call_end(foreign_call call);
 
-/* From a list of (name, source or Arrow stream capsule). */
+/* From a list of (name, source or Arrow stream capsule) and, for connections, (name, (path,)). */
 cube_tables *tables_from_list(PyObject *module, PyObject *list);
 void tables_free(cube_tables *tables);
 
@@ -72,6 +72,9 @@ PyObject *value_to_text(const cube_value *value);
 
 #define STREAM_CAPSULE "arrow_array_stream"
 
+/* A capsule that owns a stream, which is released until the caller fills it. */
+PyObject *stream_capsule_create(struct ArrowArrayStream **stream);
+
 PyObject *native_open(PyObject *module, PyObject *arguments);
 PyObject *native_close(PyObject *module, PyObject *capsule);
 PyObject *native_perform(PyObject *module, PyObject *arguments);
@@ -85,6 +88,7 @@ PyObject *native_columns(PyObject *module, PyObject *capsule);
 PyObject *native_row_count(PyObject *module, PyObject *capsule);
 PyObject *native_plan(PyObject *module, PyObject *capsule);
 PyObject *native_export(PyObject *module, PyObject *capsule);
+PyObject *native_stream_batches(PyObject *module, PyObject *arguments);
 PyObject *native_rows(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *native_cell_text(PyObject *module, PyObject *arguments);
 

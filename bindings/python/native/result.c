@@ -69,17 +69,25 @@ static void destroy_stream(PyObject *capsule)
     PyMem_Free(stream);
 }
 
+PyObject *stream_capsule_create(struct ArrowArrayStream **stream)
+{
+    *stream = PyMem_Calloc(1, sizeof **stream);
+    PyObject *capsule = *stream ? PyCapsule_New(*stream, STREAM_CAPSULE, destroy_stream) : NULL;
+    if (capsule)
+        return capsule;
+    PyMem_Free(*stream);
+    return PyErr_NoMemory();
+}
+
 PyObject *native_export(PyObject *module, PyObject *capsule)
 {
     const cube_result *result = result_unwrap(capsule);
     if (!result)
         return NULL;
-    struct ArrowArrayStream *stream = PyMem_Calloc(1, sizeof *stream);
-    PyObject *exported = stream ? PyCapsule_New(stream, STREAM_CAPSULE, destroy_stream) : NULL;
-    if (!exported) {
-        PyMem_Free(stream);
-        return PyErr_NoMemory();
-    }
+    struct ArrowArrayStream *stream;
+    PyObject *exported = stream_capsule_create(&stream);
+    if (!exported)
+        return NULL;
     cube_error error;
     if (cube_result_export(result, stream, &error) == CUBE_OK)
         return exported;

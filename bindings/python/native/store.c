@@ -120,6 +120,8 @@ static cube_status perform(cube_store *store, const char *action, const char *fi
         return cube_store_disable_cube(store, first, error);
     if (strcmp(action, "clone") == 0)
         return cube_store_clone_cube(store, first, second, error);
+    if (strcmp(action, "connect") == 0)
+        return cube_store_set_connection(store, second, first, error);
     if (strcmp(action, "drop") == 0)
         return cube_store_drop_cube(store, first, error);
     *error = (cube_error){CUBE_ERROR_USAGE, "there is no such action"};

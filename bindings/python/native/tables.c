@@ -43,6 +43,11 @@ static bool add_table(PyObject *module, cube_tables *tables, PyObject *pair)
         PyThreadState *thread = PyEval_SaveThread();
         status = cube_tables_add_stream(tables, name, stream, &error);
         PyEval_RestoreThread(thread);
+    } else if (PyTuple_Check(table)) {
+        const char *path;
+        if (!PyArg_ParseTuple(table, "y", &path))
+            return false;
+        status = cube_tables_set_connection(tables, name, path, &error);
     } else {
         const char *source;
         if (!PyArg_Parse(table, "y", &source))
