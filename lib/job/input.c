@@ -69,7 +69,7 @@ cube_status table_input_open(workspace *work, table_input *input, const table_or
                              source_request request)
 {
     input->piece.arena.budget = work->runtime->budget;
-    request.notes_padding = true;
+    request.is_for_job = true;
     if (!input->takes_any_columns) {
         request.declared = input->model->columns;
         request.declared_count = input->model->column_count;

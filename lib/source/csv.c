@@ -382,6 +382,13 @@ static cube_status settle_types(source *source, bool seeks_padding, runtime *run
     return CUBE_OK;
 }
 
+static cube_status check_files(csv_file *first, const csv_file *last, cube_error *error)
+{
+    for (csv_file *file = first; file <= last; file++)
+        TRY(text_file_check(&file->contents, error));
+    return CUBE_OK;
+}
+
 static cube_status csv_open(source *source, const source_request *request, runtime *runtime,
                             cube_error *error)
 {
@@ -405,8 +412,11 @@ static cube_status csv_open(source *source, const source_request *request, runti
         TRY(map_columns(source, file, origin, error));
         TRY(csv_check_total(&file->contents, &file->layout, reader->options, runtime, error));
         TRY(cut_into_pieces(source, file));
+        if (request->is_for_job)
+            text_file_remember(&file->contents);
     }
-    return settle_types(source, request->notes_padding && spec->csv.trim != SWITCH_OFF, runtime, error);
+    TRY(settle_types(source, request->is_for_job && spec->csv.trim != SWITCH_OFF, runtime, error));
+    return check_files(reader->files, reader->files + reader->file_count - 1, error);
 }
 
 static cube_status complete_piece(void *context, size_t item, unsigned worker, cube_error *error)
@@ -418,13 +428,32 @@ static cube_status complete_piece(void *context, size_t item, unsigned worker, c
                          : locate(piece, grid, parse_piece(reader, piece, grid, true, error), error);
 }
 
+/* Only the pieces that were not kept go back to their files. */
+static cube_status complete_pieces(csv_reader *reader, size_t count, runtime *runtime, cube_error *error)
+{
+    csv_file *first = NULL;
+    csv_file *last = NULL;
+    for (size_t i = reader->next_piece; i < reader->next_piece + count; i++) {
+        if (reader->pieces[i].arrays)
+            continue;
+        last = reader->files + (reader->pieces[i].file - reader->files);
+        first = first ? first : last;
+    }
+    if (!first)
+        return CUBE_OK;
+    TRY(check_files(first, last, error));
+    cube_status status = parallel_for(runtime, count, complete_piece, reader, error);
+    TRY(check_files(first, last, error));
+    return status;
+}
+
 static cube_status csv_read(source *source, size_t max_rows, runtime *runtime, table *rows, cube_error *error)
 {
     csv_reader *reader = source->state;
     size_t count = 0;
     for (size_t total = 0; total < max_rows && reader->next_piece + count < reader->piece_count; count++)
         total += reader->pieces[reader->next_piece + count].rows;
-    TRY(parallel_for(runtime, count, complete_piece, reader, error));
+    TRY(complete_pieces(reader, count, runtime, error));
     for (size_t i = 0; i < count; i++) {
         csv_piece *piece = &reader->pieces[reader->next_piece++];
         arena_adopt(&rows->arena, &piece->arena);

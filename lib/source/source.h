@@ -48,7 +48,9 @@ typedef struct source_request {
     /* May be NULL. A source of text files calls it once, before it reads any row. */
     cube_status (*choose_files)(void *files_context, source_file *files, size_t count, cube_error *error);
     void *files_context;
-    bool notes_padding; /* it costs a further look at each text */
+    /* Takes a further look at text files, to note padded values and to tell a rewritten file from a grown
+     * one. */
+    bool is_for_job;
 } source_request;
 
 typedef struct source source;

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <xxhash.h>
 #include <zlib.h>
 
 enum {
@@ -180,6 +181,7 @@ static cube_status map_output(const decoder *decoder, cube_error *error)
 {
     text_file *file = decoder->file;
     text_file_close(file);
+    file->is_decoded = true;
     if (decoder->size) {
         void *mapping = mmap(NULL, decoder->size, PROT_READ, MAP_SHARED, decoder->descriptor, 0);
         if (mapping == MAP_FAILED)
@@ -251,6 +253,7 @@ cube_status text_file_open(text_file *file, const char *path, const char *encodi
                            cube_error *error)
 {
     *file = (text_file){.path = path};
+    (void)stat(path, &file->seen); /* mapping it gives the reason for a failure */
     TRY(file_map(path, CUBE_ERROR_SOURCE, &file->mapping, error));
     file->text = file->mapping;
     if (starts_with(file->text, "\x1F\x8B"))
@@ -262,6 +265,35 @@ cube_status text_file_open(text_file *file, const char *path, const char *encodi
                    error));
     if (starts_with(file->text, "\xEF\xBB\xBF"))
         file->text = (span){file->text.data + 3, file->text.length - 3};
+    return CUBE_OK;
+}
+
+static uint64_t hash_mapping(const text_file *file)
+{
+    return XXH3_64bits(file->mapping.data, file->mapping.length) | 1;
+}
+
+void text_file_remember(text_file *file)
+{
+    file->hash = file->is_decoded ? 0 : hash_mapping(file);
+}
+
+/* A file that was removed, or replaced by another under its name, stays mapped as it was. */
+cube_status text_file_check(text_file *file, cube_error *error)
+{
+    struct stat now;
+    const struct stat *seen = &file->seen;
+    if (file->is_decoded || stat(file->path, &now) != 0 || now.st_ino != seen->st_ino ||
+        now.st_dev != seen->st_dev)
+        return CUBE_OK;
+    if (now.st_size == seen->st_size && now.st_mtim.tv_sec == seen->st_mtim.tv_sec &&
+        now.st_mtim.tv_nsec == seen->st_mtim.tv_nsec)
+        return CUBE_OK;
+    if ((size_t)now.st_size < file->mapping.length ||
+        (file->hash ? hash_mapping(file) != file->hash : now.st_size == seen->st_size))
+        return FAIL(error, CUBE_ERROR_SOURCE, "%s changed while it was read; try again, or resume the job",
+                    file->path);
+    file->seen = now;
     return CUBE_OK;
 }
 

@@ -4,6 +4,8 @@
 
 #include "base/runtime.h"
 
+#include <sys/stat.h>
+
 enum {
     MAX_SOURCE_FILES = 32768 /* each stays mapped, and Linux allows a process 65,530 mappings */
 };
@@ -12,6 +14,9 @@ typedef struct text_file {
     const char *path;
     span text; /* past any byte-order mark; UTF-8 unless it was taken to be so and is not */
     span mapping;
+    bool is_decoded; /* so the mapping is of a copy */
+    struct stat seen;
+    uint64_t hash; /* of the mapping; 0 unless it is remembered */
 } text_file;
 
 /* The file of that name or else the matches of the glob, at least one, in the order of their bytes. */
@@ -22,6 +27,12 @@ cube_status text_file_find(const char *pattern, arena *arena, const char ***path
  * after a failure too. */
 cube_status text_file_open(text_file *file, const char *path, const char *encoding, const runtime *runtime,
                            cube_error *error);
+
+/* Lets text_file_check tell a file that has only grown from one that was rewritten. */
+void text_file_remember(text_file *file);
+
+/* Fails if the mapped text is no longer what it was. After that it must not be touched. */
+cube_status text_file_check(text_file *file, cube_error *error);
 
 void text_file_close(text_file *file);
 

@@ -52,7 +52,7 @@ static void read_file(const char *spec, data_type type)
     REQUIRE(cube_tables_add_source(tables, "t", spec, NULL) == CUBE_OK);
     runtime runtime;
     runtime_start(&runtime, 1, NULL);
-    source_request request = {.kept = &(field){"a", type}, .kept_count = 1, .notes_padding = true};
+    source_request request = {.kept = &(field){"a", type}, .kept_count = 1, .is_for_job = true};
     source *opened;
     cube_error error;
     cube_status status = source_open_table(tables, "t", &request, &runtime, &opened, &error);

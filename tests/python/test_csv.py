@@ -148,3 +148,29 @@ def test_update_follows_a_file_whose_total_moves_down(empty, tmp_path):
     (tmp_path / "t.csv").write_text("shop,n\na,1\nb,2\nc,4\nTotal,7\n")
     assert cube.update().rows == 1
     assert empty.query("SELECT sum(n) FROM shops").fetchall() == [(7,)]
+
+
+@pytest.mark.parametrize("change", ["shortened", "rewritten", "grown"])
+def test_a_file_that_changes_between_steps_is_never_mixed(tmp_path, change):
+    path, rows = tmp_path / "t.csv", 1_000_000
+    path.write_text("a,b\n" + "1,1000000000000\n" * rows)
+    changed = []
+
+    def change_once(progress):
+        if progress.rows and not changed:
+            changed.append(progress.rows)
+            with path.open("a" if change == "grown" else "w") as file:
+                file.write("" if change == "grown" else "a,b\n")
+                file.write("2,2000000000000\n" * (rows if change == "rewritten" else 1))
+
+    with libcube.open(tmp_path / "store", memory_limit=16 << 20) as store:
+        cube = store.create_cube({"name": "c", "fact": {"name": "t", "source": str(path)}})
+        if change == "grown":
+            cube.build(progress=change_once)
+        else:
+            with pytest.raises(libcube.SourceError, match=r"t\.csv changed while it was read"):
+                cube.build(progress=change_once)
+            cube.jobs()[-1].resume()
+        assert changed[0] < rows
+        expected = {"shortened": 2, "rewritten": 2 * rows, "grown": rows}[change]
+        assert store.query("SELECT sum(a) FROM c").fetchall() == [(expected,)]
