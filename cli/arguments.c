@@ -68,6 +68,18 @@ static bool take_scope(cli_arguments *arguments, const char *value)
     return value[0] != '=' && strchr(value, '=');
 }
 
+static bool take_join(cli_arguments *arguments, const char *value)
+{
+    arguments->joins.items[arguments->joins.count++] = value;
+    return true;
+}
+
+static bool take_columns(cli_arguments *arguments, const char *value)
+{
+    arguments->columns.items[arguments->columns.count++] = value;
+    return true;
+}
+
 static bool take_format(cli_arguments *arguments, const char *value)
 {
     return cli_format_parse(value, &arguments->style.format);
@@ -133,6 +145,17 @@ static const command_option options[] = {
     {"--materialise", NULL, CLI_TAKES_MATERIALISE, FIELD(materialise),
      "copy the sources first, for a resumed job to read"},
     {"--exist-ok", NULL, CLI_TAKES_EXIST_OK, FIELD(exist_ok), "accept a built cube that has the same model"},
+    {"--output", "FILE", CLI_TAKES_INFERENCE, FIELD(output),
+     "where to write: by default CUBE.json; - is standard output"},
+    {"--force", NULL, CLI_TAKES_INFERENCE, FIELD(force), "replace that file if it exists"},
+    {"--name", "CUBE", CLI_TAKES_INFERENCE, FIELD(infer.name), "the cube's name"},
+    {"--fact", "TABLE", CLI_TAKES_INFERENCE, FIELD(infer.fact), "the table that holds the facts"},
+    {"--date", "COLUMN", CLI_TAKES_INFERENCE, FIELD(infer.date), "the column that dates them"},
+    {"--join", "T.COLUMN=U.KEY", CLI_TAKES_INFERENCE, take_join, 0, "a join to make besides those found"},
+    {"--columns", "T=A,B,...", CLI_TAKES_INFERENCE, take_columns, 0,
+     "the columns of a file that has no header"},
+    {"--csv-options", "JSON", CLI_TAKES_INFERENCE, FIELD(infer.csv),
+     "for all CSV files, such as {\"decimal\": \",\"}"},
     {"--csv", NULL, CLI_TAKES_FORMAT, take_format, 0, "write CSV, as in a pipe"},
     {"--json", NULL, CLI_TAKES_FORMAT, take_format, 0, "write a JSON array of objects"},
     {"--format", "FORMAT", CLI_TAKES_FORMAT, take_format, 0, "table, csv or json"},
@@ -246,12 +269,16 @@ int cli_arguments_parse(cli_arguments *arguments, const char *command, unsigned 
                                  .connections.items = calloc(count + 1, sizeof(char *)),
                                  .parameters.items = calloc(count + 1, sizeof(char *)),
                                  .scope.items = calloc(count + 1, sizeof(char *)),
+                                 .joins.items = calloc(count + 1, sizeof(char *)),
+                                 .columns.items = calloc(count + 1, sizeof(char *)),
+                                 .infer = CUBE_INFER_OPTIONS_INIT,
                                  .resources = CUBE_OPTIONS_INIT,
                                  .query = CUBE_QUERY_OPTIONS_INIT,
                                  .style.max_rows = DEFAULT_MAX_ROWS};
     arguments->query.zone_offset = cli_zone_offset;
     if (!arguments->operands.items || !arguments->tables.items || !arguments->parameters.items ||
-        !arguments->scope.items || !arguments->connections.items) {
+        !arguments->scope.items || !arguments->connections.items || !arguments->joins.items ||
+        !arguments->columns.items) {
         cli_report("out of memory");
         return CLI_EXIT_FAILURE;
     }
@@ -276,4 +303,6 @@ void cli_arguments_free(cli_arguments *arguments)
     free(arguments->connections.items);
     free(arguments->parameters.items);
     free(arguments->scope.items);
+    free(arguments->joins.items);
+    free(arguments->columns.items);
 }

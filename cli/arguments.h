@@ -25,7 +25,8 @@ enum {
     CLI_TAKES_BATCH_ID = 512,
     CLI_TAKES_SINCE = 1024,
     CLI_TAKES_MATERIALISE = 2048,
-    CLI_TAKES_CONNECTIONS = 4096
+    CLI_TAKES_CONNECTIONS = 4096,
+    CLI_TAKES_INFERENCE = 8192
 };
 
 typedef struct cli_words {
@@ -44,12 +45,17 @@ typedef struct cli_arguments {
     const char *end;
     const char *since;
     const char *batch_id;
+    cli_words joins;
+    cli_words columns;
+    const char *output;
+    cube_infer_options infer;
     cube_options resources;
     cube_query_options query;
     cli_style style;
     bool timer;
     bool exist_ok;
     bool materialise;
+    bool force;
     bool help;
 } cli_arguments;
 

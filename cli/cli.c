@@ -27,6 +27,12 @@ enum {
 static const char cube_is_optional[] = "CUBE may be left out if the store has only one.\n";
 
 static const subcommand subcommands[] = {
+    {"init", "FILE...", 0, SIZE_MAX, CLI_TAKES_INFERENCE | CLI_TAKES_TABLES | CLI_TAKES_RESOURCES, cli_init,
+     "Draft a model from the data",
+     "Each FILE is a CSV file or glob, a SQLite database, or a folder of them. A --table stands in\n"
+     "for the file of that name.\n\n"
+     "  cube init exports/\n"
+     "  cube init exports/ --fact returns --output models/returns.json\n"},
     {"build", "STORE MODEL.json|CUBE", 2, 2, LOADING, cli_job, "Load a cube afresh",
      "Given a model, it first creates the store and the cube if need be. A --table stands in\n"
      "for the model's source of that name. Ctrl-C leaves the cube as it was.\n\n"

@@ -2,6 +2,7 @@
  *
  *   base.h    statuses, errors, types, values and options
  *   model.h   describing a cube, in JSON or call by call
+ *   infer.h   drafting a model from the data
  *   tables.h  handing rows in
  *   store.h   the directory that holds cubes
  *   job.h     building a cube, at once or step by step
@@ -23,6 +24,7 @@
 #define CUBE_CUBE_H
 
 #include <cube/base.h>
+#include <cube/infer.h>
 #include <cube/job.h>
 #include <cube/model.h>
 #include <cube/query.h>

@@ -9,6 +9,7 @@ from . import dbapi
 from ._cube import Cube, Cuboid, Segment
 from ._cursor_source import from_dbapi
 from ._errors import Cancelled, Error, ModelError, OutOfMemory, QueryError, SourceError, StoreError, UsageError
+from ._infer import InferredModel, infer_model
 from ._job import Job, Step
 from ._native import native as _engine
 from ._progress import Progress
@@ -23,6 +24,7 @@ __all__ = [
     "Cube",
     "Cuboid",
     "Error",
+    "InferredModel",
     "Job",
     "ModelError",
     "OutOfMemory",
@@ -38,6 +40,7 @@ __all__ = [
     "UsageError",
     "dbapi",
     "from_dbapi",
+    "infer_model",
     "kernels",
     "open",
     "query",

@@ -72,6 +72,20 @@ class Native(Protocol):
         memory_limit: int,
         /,
     ) -> ResultHandle: ...
+    def infer(
+        self,
+        tables: ExportedTables,
+        paths: tuple[bytes, ...],
+        joins: tuple[bytes, ...],
+        columns: tuple[bytes, ...],
+        csv: bytes,
+        name: str | None,
+        fact: str | None,
+        date: str | None,
+        threads: int,
+        memory_limit: int,
+        /,
+    ) -> tuple[str, list[bytes]]: ...
     def columns(self, result: ResultHandle, /) -> list[tuple[str, str]]: ...
     def row_count(self, result: ResultHandle, /) -> int: ...
     def plan(self, result: ResultHandle, /) -> tuple[int, int, int]: ...

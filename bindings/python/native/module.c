@@ -64,6 +64,7 @@ static PyMethodDef functions[] = {
     {"discard_job", native_discard_job, METH_VARARGS, NULL},
     {"query_store", FAST_FUNCTION(native_query_store), METH_FASTCALL, NULL},
     {"query_tables", FAST_FUNCTION(native_query_tables), METH_FASTCALL, NULL},
+    {"infer", native_infer, METH_VARARGS, NULL},
     {"columns", native_columns, METH_O, NULL},
     {"row_count", native_row_count, METH_O, NULL},
     {"plan", native_plan, METH_O, NULL},

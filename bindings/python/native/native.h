@@ -84,6 +84,7 @@ PyObject *native_run_job(PyObject *module, PyObject *arguments);
 PyObject *native_discard_job(PyObject *module, PyObject *arguments);
 PyObject *native_query_store(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *native_query_tables(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *native_infer(PyObject *module, PyObject *arguments);
 PyObject *native_columns(PyObject *module, PyObject *capsule);
 PyObject *native_row_count(PyObject *module, PyObject *capsule);
 PyObject *native_plan(PyObject *module, PyObject *capsule);

@@ -1,0 +1,74 @@
+#include "advisor/infer.h"
+#include "api/handles.h"
+
+#include <stdlib.h>
+
+struct cube_inference {
+    arena arena;
+    inferred_model model;
+};
+
+static cube_status infer(cube_tables *tables, const cube_options *resources, const cube_infer_options *given,
+                         cube_inference **inference, cube_error *error)
+{
+    cube_options limits;
+    cube_infer_options options = CUBE_INFER_OPTIONS_INIT;
+    TRY(require_arguments(inference, "cube_model_infer", error));
+    *inference = NULL;
+    TRY(options_read(resources, &limits, error));
+    if (given && given->version != options.version)
+        return FAIL(error, CUBE_ERROR_USAGE,
+                    "the options have version %u; start from CUBE_INFER_OPTIONS_INIT", given->version);
+    cube_inference *made = calloc(1, sizeof *made);
+    TRY_MEMORY(made);
+
+    memory_budget budget = {.limit = limits.memory_limit};
+    arena scratch = {.budget = &budget};
+    runtime runtime;
+    runtime_start(&runtime, limits.threads, &budget);
+    runtime.cancelled = given ? given->cancelled : NULL;
+    cube_status status = infer_model(&(workspace){&scratch, &runtime, .error = error}, tables,
+                                     given ? given : &options, &made->arena, &made->model);
+    runtime_stop(&runtime);
+    arena_free(&scratch);
+    memory_trim(&budget, 0);
+    if (status == CUBE_OK)
+        *inference = made;
+    else
+        cube_inference_free(made);
+    return status;
+}
+
+cube_status cube_model_infer(cube_tables *tables, const cube_options *resources,
+                             const cube_infer_options *options, cube_inference **inference, cube_error *error)
+{
+    cube_error own;
+    return error_publish(infer(tables, resources, options, inference, &own), &own, error);
+}
+
+const char *cube_inference_json(const cube_inference *inference)
+{
+    return inference->model.json;
+}
+
+const char *cube_inference_name(const cube_inference *inference)
+{
+    return inference->model.name;
+}
+
+const char *cube_inference_summary(const cube_inference *inference)
+{
+    return inference->model.summary;
+}
+
+const char *cube_inference_note(const cube_inference *inference, size_t index)
+{
+    return index < inference->model.note_count ? inference->model.notes[index] : NULL;
+}
+
+void cube_inference_free(cube_inference *inference)
+{
+    if (inference)
+        arena_free(&inference->arena);
+    free(inference);
+}
