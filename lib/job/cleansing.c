@@ -145,7 +145,7 @@ static cube_status refuse_first(const rule_binder *rules, const pipeline *bad, c
     const model_formula *rule = &rules->table->cleansing.rules[verdicts[row] - 1];
     TRY(collect_first(work, bad, 1, &first));
     error_set(work->error, CUBE_ERROR_QUERY, "row %" PRIu64 " breaks the rule \"%.200s\" (",
-              rules->piece->rows_before + row + 1, rule->name);
+              row_number(rules->piece->numbers, row), rule->name);
     for (size_t i = 0; i < rules->fields.count; i++) {
         if (i >= NAMING_COLUMNS && !names_column(rule->tree, rules->fields.fields[i].name))
             continue;
@@ -167,7 +167,7 @@ static cube_status note_rows(draft *draft, const rule_binder *rules, const int64
         if (!verdicts[row])
             continue;
         cube_value values[NOTES] = {text_value(rules->table->cleansing.rules[verdicts[row] - 1].name),
-                                    int_value((int64_t)(rules->piece->rows_before + row + 1)),
+                                    int_value((int64_t)row_number(rules->piece->numbers, row)),
                                     int_value(catalog_writer_job(draft->writer))};
         for (size_t i = 0; i < NOTES; i++)
             buffer_set(&buffers[i], next, &values[i]);
@@ -199,13 +199,20 @@ static cube_status set_aside(cleansing *cleansing, const rule_binder *rules, con
     return CUBE_OK;
 }
 
-static cube_status keep_good_rows(const rule_binder *rules, const expr *verdict, piece *piece)
+static cube_status keep_good_rows(const rule_binder *rules, const expr *verdict, const int64_t *verdicts,
+                                  piece *piece)
 {
     workspace *work = rules->binder.work;
     pipeline good;
     frame rows;
     TRY(open_rows(rules, verdict, "=", &good));
     TRY(collect_frame(work, &good, false, &rows));
+    uint32_t *places;
+    ALLOCATE(places, work->arena, rows.rows);
+    for (uint32_t row = 0, next = 0; next < rows.rows; row++)
+        if (!verdicts[row])
+            places[next++] = row;
+    piece->numbers.places = places;
     TRY(frame_scan_open(work, &rows, NULL, good.facts, rules->fields.count, &piece->scan));
     return scan_columns(work, piece->scan, &piece->fields);
 }
@@ -236,7 +243,7 @@ cube_status cleansing_apply(workspace *work, cleansing *cleansing, piece *piece,
     if (!table->cleansing.sets_aside)
         return refuse_first(&rules, &bad, verdicts);
     TRY(set_aside(cleansing, &rules, &bad, verdicts));
-    return keep_good_rows(&rules, verdict, piece);
+    return keep_good_rows(&rules, verdict, verdicts, piece);
 }
 
 static cube_status concatenate(arena *arena, table_fields fields, const frame *parts, size_t count,

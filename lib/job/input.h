@@ -43,6 +43,17 @@ static inline bool table_input_is_open(const table_input *input)
     return input->source || input->copy_count || input->is_made;
 }
 
+/* How messages number the rows of a piece. */
+typedef struct row_numbers {
+    uint64_t before;
+    const uint32_t *places; /* among the rows that were read; NULL unless some were set aside */
+} row_numbers;
+
+static inline uint64_t row_number(row_numbers numbers, size_t row)
+{
+    return numbers.before + (numbers.places ? numbers.places[row] : row) + 1;
+}
+
 /* Where a job finds its tables. */
 typedef struct table_origins {
     cube_tables *tables;

@@ -146,7 +146,7 @@ static cube_status read_piece(cube_job *job, workspace *work)
     table_input *input = &job->inputs.tables[job->turn];
     uint64_t *rows_read = &job->draft.summary.counts[ROWS_READ];
     size_t max_rows = table_input_batch_rows(input, load_piece_rows(job));
-    piece piece = {.rows_before = *rows_read, .skips_loaded = input->counted != ALL_ROWS};
+    piece piece = {.numbers.before = *rows_read, .skips_loaded = input->counted != ALL_ROWS};
     TRY(table_input_read(work, input, max_rows, &piece.scan, &piece.fields));
     *rows_read += piece.scan->rows;
     if (table_input_has_ended(input, max_rows))

@@ -76,7 +76,7 @@ static cube_status collect_candidates(candidates *all, bool with_digests)
     const int64_t *words;
     if (!(all->marks = marks))
         return CUBE_OK;
-    TRY(watermark_words(work, all->draft, marks, rows.rows, piece->rows_before, &words));
+    TRY(watermark_words(work, all->draft, marks, rows.rows, piece->numbers, &words));
     *marks = (vector){.words = words};
     return CUBE_OK;
 }
@@ -119,7 +119,7 @@ static cube_status refuse_row(const candidates *all, size_t place, const char *c
 {
     cube_error *error = all->work->error;
     error_set(error, CUBE_ERROR_QUERY, "row %" PRIu64 "%s has the key ",
-              all->piece->rows_before + (all->rows ? all->rows[place] : place) + 1,
+              row_number(all->piece->numbers, all->rows ? all->rows[place] : place),
               all->piece->conditions.count ? " of those in the range" : "");
     row_rules_show_key(&all->draft->now.rules, all->columns, place, error);
     error_append(error, ", %s; %s", cause, way_out);
@@ -177,7 +177,8 @@ static cube_status find_stored(candidates *all, segment_list segments, key_match
     if (!watermark)
         return CUBE_OK;
     TRY(fact_reader_evaluate(&matches->reader, watermark, &values));
-    return watermark_words(all->work, all->draft, &values, matches->reader.picked.rows, 0, marks);
+    return watermark_words(all->work, all->draft, &values, matches->reader.picked.rows, (row_numbers){0},
+                           marks);
 }
 
 static cube_status compare_with_earlier_pieces(candidates *all, segment_list seen, bool *replaces)

@@ -15,7 +15,7 @@ typedef struct piece {
     scan *scan;
     const expr **fields;  /* over the scan */
     expr_list conditions; /* the same: the rows that count at all */
-    uint64_t rows_before;
+    row_numbers numbers;
     bool skips_loaded;
     bool is_last;
 } piece;

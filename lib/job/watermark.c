@@ -24,12 +24,12 @@ static data_type mark_type(const draft *draft)
 }
 
 cube_status watermark_words(workspace *work, const draft *draft, const vector *values, size_t count,
-                            uint64_t rows_before, const int64_t **words)
+                            row_numbers numbers, const int64_t **words)
 {
     for (size_t i = 0; (values->nulls || values->seconds) && i < count; i++)
         if (vector_is_null(values, i) || (values->seconds && values->seconds[i]))
             return FAIL(work->error, CUBE_ERROR_QUERY, "row %" PRIu64 ": the watermark \"%s\" %s",
-                        rows_before + i + 1, draft->model->watermark.text,
+                        row_number(numbers, i), draft->model->watermark.text,
                         vector_is_null(values, i) ? "is NULL, and every row needs one" : "passes 64 bits");
     const int64_t *both[2];
     TRY(key_words_of(values, mark_type(draft), count, work->arena, both));
@@ -56,7 +56,7 @@ static cube_status parse_since(workspace *work, const draft *draft, const char *
                     "\"since\" is \"%.200s\", which is no %s, as the watermark is", since,
                     cube_type_name(mark_type(draft).kind));
     TRY(vector_repeat(&value, mark_type(draft), 1, work->arena, &one));
-    TRY(watermark_words(work, draft, &one, 1, 0, &words));
+    TRY(watermark_words(work, draft, &one, 1, (row_numbers){0}, &words));
     *word = words[0];
     return CUBE_OK;
 }
@@ -79,7 +79,7 @@ static cube_status list_digests_from(workspace *work, draft *draft, int64_t mark
     TRY(fact_reader_pick(&reader, work, draft, rows, 1));
     if (mark > INT64_MIN) {
         TRY(fact_reader_evaluate(&reader, draft->now.rules.watermark, &marks));
-        TRY(watermark_words(work, draft, &marks, reader.picked.rows, 0, &words));
+        TRY(watermark_words(work, draft, &marks, reader.picked.rows, (row_numbers){0}, &words));
     }
     TRY(fact_reader_evaluate_hidden(&reader, HIDDEN_DIGEST, &digests));
     for (size_t i = 0; i < reader.picked.rows; i++)

@@ -21,10 +21,10 @@ typedef struct watermark {
 cube_status watermark_open(workspace *work, draft *draft, const char *since, rows_counted counted,
                            watermark *mark);
 
-/* Of values that are not coded. One that is NULL is a CUBE_ERROR_QUERY. `rows_before` them were read already.
+/* Of values that are not coded. One that is NULL is a CUBE_ERROR_QUERY.
  */
 cube_status watermark_words(workspace *work, const draft *draft, const vector *values, size_t count,
-                            uint64_t rows_before, const int64_t **words);
+                            row_numbers numbers, const int64_t **words);
 
 void watermark_observe(watermark *mark, const int64_t *words, size_t count);
 

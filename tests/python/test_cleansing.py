@@ -112,6 +112,14 @@ def test_a_bad_row_replaces_nothing_and_is_set_aside_once(store):
     assert rows(store, "SELECT id FROM f_set_aside") == [(1,), (None,)]
 
 
+def test_later_errors_count_the_rows_set_aside(store):
+    cube = create(store, SET_ASIDE, {"key": ["id"], "watermark": "quantity"})
+    with pytest.raises(SourceError, match="row 3: the watermark"):
+        cube.build(facts((1, 0), (2, 1), (3, None)))
+    with pytest.raises(SourceError, match="row 4 has the key id = 2"):
+        cube.build(facts((1, 0), (2, 1), (3, 0), (2, 1)))
+
+
 def test_a_refresh_tests_only_its_range(store):
     cube = create(store, RULES, {"partition": {"column": "day", "by": "month"}})
     both = pa.concat_tables([facts((1, 1))["f"], facts((2, 0), day=date(2026, 6, 1))["f"]])
