@@ -116,15 +116,15 @@ static cube_status extend(workspace *work, draft *draft, const table_input *inpu
     return whole_table_replace(work, draft, table->closure, &closure, &changed);
 }
 
-static cube_status refuse_emptying(const draft *draft, size_t table, const frame *rows, cube_error *error)
+static cube_status refuse_emptying(const draft *draft, size_t table, const frame *rows, const char *job,
+                                   cube_error *error)
 {
     size_t before = draft->is_fresh ? 0 : lookups_table_rows(draft->old.lookups, table);
     if (rows->rows || !before)
         return CUBE_OK;
-    return FAIL(
-        error, CUBE_ERROR_SOURCE,
-        "table \"%s\" gives no rows, and a reload does not replace %zu rows with none; check its source",
-        draft->model->tables[table].name, before);
+    return FAIL(error, CUBE_ERROR_SOURCE,
+                "table \"%s\" gives no rows, and a %s does not replace %zu rows with none; check its source",
+                draft->model->tables[table].name, job, before);
 }
 
 cube_status side_table_store(workspace *work, draft *draft, table_input *input, bool is_reload,
@@ -147,7 +147,7 @@ cube_status side_table_store(workspace *work, draft *draft, table_input *input, 
     if (own->closure)
         TRY(extend(work, draft, input, is_reload, &rows));
     if (is_reload || !own->is_joined)
-        TRY(refuse_emptying(draft, table, &rows, work->error));
+        TRY(refuse_emptying(draft, table, &rows, is_reload ? "reload" : "load", work->error));
     if (draft->is_fresh || !own->is_joined)
         return whole_table_replace(work, draft, table, &rows, &draft->summary.changed_rows[table]);
     return lookup_change_store(work, draft, table, &rows, is_reload, changes);

@@ -78,10 +78,8 @@ static cube_status read_aggregate_table(const model_reader *reader, const model_
 {
     model_entry by = entry_field(entry, "dimensions");
     model_entry measures = entry_field(entry, "measures");
-    name_list *dimensions;
+    name_list *dimensions = &table->groups_by;
     select_list list = {0};
-    ALLOCATE(dimensions, reader->arena, 1);
-    table->details = dimensions;
     TRY(entry_read_names(reader, by, dimensions));
     TRY(entry_check_list(&measures, MAX_MODEL_ENTRIES - dimensions->count, reader->error));
     size_t measure_count = json_array_size(measures.json);
@@ -99,7 +97,7 @@ static cube_status read_aggregate_table(const model_reader *reader, const model_
 static cube_status add_cuboid(const model_reader *reader, const model_table *table)
 {
     cube_model *model = reader->model;
-    const name_list *dimensions = table->details;
+    const name_list *dimensions = &table->groups_by;
     for (size_t i = 0; !model->generates_dimensions && i < dimensions->count; i++)
         APPEND(model->dimensions.names, model->dimensions.count, reader->arena, dimensions->names[i]);
     if (dimensions->count)

@@ -73,6 +73,7 @@ typedef struct model_table {
     size_t made_rows;
     size_t added_count;      /* of columns, after those that it is given */
     const ast_select *query; /* of a view that is not read from a source */
+    name_list groups_by;     /* that query's */
 } model_table;
 
 /* The part that a table plays in the star. Role 0 is the fact, and the lookups follow in the model's order.

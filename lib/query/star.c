@@ -271,6 +271,15 @@ static cube_status bind_join(workspace *work, star *star, size_t index)
     return CUBE_OK;
 }
 
+static cube_status check_view(const star *star, const model_table *view, cube_error *error)
+{
+    size_t column;
+    for (size_t i = 0; i < view->groups_by.count; i++)
+        TRY(error_locate(error, star_resolve(star, &view->groups_by.names[i], &column, error),
+                         "table \"%s\": \"dimensions\"", view->name));
+    return CUBE_OK;
+}
+
 cube_status star_bind(workspace *work, const cube_model *model, const table_fields *tables, star *star)
 {
     *star = (struct star){.model = model, .tables = tables};
@@ -283,6 +292,8 @@ cube_status star_bind(workspace *work, const cube_model *model, const table_fiel
                          "lookup \"%s\": \"on\"", model->roles[i].name));
     for (size_t i = 0; i < model->measure_count; i++)
         TRY(bind_measure(work, star, NULL, i));
+    for (size_t i = 0; i < model->view_count; i++)
+        TRY(check_view(star, &model->views[i], work->error));
     if (!model->filter.tree)
         return CUBE_OK;
     TRY(bind_formula(work, star, NULL, "the filter", &model->filter, &star->filter));

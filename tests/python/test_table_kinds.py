@@ -217,6 +217,11 @@ def test_an_aggregate_table_is_current_and_reads_no_rows(store, keep):
         store.query("SELECT * FROM totals")
 
 
+def test_an_aggregate_table_is_blamed_for_its_unknown_column(store):
+    with pytest.raises(ModelError, match='table "totals": "dimensions": there is no column "chanel"'):
+        create(store, tables=[{**TOTALS, "dimensions": ["chanel"]}]).build({"f": FACTS})
+
+
 def test_a_custom_table_has_the_models_rows(store):
     goals = {**GOALS, "rows": [[1, 0.1, ""], [2, "12.50", None]], "on": {"f.tenant": "tenant"}}
     cube = create(store, lookups=[goals])
