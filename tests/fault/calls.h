@@ -47,7 +47,7 @@ extern const char KEYED_MODEL[];
 extern const char FROZEN_MODEL[]; /* its lookup is as_loaded */
 extern const char DAILY_MODEL[];
 extern const char CUBOIDS_MODEL[]; /* keeps no rows */
-extern const char KINDS_MODEL[]; /* has the kinds of table, and sets aside units below 2 or above 100 */
+extern const char KINDS_MODEL[];   /* has the kinds of table, and sets aside units below 2 or above 100 */
 
 void sources_write(void);
 

@@ -21,6 +21,7 @@
 typedef enum verdict {
     ALLOWED,
     CUT_SHORT,
+    DONE_IN_VAIN,
     REFUSED
 } verdict;
 
@@ -51,9 +52,9 @@ const char *disk_call_name(disk_call call)
 
 static verdict apply_plan(disk_call call, size_t number)
 {
-    if (plan.fault == DISK_FAILS_ONCE && number == plan.number) {
+    if ((plan.fault == DISK_FAILS_ONCE || plan.fault == DISK_FAILS_LATE) && number == plan.number) {
         errno = EIO;
-        return REFUSED;
+        return plan.fault == DISK_FAILS_LATE && call == DISK_SYNC ? DONE_IN_VAIN : REFUSED;
     }
     if (plan.fault != DISK_FILLS_UP || number < plan.number || call == DISK_UNLINK || call == DISK_TRUNCATE)
         return ALLOWED;
@@ -105,14 +106,15 @@ EXPORTED int ftruncate(int file, off_t size)
 
 EXPORTED int fsync(int file)
 {
-    if (judge(DISK_SYNC) == REFUSED)
-        return -1;
-    if (has_plan) {
+    verdict verdict = judge(DISK_SYNC);
+    int cause = errno;
+    if (has_plan && verdict != REFUSED) {
         pthread_mutex_lock(&lock);
         power_note_sync(file);
         pthread_mutex_unlock(&lock);
     }
-    return 0;
+    errno = cause;
+    return verdict == ALLOWED ? 0 : -1;
 }
 
 EXPORTED int rename(const char *from, const char *to)

@@ -18,6 +18,7 @@ typedef enum disk_call {
 typedef enum disk_fault {
     DISK_SOUND,
     DISK_FAILS_ONCE, /* with EIO */
+    DISK_FAILS_LATE, /* the same, but a sync has done its work by then */
     DISK_FILLS_UP    /* a write is cut short, and from then on only calls that free space succeed */
 } disk_fault;
 

@@ -23,7 +23,7 @@ typedef enum power_loss {
 } power_loss;
 
 /* Takes the tree as it is for durable, and follows the syncs that are made while the disk has a plan. */
-void power_track(const char *root);
+void power_track(const char *path);
 void power_note_sync(int file);
 
 /* The tree itself is left alone, so one run can be cut at every moment. */
@@ -33,7 +33,7 @@ image power_cut(power_loss loss, arena *arena);
 void power_forget(void);
 
 /* The tree as it is. It cannot be taken while one is tracked. */
-image image_take(const char *root, arena *arena);
+image image_take(const char *path, arena *arena);
 
 /* Puts the image in the place of the tree that it was taken from. */
 void image_restore(image image);

@@ -57,7 +57,7 @@ static _Noreturn void run_child(trial *trial, doom doom, int report)
 static bool try_kill(trial *trial, doom doom, bool has_survivor)
 {
     int report[2];
-    int ending;
+    int ending = 0;
     trial_rewind(trial);
     require(pipe(report) == 0, "cannot make a pipe");
     pid_t child = fork();

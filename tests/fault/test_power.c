@@ -94,7 +94,7 @@ static void during_a_call(void **state)
 }
 
 /* Tidying up may vacuum, and so changes more than the call's own state; the answers must stay. */
-static void expect_either_answers(trial *trial)
+static void expect_either_answers(trial *trial, bool succeeded)
 {
     cube_error error;
     view seen;
@@ -103,7 +103,7 @@ static void expect_either_answers(trial *trial)
     view_take(trial->store, trial->last_old_job, &seen);
     trial_close(trial);
     EXPECT(view_equal(&seen, &trial->after, VIEW_ANSWERS) ||
-               (!run.succeeded && view_equal(&seen, &trial->before, VIEW_ANSWERS)),
+               (!succeeded && view_equal(&seen, &trial->before, VIEW_ANSWERS)),
            "the answers are neither those before the call nor those after it");
 }
 
@@ -123,13 +123,15 @@ static void cut_before_removal(disk_call call, size_t number)
 }
 
 /* A commit whose sync failed may lie whole in the log. Whoever comes next may find it there or write over it,
- * and must make that durable before removing the files of the state that lost. */
+ * and must make that durable before removing the files of the state that lost. A disk that stays full until
+ * the store is reopened leads to the first, and a sync that fails late to the second. */
 static size_t cut_after_failed_sync(trial *trial, size_t number, bool reopens)
 {
     cube_error error;
-    set_circumstances("the disk fills up at call %zu", number);
+    set_circumstances("the sync at call %zu fails", number);
     start_run(trial);
-    disk_start((disk_plan){DISK_FILLS_UP, number, NULL});
+    disk_start(reopens ? (disk_plan){DISK_FILLS_UP, number, NULL}
+                       : (disk_plan){DISK_FAILS_LATE, number, cut_before_removal});
     run.succeeded = trial_call(trial, &error) == CUBE_OK;
     if (reopens)
         trial_close(trial);
@@ -137,11 +139,11 @@ static size_t cut_after_failed_sync(trial *trial, size_t number, bool reopens)
     trial_open(trial);
     trial_tidy(trial);
     end_run(trial);
-    const char *fault = arena_format(&run.arena, "the disk fills up at call %zu; after that%s ", number,
+    const char *fault = arena_format(&run.arena, "the sync at call %zu fails; after that%s ", number,
                                      reopens ? " and reopening" : "");
     for (const cut *cut = run.cuts; cut < run.cuts + run.count; cut++) {
         restore_cut(cut, fault);
-        expect_either_answers(trial);
+        expect_either_answers(trial, cut->succeeded);
     }
     return run.count;
 }

@@ -8,8 +8,8 @@
 
 static const char *const QUERIES[] = {
     [VIEW_TOTALS] = "SELECT count(*), sum(units) FROM sales",
-    [VIEW_GROUPS] = "SELECT brand, shop, count(*), sum(units), max(price), count(DISTINCT product_id)"
-                    " FROM sales GROUP BY ALL ORDER BY 1, 2",
+    [VIEW_GROUPS] = ("SELECT brand, shop, count(*), sum(units), max(price), count(DISTINCT product_id)"
+                     " FROM sales GROUP BY ALL ORDER BY 1, 2"),
     [VIEW_ROWS] = "SELECT id, day, shop, brand, units, price, changed FROM sales ORDER BY id",
     [VIEW_LOOKUP] = "SELECT id, brand FROM product ORDER BY id",
 };
