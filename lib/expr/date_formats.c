@@ -50,10 +50,18 @@ static const spelling *find_spelling(const spelling *spellings, const char *form
     return NULL;
 }
 
+/* Kylin and PostgreSQL both have to_date and to_timestamp. A format to read by has a year, which tells whose.
+ */
+static const spelling *find_dialect(const function *function, const char *format)
+{
+    bool reads = function->gives != CUBE_NULL && function->detail == java_letters;
+    return reads && strstr(format, "YY") ? postgres_words : function->detail;
+}
+
 /* Outside strftime's own formats, a letter or a % must be part of a spelling, or else stand in quotes. */
 static cube_status translate_format(workspace *work, const expr *call, const char *format, char *end)
 {
-    const spelling *spellings = call->function->detail;
+    const spelling *spellings = find_dialect(call->function, format);
     bool is_own = spellings == shorthands;
     char quote = spellings == java_letters ? '\'' : '"';
     bool quoted = false;
@@ -272,7 +280,7 @@ static cube_status resolve_parse(workspace *work, expr *call, const expr **repla
     return CUBE_OK;
 }
 
-/* A cast to the type that the entry gives, from seconds if it is of a number, or by a format of Java's. */
+/* A cast to the type that the entry gives, from seconds if it is of a number, or by a format. */
 static cube_status resolve_conversion(workspace *work, expr *call, const expr **replacement)
 {
     *replacement = call->arguments[0];
