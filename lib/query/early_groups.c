@@ -2,6 +2,7 @@
  * rows, and the query's aggregates roll the groups' up. */
 #include "query/early_groups.h"
 
+#include "exec/aggregate.h"
 #include "exec/scans.h"
 #include "expr/cast.h"
 #include "query/groups.h"
@@ -57,9 +58,19 @@ static bool is_own_value(const void *context, const expr *node)
     return is_strict(node) && !tree_any(node, is_foreign, context);
 }
 
+static bool refuses_some_values(const void *context, const expr *node)
+{
+    (void)context;
+    return expr_is_call(node, "cast") ? node->arguments[0]->type.kind == CUBE_TEXT
+                                      : expr_is_call(node, "strptime") || expr_is_call(node, "make_date") ||
+                                            expr_is_call(node, "make_timestamp") || expr_is_call(node, "chr");
+}
+
+/* Such a call also takes in the rows that the join goes on to drop, which must raise no error. */
 static bool starts_early(const relation *relation, const expr *call)
 {
     return call_rolls_up(call) && !tree_any(call, is_foreign, relation) &&
+           !tree_any(call, refuses_some_values, NULL) &&
            (!relation->is_outer || !call->argument_count || is_strict(call->arguments[0]));
 }
 
@@ -241,12 +252,73 @@ static cube_status open_early(const from *from, size_t index, expr_list keys, ex
     return restore_counts(work, keys.count, calls, groups);
 }
 
+static bool is_own_column(const void *context, const expr *node)
+{
+    return node->kind == EXPR_COLUMN && relation_owner(context, node->column);
+}
+
+/* A companion holds the values of one distinct count and no other measure, so it serves that count alone. */
+static bool needs_companion(const relation *relation, const expr *call)
+{
+    return call->option == CALL_DISTINCT && call->function->aggregate == AGGREGATE_COUNT &&
+           tree_any(call, is_own_column, relation);
+}
+
+/* The groups of the calls in `part`, with NULL for the other `calls`. */
+static cube_status open_part(const from *from, size_t index, expr_list keys, expr_list calls, expr_list part,
+                             pipeline *rows)
+{
+    workspace *work = &from->query->work;
+    scan *groups;
+    const expr **columns;
+    expr_list outputs = {0};
+    TRY(open_early(from, index, keys, part, &groups));
+    TRY(scan_columns(work, groups, &columns));
+    TRY(list_extend(work, &outputs, list_of(columns, keys.count)));
+    for (size_t i = 0; i < calls.count; i++) {
+        size_t position = expr_list_find(&part, calls.items[i]);
+        const expr *output = position < part.count ? columns[keys.count + position] : NULL;
+        if (!output)
+            TRY(tree_null(work, calls.items[i]->type, &output));
+        TRY(expr_list_append(work, &outputs, output));
+    }
+    return pipeline_open(work, groups, NULL, outputs.items, outputs.count, rows);
+}
+
+/* Every part has the same groups, and one of them has each call's value. */
+static cube_status open_in_parts(const from *from, size_t index, expr_list keys, expr_list calls,
+                                 scan **groups)
+{
+    workspace *work = &from->query->work;
+    expr_list apart = {0};
+    expr_list together = {0};
+    for (size_t i = 0; i < calls.count; i++)
+        TRY(expr_list_append(work,
+                             needs_companion(&from->relations[index], calls.items[i]) ? &apart : &together,
+                             calls.items[i]));
+    size_t part_count = apart.count + (together.count > 0);
+    if (part_count <= 1)
+        return open_early(from, index, keys, calls, groups);
+    pipeline *parts;
+    aggregate_call *picks;
+    ALLOCATE(parts, work->arena, part_count);
+    ALLOCATE(picks, work->arena, calls.count);
+    for (size_t i = 0; i < part_count; i++)
+        TRY(open_part(from, index, keys, calls, i < apart.count ? list_of(&apart.items[i], 1) : together,
+                      &parts[i]));
+    for (size_t i = 0; i < calls.count; i++)
+        picks[i] = (aggregate_call){AGGREGATE_MAX, .type = calls.items[i]->type};
+    EXPLAIN(from->query, "Put the aggregates of %zu results side by side", part_count);
+    return aggregate(work, &(aggregation){parts, part_count, keys.count, picks, .call_count = calls.count},
+                     groups);
+}
+
 cube_status early_groups_open(const from *from, expr_list keys, expr_list calls, scan **groups)
 {
     const query *query = from->query;
     for (size_t i = 0; !from->is_star && query->snapshot && !query->options->rows_only && i < from->count;
          i++)
         if (suits(&from->relations[i], calls))
-            return open_early(from, i, keys, calls, groups);
+            return open_in_parts(from, i, keys, calls, groups);
     return groups_open(from, &keys, &calls, groups);
 }
