@@ -53,7 +53,8 @@ def _parquet_sources(store: StoreHandle, cube: str) -> Iterator[tuple[str, str, 
     paths = {}
     for role in roles:
         source = role.get("source")
-        path = source.get("csv") if isinstance(source, dict) else source
+        # Only the C library knows where a connection leads.
+        path = "connection" not in source and source.get("csv") if isinstance(source, dict) else source
         if path and _tables.is_parquet(path) and not (entry.built and "guard" in role):
             paths[_fold(role.get("table", role["name"]))] = path
     for role in roles if paths else ():

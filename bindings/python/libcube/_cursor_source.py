@@ -60,11 +60,11 @@ class _Column:
             kind = next((kind for kind in _KINDS if issubclass(found, kind)), None)
             if kind is None:
                 raise self._refuse(f"the Python type {found.__name__} is not supported")
+            alike: list[Any] = [value for value in values if type(value) is found] if kind in (int, Decimal) else []
             if kind is int:
-                integers = [value for value in values if type(value) is found]
-                self.largest_integer = max(self.largest_integer, max(integers), -1 - min(integers))
+                self.largest_integer = max(self.largest_integer, max(alike), -1 - min(alike))
             elif kind is Decimal:
-                self._see_decimals([value for value in values if type(value) is found])
+                self._see_decimals(alike)
             self._widen(kind)
 
     def _see_decimals(self, decimals: list[Decimal]) -> None:
