@@ -13,6 +13,10 @@ enum {
     LIMBS_OF_WIDE = 5
 };
 
+enum {
+    CALLS_BETWEEN_CHECKS = 64
+};
+
 static bool is_one(const expr *argument)
 {
     return argument->kind == EXPR_CONSTANT && argument->value->integer == 1 && !argument->value->carry;
@@ -72,10 +76,16 @@ static cube_status append_accumulator(workspace *work, lanes *lanes, aggregate_k
 static cube_status add_accumulator(workspace *work, lanes *lanes, aggregate_kind kind, column_facts facts,
                                    const expr **arguments, size_t leader, size_t *index)
 {
+    /* Each of many distinct counts has one input of its own, which tells them apart at once. */
+    size_t first = 0;
+    while (first < lanes->input_count && !arguments[first])
+        first++;
     for (*index = 0; *index < lanes->accumulator_count; ++*index) {
         const accumulator *each = &lanes->accumulators[*index];
+        if (each->kind != kind || (first < lanes->input_count && !each->arguments[first]))
+            continue;
         size_t its_leader = each->leader == *index ? NO_LEADER : each->leader;
-        if (each->kind == kind && its_leader == leader && same_arguments(lanes, each->arguments, arguments))
+        if (its_leader == leader && same_arguments(lanes, each->arguments, arguments))
             return CUBE_OK;
     }
     TRY(append_accumulator(work, lanes, kind, facts, arguments));
@@ -129,6 +139,8 @@ static cube_status add_call(workspace *work, const aggregation *aggregation, lan
 {
     call_inputs inputs;
     size_t index;
+    if (call % CALLS_BETWEEN_CHECKS == CALLS_BETWEEN_CHECKS - 1)
+        TRY(runtime_check(work->runtime, work->error));
     TRY(gather_inputs(work, aggregation, call, kind != AGGREGATE_COUNT, &inputs));
     TRY(add_accumulator(work, lanes, kind, inputs.facts, inputs.arguments, leader, &index));
     size_accumulator(&lanes->accumulators[index], aggregation->in_runs ? lanes->rows : 0);

@@ -223,3 +223,9 @@ def test_stored_sketch_keys_do_not_change():
     """Segments of two versions must agree on them."""
     sql = "SELECT approx_count_distinct(x), approx_count_distinct(x / 8), approx_count_distinct('text number ' || x)"
     assert ask(f"{sql}, approx_quantile(x, 0.777) FROM t", x=numbers(100_000)) == [(101424, 100246, 100523, 77824.0)]
+
+
+def test_many_distinct_counts_stay_apart():
+    counts = ", ".join(f"count(DISTINCT v % {n})" for n in range(1, 501))
+    result = libcube.query(f"SELECT {counts} FROM t", tables={"t": pa.table({"v": range(400)})})
+    assert result.fetchall() == [tuple(min(n, 400) for n in range(1, 501))]
