@@ -41,7 +41,7 @@ static void report(const cube_inference *inference, const char *path)
 {
     const char *summary = cube_inference_summary(inference);
     const char *name = cube_inference_name(inference);
-    cli_lines_write(stdout, summary, strlen(summary));
+    cli_lines_write(stdout, summary, strlen(summary) - 1);
     if (cube_inference_note(inference, 0))
         (void)putchar('\n');
     write_notes(inference, stdout);

@@ -41,7 +41,7 @@ CUBE_API const char *cube_inference_json(const cube_inference *inference);
 /* The cube's name. */
 CUBE_API const char *cube_inference_name(const cube_inference *inference);
 
-/* A few lines that say what the model has. */
+/* A few lines that say what the model has. Each ends in a line break. */
 CUBE_API const char *cube_inference_summary(const cube_inference *inference);
 
 /* A line on something that was left out or guessed, with the way to settle it. NULL past the last. */

@@ -11,9 +11,9 @@ enum {
     DWARFED_BY = 10
 };
 
-#define EACH_LINK(link, inference)                                                                           \
-    for (const table_link *link = (inference)->links; (link) < (inference)->links + (inference)->link_count; \
-         (link)++)
+#define EACH_LINK(link, inference)                      \
+    for (const table_link *(link) = (inference)->links; \
+         (link) < (inference)->links + (inference)->link_count; (link)++)
 
 static bool has_measures(const surveyed_table *table)
 {
@@ -206,7 +206,7 @@ static cube_status note_leftovers(inference *inference)
          table++) {
         if (!count_roles(inference, table))
             TRY(account_for(inference, table, &left));
-        else if (table->is_unnamed)
+        if (table->is_unnamed)
             TRY(mentions_add(&unnamed, table->name, inference->work->arena));
     }
     if (left.alike.count)

@@ -163,7 +163,8 @@ static cube_status leave_out(inference *inference, const table_input *input, boo
     TRY(is_needed(inference, input, &needed));
     if (input->spec && !input->is_handed && input->spec->kind == &csv_source &&
         strstr(error->message, "set \""))
-        error_append(error, " (in the CSV options, or in a source given as the table \"%s\")", input->name);
+        error_append(error, " (with --csv-options, csv in Python, or a source for the table \"%s\")",
+                     input->name);
     if (needed || (input->is_handed && !is_empty))
         return CUBE_ERROR_SOURCE;
     NOTE(inference, "Left out %s: %s.", input->name, error->message);

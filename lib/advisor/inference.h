@@ -165,8 +165,8 @@ static inline bool column_set_has(column_set set, const surveyed_column *column)
     return false;
 }
 
-#define EACH_COLUMN(column, table)                         \
-    for (const surveyed_column *column = (table)->columns; \
+#define EACH_COLUMN(column, table)                           \
+    for (const surveyed_column *(column) = (table)->columns; \
          (column) < (table)->columns + (table)->column_count; (column)++)
 
 #endif

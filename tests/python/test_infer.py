@@ -382,6 +382,7 @@ def test_the_command(tmp_path):
     write(tmp_path / "exports", snowflake())
     done = cube("init", "exports")
     assert "sales, 3000 rows" in done.stdout
+    assert "\n\n\n" not in done.stdout
     assert done.stdout.endswith("cube build sales.cube sales.json\n")
     assert '"source": "exports/sales.csv"' in (tmp_path / "sales.json").read_text()
 

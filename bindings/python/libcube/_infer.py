@@ -36,8 +36,9 @@ def infer_model(
     memory_limit: int | None = None,
 ) -> InferredModel:
     """Drafts a model from named tables, or from files and folders. Its notes are also logged, as warnings."""
+    paths: list[str] = []
     if isinstance(tables, Mapping):
-        named, paths = _tables.checked(tables), []
+        named = _tables.checked(tables)
     else:
         named, paths = _take_parquet(_as_paths(tables))
     document, notes = native.infer(
