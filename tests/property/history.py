@@ -35,6 +35,7 @@ class History:
 
     def __init__(self, random, shape, oracle, folder, bulk):
         self.random, self.shape, self.oracle, self.bulk = random, shape, oracle, bulk
+        self.sizes = [bulk]
         self.source = []
         self.last_id = 0
         self.version = 10
@@ -49,6 +50,7 @@ class History:
         return self.random.choice(kinds)(None, self._all_lookups())
 
     def draw(self, ledger):
+        self.sizes = [0, 1, 5, 20, self.bulk]
         self.today = (self.today + self.random.randrange(7)) % DAYS
         self.version += self.random.randrange(2)
         weights = {
@@ -190,7 +192,7 @@ class History:
         return draw_order(self.random, order_id, self.version - lateness, self.today)
 
     def _new_rows(self):
-        count = self.random.choice([0, 1, 5, 20, self.bulk] if self.last_id else [self.bulk])
+        count = self.random.choice(self.sizes)
         return [self._order(self._next_id(), self.random.choice([0, 0, 0, 1, 5])) for _ in range(count)]
 
     def _revised(self, row, versions_on):

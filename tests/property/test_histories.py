@@ -71,6 +71,7 @@ class Trial(ExitStack):
         self.path = folder / "store"
         self.stores = [self.open(), self.open()]
         self.stores[0].create_cube(model)
+        self.progress = []
         self.failed = {}
         """From the id of each failed job to its change."""
 
@@ -100,7 +101,7 @@ class Trial(ExitStack):
         """Makes the change to the cube and the ledger, or sees that both refuse it."""
         print(change.title, {name: len(table) for name, table in change.tables.items()})
         options = {"materialise": True} if change.tables and self.random.random() < 0.1 else {}
-        call = call or (lambda: change.call(self.cube, change.tables, **options))
+        call = call or (lambda: change.call(self.cube, change.tables, progress=self.progress.append, **options))
         after = self.ledger.copy()
         try:
             change.expect(after)
@@ -194,5 +195,6 @@ def test_answers_equal_plain_sql_after_each_job(seed, tmp_path):
 
 @pytest.mark.parametrize("seed", seeds(1))
 def test_loads_of_several_pieces(seed, tmp_path):
-    with Trial(1_000_000 + seed, tmp_path, bulk=12_000, memory_limit=16 << 20) as trial:
+    with Trial(1_000_001 + seed, tmp_path, bulk=14_000, memory_limit=16 << 20) as trial:
         trial.run(6)
+    assert any(5000 < progress.rows < 14_000 for progress in trial.progress), "no load was read in pieces"
