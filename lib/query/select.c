@@ -209,6 +209,19 @@ static cube_status bind_key(select_binder *own, const ast *tree, size_t *positio
     return expr_list_intern(own->names.binder.work, &own->select->keys, key, position);
 }
 
+/* The same constant elsewhere in the query could not be told from the key, and would never become NULL. */
+static cube_status check_set_key(select_binder *own, const ast *tree, size_t position)
+{
+    const expr *key = own->select->keys.items[position];
+    bool is_lacking = false;
+    for (size_t set = 0; set < own->select->set_count; set++)
+        is_lacking |= !(own->select->sets[set] >> position & 1);
+    if (!is_lacking || key->kind != EXPR_CONSTANT || key->value->type == CUBE_NULL)
+        return CUBE_OK;
+    return FAIL_IN(own, tree,
+                   "this key of a grouping set is constant; select it, and write its alias or position here");
+}
+
 static cube_status bind_keys(select_binder *own)
 {
     const ast_select *tree = own->tree;
@@ -228,6 +241,8 @@ static cube_status bind_keys(select_binder *own)
         TRY(bind_key(own, tree->groups[i], &position));
         for (size_t set = 0; set < tree->set_count; set++)
             select->sets[set] |= (tree->sets[set] >> i & 1) << position;
+        if (tree->set_count)
+            TRY(check_set_key(own, tree->groups[i], position));
     }
     select->is_grouped |= select->keys.count || tree->group_by_nothing || tree->having;
     return CUBE_OK;
