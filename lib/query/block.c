@@ -59,6 +59,15 @@ static cube_status widen_fields(block *whole, const block *operand, cube_error *
     return CUBE_OK;
 }
 
+/* Where repeats do not count, an operand that drops its own is a grouping, which a cuboid may serve. */
+static void drop_repeats_early(block *operand)
+{
+    if (!block_is_plain(operand) || operand->order_values.count)
+        return;
+    for (size_t i = 0; i < operand->from.count; i++)
+        operand->is_distinct |= relation_is_fact(&operand->from.relations[i]);
+}
+
 static cube_status bind_set_operation(query *query, const ast_select *tree, correlation *correlation,
                                       block *whole)
 {
@@ -66,6 +75,8 @@ static cube_status bind_set_operation(query *query, const ast_select *tree, corr
     ALLOCATE(whole->operands, arena, whole->operand_count = tree->operand_count);
     for (size_t i = 0; i < tree->operand_count; i++)
         TRY(block_bind(query, tree->operands[i], correlation, &whole->operands[i]));
+    for (size_t i = 0; tree->distinct && i < tree->operand_count; i++)
+        drop_repeats_early(whole->operands[i]);
     ALLOCATE(whole->fields, arena, whole->field_count = whole->operands[0]->field_count);
     memcpy(whole->fields, whole->operands[0]->fields, whole->field_count * sizeof(field));
     for (size_t i = 1; i < tree->operand_count; i++)
