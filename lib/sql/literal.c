@@ -77,9 +77,34 @@ cube_status parser_read_moment(sql_parser *parser, uint32_t start, cube_type typ
     return parser_make_literal(parser, start, value, 0, literal);
 }
 
+cube_status parser_read_zoned_literal(sql_parser *parser, ast **literal)
+{
+    uint32_t start = parser->token.start;
+    parser_advance(parser);
+    parser_advance(parser);
+    parser_advance(parser);
+    TRY(parser_expect_word(parser, "ZONE"));
+    return parser_read_moment(parser, start, CUBE_TIMESTAMP, literal);
+}
+
+bool parser_at_zoned_literal(const sql_parser *parser)
+{
+    if (!parser_at_word(parser, "timestamp"))
+        return false;
+    sql_token next = parser_peek(parser);
+    return (next.kind == TOKEN_WITH || parser_is_word(parser, next, "without")) &&
+           parser_is_word(parser, parser_token_after(parser, next), "time");
+}
+
 cube_status parser_read_typed_literal(sql_parser *parser, ast **literal)
 {
     uint32_t start = parser->token.start;
+    if (parser_at_word(parser, "n") && parser->sql[parser->token.end] == '\'') {
+        parser_advance(parser);
+        TRY(parser_read_literal(parser, literal));
+        (*literal)->start = start;
+        return CUBE_OK;
+    }
     bool is_date = parser_at_word(parser, "date");
     if (!is_date && !parser_at_word(parser, "timestamp") && !parser_at_word(parser, "datetime"))
         return FAIL_HERE(parser,

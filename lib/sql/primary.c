@@ -61,6 +61,8 @@ cube_status parser_read_column(sql_parser *parser, ast **column)
 /* Finds where the type's name ends. What it means is for type_parse to say. */
 static cube_status skip_type(sql_parser *parser)
 {
+    if (parser_at_word(parser, "interval"))
+        return FAIL_HERE(parser, "a cast to an interval is not supported yet; write INTERVAL '1 day'");
     TRY(parser_expect(parser, TOKEN_WORD, "a type"));
     if (!parser_accept_word(parser, "precision"))
         (void)parser_accept_word(parser, "varying");
@@ -201,6 +203,8 @@ static cube_status read_from_word(sql_parser *parser, ast **primary)
 {
     if (parser_at_interval(parser))
         return parser_read_interval(parser, primary);
+    if (parser_at_zoned_literal(parser))
+        return parser_read_zoned_literal(parser, primary);
     /* Most words are columns, and this spares reading the token after each of them twice. */
     char follower = parser->sql[parser->token.end];
     token_kind next = follower == '.' || follower == ',' ? TOKEN_DOT : parser_peek(parser).kind;

@@ -164,6 +164,9 @@ size_t whole_characters_length(span text);
 /* literal.c */
 cube_status parser_read_literal(sql_parser *parser, ast **literal);
 cube_status parser_read_typed_literal(sql_parser *parser, ast **literal);
+/* TIMESTAMP WITH TIME ZONE '...', or WITHOUT. */
+bool parser_at_zoned_literal(const sql_parser *parser);
+cube_status parser_read_zoned_literal(sql_parser *parser, ast **literal);
 cube_status parser_negate_number(sql_parser *parser, uint32_t start, const ast *number, ast **negated);
 cube_status parser_read_moment(sql_parser *parser, uint32_t start, cube_type type, ast **literal);
 

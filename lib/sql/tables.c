@@ -153,7 +153,8 @@ static cube_status read_joins(sql_parser *parser, ast_select *select, ast_table 
     for (ast_join kind; accept_join_kind(parser, &kind);) {
         TRY(parser_expect(parser, TOKEN_JOIN, "JOIN"));
         TRY(make_join(parser, kind, table));
-        TRY(read_table(parser, select, &(*table)->sides[1]));
+        /* Joins that come before this one's condition make up its second side. */
+        TRY((kind == AST_JOIN_CROSS ? read_table : read_joins)(parser, select, &(*table)->sides[1]));
         if (kind != AST_JOIN_CROSS)
             TRY(read_join_condition(parser, *table));
     }
