@@ -153,11 +153,16 @@ cube_status cube_store_vacuum(cube_store *store, cube_error *error)
     cube_status status = require_arguments(store, __func__, &own);
     if (status == CUBE_OK)
         status = store_snapshot(store, &current, &own);
-    for (size_t i = 0; status == CUBE_OK && i < current->cube_count; i++)
-        status = vacuum_cube(store, current->cubes[i], &own);
+    if (status != CUBE_OK)
+        return error_publish(status, &own, error);
+    /* A cube that is busy does not hold up the others. The first failure is the one reported. */
+    for (size_t i = 0; i <= current->cube_count; i++) {
+        cube_error *report = status == CUBE_OK ? &own : &(cube_error){0};
+        cube_status outcome = i < current->cube_count ? vacuum_cube(store, current->cubes[i], report)
+                                                      : catalog_vacuum(store->catalog, report);
+        status = status == CUBE_OK ? outcome : status;
+    }
     snapshot_release(current);
-    if (status == CUBE_OK)
-        status = catalog_vacuum(store->catalog, &own);
     /* A file's room is free only once it is unmapped. */
     if (status == CUBE_OK && (status = store_snapshot(store, &current, &own)) == CUBE_OK)
         snapshot_release(current);

@@ -45,7 +45,6 @@ cube_status catalog_require_writable(const catalog *catalog, cube_error *error);
 /* records.c */
 
 /* SQLite has no checksums, so what must not be misread carries one. Each call adds to a hash. */
-uint64_t checksum_integer(uint64_t hash, int64_t integer);
 uint64_t checksum_text(uint64_t hash, const char *text);
 
 /* Which cubes to read, and then those that were found. */

@@ -28,7 +28,7 @@ uint64_t catalog_count_facts(const catalog_cube *cube)
     return rows;
 }
 
-uint64_t checksum_integer(uint64_t hash, int64_t integer)
+static uint64_t checksum_integer(uint64_t hash, int64_t integer)
 {
     return XXH3_64bits_withSeed(&integer, sizeof integer, hash);
 }

@@ -9,6 +9,8 @@
 enum {
     LARGEST_PIECE_ROWS = 32 << 20,
     WORKING_BYTES_PER_VALUE = 64,
+    KEY_COLUMNS = 4, /* what indexing a column of the key takes, and coding a text, as so many more columns */
+    TEXT_COLUMNS = 3,
     CUT_FROM_ROWS =
         64 << 10 /* the periods of a smaller load would be small segments, and soon be merged again */
 };
@@ -17,8 +19,12 @@ enum {
 
 size_t load_piece_rows(const cube_job *job)
 {
+    const row_rules *rules = &job->draft.now.rules;
+    const table_fields *fields = rules->star->tables;
     size_t limit = job->budget->limit;
-    size_t columns = job->draft.now.rules.id_count + 2 * job->draft.now.rules.key_count + 4;
+    size_t columns = rules->id_count + KEY_COLUMNS * rules->key_count + 4;
+    for (size_t i = 0; i < fields->count; i++)
+        columns += fields->fields[i].type.kind == CUBE_TEXT ? TEXT_COLUMNS : 0;
     return limit ? MIN(limit / WORKING_BYTES_PER_VALUE / columns + 1, LARGEST_PIECE_ROWS)
                  : LARGEST_PIECE_ROWS;
 }

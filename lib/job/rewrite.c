@@ -100,6 +100,9 @@ static cube_status plan_merges(cube_job *job, merge_plan *plan, cube_error *erro
 {
     partition_range range;
     TRY(merge_plan_start(plan));
+    /* A merge that nobody asked for must not be what makes a load run out of memory. */
+    if (job->budget->limit && job->request.kind != JOB_MERGE)
+        plan->most_rows /= 2;
     switch (job->request.kind) {
     case JOB_MERGE:
         plan->most_rows = job->budget->limit ? plan->most_rows : LARGEST_MERGE_ROWS;

@@ -85,7 +85,7 @@ static cube_status stream_read(source *source, size_t max_rows, runtime *runtime
     while (rows->rows < max_rows && !reader->ended) {
         TRY(runtime_check(runtime, error));
         struct ArrowArray batch;
-        TRY(next_batch(source, max_rows, &batch, error));
+        TRY(next_batch(source, max_rows - rows->rows, &batch, error));
         reader->ended = !batch.release;
         cube_status status = reader->ended
                                  ? CUBE_OK

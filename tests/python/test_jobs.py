@@ -119,3 +119,19 @@ def test_a_vacuum_forgets_the_errors_of_discarded_jobs(store, tmp_path):
     cube.jobs()[-1].discard()
     store.vacuum()
     assert not any(b"swordfish" in file.read_bytes() for file in (tmp_path / "store").iterdir())
+
+
+def test_a_busy_cube_does_not_keep_the_others_from_their_vacuum(store):
+    busy = store.cube("sales")
+    other = busy.clone("trade")
+    other.build({"orders": ORDERS})
+    for cube in (busy, other):
+        cube.delete("amount = 5")
+
+    def vacuum_meanwhile(progress):
+        if not progress.done:
+            with pytest.raises(libcube.StoreError, match="busy"):
+                store.vacuum()
+
+    busy.append({"orders": ORDERS}, progress=vacuum_meanwhile)
+    assert [job.kind for job in other.jobs()] == ["build", "delete", "vacuum"]

@@ -307,3 +307,15 @@ def test_an_empty_first_load_of_a_partition_on_integers(empty):
     cube = empty.create_cube({"name": "c", "fact": {"name": "t", "partition": {"column": "n", "start": 100}}})
     cube.append({"t": pa.table({"n": pa.nulls(0)})})
     assert cube.append({"t": pa.table({"n": [99, 100]})}).rows == 1
+
+
+def test_loads_by_a_text_key_stay_within_the_memory_limit(tmp_path):
+    def rows(first):
+        codes = [f"the order with the number {number}" for number in range(first, first + 90_000)]
+        return {"t": pa.Table.from_batches(pa.table({"code": codes, "n": [1] * len(codes)}).to_batches(50_000))}
+
+    with libcube.open(tmp_path / "small", memory_limit=16 << 20) as store:
+        cube = store.create_cube({"name": "c", "fact": {"name": "t", "key": ["code"]}})
+        cube.build(rows(0))
+        assert cube.append(rows(45_000)).summary["rows_replaced"] == 45_000
+        assert store.query("SELECT sum(n) FROM c").fetchall() == [(135_000,)]
