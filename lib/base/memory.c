@@ -14,6 +14,7 @@ enum {
     BLOCK_OVERHEAD = CACHE_LINE + MEMORY_PADDING,
     FIRST_ARENA_BLOCK = 32 << 10,
     LARGEST_ARENA_BLOCK = 8 * HUGE_PAGE,
+    BLOCKS_IN_A_LIMIT = 256,
 #ifdef __SANITIZE_ADDRESS__
     MOST_SPARE = 0 /* reuse would hide a use after release */
 #else
@@ -179,10 +180,18 @@ static void fill_newest_block(arena *arena)
     arena->end = arena->next + arena->blocks->size;
 }
 
+/* A block's unused end counts against a limit too. */
+static size_t next_block_size(const arena *arena)
+{
+    size_t limit = arena->budget ? arena->budget->limit : 0;
+    size_t grown = limit ? MIN(arena->size, limit / BLOCKS_IN_A_LIMIT) : arena->size;
+    return MIN(class_size(bit_width(MAX(grown, FIRST_ARENA_BLOCK - 1))), LARGEST_ARENA_BLOCK) -
+           BLOCK_OVERHEAD;
+}
+
 static void *allocate_in_new_block(arena *arena, size_t size)
 {
-    size_t usual = MIN(class_size(bit_width(MAX(arena->size, FIRST_ARENA_BLOCK - 1))), LARGEST_ARENA_BLOCK) -
-                   BLOCK_OVERHEAD;
+    size_t usual = next_block_size(arena);
     char *block = add_block(arena, MAX(size, usual), false);
     if (block && size < usual) {
         fill_newest_block(arena);

@@ -82,10 +82,11 @@ cube_status digest_bag_fill(digest_bag *bag, const uint64_t *digests, size_t cou
     ALLOCATE_ZEROED(bag->counts, arena, count + 1);
     for (size_t i = 0; i < count; i++)
         bag->counts[bag->index->firsts[i]]++;
+    bag->left = count;
     return CUBE_OK;
 }
 
-cube_status digest_bag_take(const digest_bag *bag, const uint64_t *digests, size_t count, arena *arena,
+cube_status digest_bag_take(digest_bag *bag, const uint64_t *digests, size_t count, arena *arena,
                             uint8_t **taken)
 {
     uint32_t *firsts;
@@ -94,6 +95,7 @@ cube_status digest_bag_take(const digest_bag *bag, const uint64_t *digests, size
     for (size_t i = 0; i < count; i++) {
         (*taken)[i] = bag->counts[firsts[i]] > 0;
         bag->counts[firsts[i]] -= (*taken)[i];
+        bag->left -= (*taken)[i];
     }
     return CUBE_OK;
 }

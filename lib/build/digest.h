@@ -22,12 +22,13 @@ uint64_t digest_join(uint64_t digest, uint64_t word);
 typedef struct digest_bag {
     const key_index *index;
     uint32_t *counts;
+    size_t left;
 } digest_bag;
 
 cube_status digest_bag_fill(digest_bag *bag, const uint64_t *digests, size_t count, arena *arena);
 
 /* Takes out each of these that is still there, and flags it. */
-cube_status digest_bag_take(const digest_bag *bag, const uint64_t *digests, size_t count, arena *arena,
+cube_status digest_bag_take(digest_bag *bag, const uint64_t *digests, size_t count, arena *arena,
                             uint8_t **taken);
 
 #endif

@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #define FILES_MEMO "files"
+#define DELETION_MEMO "deletion"
 
 struct file_verdict {
     known_text text;
@@ -184,6 +185,41 @@ static cube_status judge_files(followed_files *files, const source_file *chosen)
     return CUBE_OK;
 }
 
+cube_status followed_files_note_deletion(draft *draft)
+{
+    return draft_set_memo(draft, DELETION_MEMO, "yes");
+}
+
+/* Without a key, the rows that a refresh left out are those that the files have more often than the cube.
+ * That takes every file, since one row can be in several. */
+static cube_status compare_all_rows(followed_files *files, const source_file *chosen, cube_error *error)
+{
+    const char *deletion;
+    TRY(draft_read_memo(files->draft, DELETION_MEMO, &deletion, error));
+    files->rereads_all = true;
+    for (size_t i = 0; i < files->file_count; i++) {
+        if (deletion && files->verdicts[i].is_partial)
+            return FAIL(error, CUBE_ERROR_SOURCE,
+                        "%s may have been loaded in part, and update cannot tell its other rows from deleted "
+                        "ones; refresh the whole cube, or build it again",
+                        chosen[i].path);
+        if (files->verdicts[i].is_rewritten)
+            TRY_MEMORY(files->doubted = arena_format(&files->draft->arena, "%s", chosen[i].path));
+    }
+    return CUBE_OK;
+}
+
+cube_status followed_files_check_unmatched(const followed_files *files, size_t unmatched, cube_error *error)
+{
+    if (!files->doubted || unmatched == 0)
+        return CUBE_OK;
+    return FAIL(
+        error, CUBE_ERROR_SOURCE,
+        "%s was rewritten, and %zu of the stored rows are in no file now, so update cannot tell which "
+        "rows are new; refresh the whole cube, or build it again",
+        files->doubted, unmatched);
+}
+
 static cube_status choose_for_update(followed_files *files, source_file *chosen, cube_error *error)
 {
     const cube_model *model = files->draft->model;
@@ -196,11 +232,14 @@ static cube_status choose_for_update(followed_files *files, source_file *chosen,
                     model->name);
     TRY(judge_files(files, chosen));
     for (size_t i = 0; i < files->file_count; i++)
-        files->has_partial |= files->verdicts[i].is_partial && !files->verdicts[i].is_rewritten;
+        files->has_partial |= files->verdicts[i].is_partial && !(files->verdicts[i].is_rewritten &&
+                                                                 model->watermark.text && !model->key.count);
+    if (files->has_partial && !model->key.count)
+        TRY(compare_all_rows(files, chosen, error));
     for (size_t i = 0; i < files->file_count; i++) {
         file_verdict *verdict = &files->verdicts[i];
         if (verdict->is_rewritten && !model->key.count &&
-            (!model->watermark.text || verdict->goes_on || files->has_partial))
+            (verdict->goes_on || !(model->watermark.text || files->has_partial)))
             return FAIL(error, CUBE_ERROR_SOURCE,
                         "%s %s, so update cannot tell which rows are new; give the fact a %s\"key\", or "
                         "build the cube again",
@@ -274,7 +313,9 @@ static cube_status learn(followed_files *files, known_text text, bool *changed)
     if (same && same->name == text.name && same->is_partial <= text.is_partial)
         return CUBE_OK;
     *changed = true;
-    for (size_t i = 0; text.name && i < files->known_count; i++)
+    /* After a part was loaded, the path's earlier text still tells whether the file grew or was rewritten. */
+    bool is_whole = !text.is_partial || (same && !same->is_partial);
+    for (size_t i = 0; text.name && is_whole && i < files->known_count; i++)
         files->known[i].name = files->known[i].name == text.name ? 0 : files->known[i].name;
     if (!same)
         return add_known(files, text);

@@ -28,8 +28,9 @@ typedef struct followed_files {
     size_t seen_count;
     file_verdict *verdicts;
     size_t file_count;
-    bool reads_again; /* some files whose rows were loaded, or may have been */
-    bool has_partial; /* among those, one whose new rows can have any watermark */
+    bool reads_again;    /* some files whose rows were loaded, or may have been */
+    bool has_partial;    /* among those, one whose new rows can have any watermark */
+    const char *doubted; /* the path of a rewritten file, if the stored rows must all be found again */
 } followed_files;
 
 /* A choice of files for the rows that are loaded whole: under `update` the new files and tails, and else all.
@@ -38,6 +39,12 @@ cube_status followed_files_choose_new(void *files, source_file *chosen, size_t c
 
 /* After that, one for the files whose rows must be told from the stored ones. */
 cube_status followed_files_choose_again(void *files, source_file *chosen, size_t count, cube_error *error);
+
+/* Fails if stored rows that no file had may be old versions of rows that were just loaded. */
+cube_status followed_files_check_unmatched(const followed_files *files, size_t unmatched, cube_error *error);
+
+/* Makes the draft remember that its rows are no longer all those of its files. */
+cube_status followed_files_note_deletion(draft *draft);
 
 /* What was seen, for a job that goes on from its copies. NULL if memory ran out. */
 json_t *followed_files_to_json(const followed_files *files);

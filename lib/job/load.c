@@ -208,6 +208,8 @@ static cube_status finish_facts(cube_job *job, workspace *work)
     summary->counts[ROWS_LEFT_OUT] =
         summary->counts[ROWS_READ] - summary->rows - summary->counts[ROWS_UNCHANGED];
     TRY(refuse_emptying(job, work->error));
+    TRY(followed_files_check_unmatched(&job->inputs.files, job->load.selection.mark.loaded.left,
+                                       work->error));
     TRY(cleansing_finish(work, &job->load.cleansing, kind != JOB_APPEND));
     size_t kept = 0;
     for (size_t i = 0; i < job->queue.kept_count; i++)
@@ -216,7 +218,8 @@ static cube_status finish_facts(cube_job *job, workspace *work)
         TRY(summary_set(summary, "source_changed", json_true()));
     if (draft->now.rules.watermark && (kind == JOB_BUILD || kind == JOB_UPDATE))
         TRY(watermark_advance(work, draft, &job->load.selection.mark));
-    return followed_files_record(&job->inputs.files, kind == JOB_REFRESH && summary->counts[ROWS_LEFT_OUT],
+    bool has_range = job->load.range.has_start || job->load.range.has_end;
+    return followed_files_record(&job->inputs.files, has_range && summary->counts[ROWS_LEFT_OUT],
                                  work->error);
 }
 

@@ -139,6 +139,8 @@ cube_status stage_delete(cube_job *job, workspace *work, bool *again)
         TRY(bind_condition(job, work));
     TRY(visit_segments(job, work, delete_in_segment, &summary->counts[ROWS_DELETED], again));
     summary->rows = summary->counts[ROWS_DELETED];
+    if (!*again && summary->rows && !job->draft.model->key.count)
+        TRY(followed_files_note_deletion(&job->draft));
     return *again ? CUBE_OK : watermark_remember_deleted(&job->draft, job->deleted, work->error);
 }
 

@@ -80,7 +80,7 @@ def test_a_left_join_does_not_make_other_joins_a_cross_product():
     sql = "FROM a, b, c LEFT JOIN d ON d.k = c.k WHERE a.k = c.k AND b.k = c.k"
     assert libcube.query(f"SELECT count(*) {sql}", tables=tables).fetchall() == [(3,)]
     joins = [line for (line,) in libcube.query(f"EXPLAIN SELECT 1 {sql}", tables=tables).fetchall() if "Join" in line]
-    assert joins == [f'Join "{name}" on 1 equal key' for name in "cbd"]
+    assert sorted(joins) == [f'Join "{name}" on 1 equal key' for name in "bcd"]
 
 
 def test_using_looks_at_its_own_join():

@@ -241,3 +241,37 @@ def test_nan_is_one_key_and_never_the_mark(empty):
     cube.build({"t": pa.table({"k": [nan, 1.0], "w": [1.0, nan]})})
     cube.update({"t": pa.table({"k": [-nan, 2.0], "w": [2.0, 3.0]})})
     assert empty.query("SELECT count(*), sum(w) FILTER (WHERE k <> 1) FROM c").fetchall() == [(3, 5.0)]
+
+
+def test_a_row_edited_outside_a_refresh_is_not_doubled(empty, folder):
+    (folder / "a.csv").write_text(csv(5) + "1,2026-02-09,1,5\n")
+    cube = following(empty, folder)
+    (folder / "a.csv").write_text(csv(6) + "1,2026-02-09,1,7\n")
+    cube.refresh(JANUARY, FEBRUARY)
+    with pytest.raises(libcube.SourceError, match=r"a\.csv was rewritten, and 1 of the stored rows"):
+        cube.update()
+    cube.refresh(None, None)
+    assert cube.update().rows == 0
+    assert amounts(empty) == [7, 6]
+
+
+def test_a_row_that_a_refresh_left_out_may_equal_another_files(empty, folder):
+    february = "1,2026-02-09,1,5\n"
+    (folder / "a.csv").write_text(csv(1) + february)
+    cube = following(empty, folder)
+    (folder / "b.csv").write_text(csv() + february)
+    cube.refresh(JANUARY, FEBRUARY)
+    assert [cube.update().rows for _ in range(2)] == [1, 0]
+    assert amounts(empty) == [1, 5, 5]
+
+
+def test_a_deleted_row_does_not_come_back_after_a_refresh(empty, folder):
+    text = csv(1) + "2,2026-02-09,1,2\n"
+    (folder / "a.csv").write_text(text)
+    cube = following(empty, folder)
+    cube.delete("id = 2")
+    (folder / "a.csv").write_text(text + "3,2026-02-09,1,3\n")
+    cube.refresh(JANUARY, FEBRUARY)
+    with pytest.raises(libcube.SourceError, match="from deleted ones"):
+        cube.update()
+    assert amounts(empty) == [1]
