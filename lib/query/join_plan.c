@@ -284,7 +284,7 @@ static cube_status join_outer(join_planner *planner, part *left, size_t index)
     }
     /* A table can just as well stream past the few rows. */
     if (relation->block || relation->sides[0])
-    TRY(stream_narrow_others(work, &left->stream, join.conditions, relation_rows(relation), &own));
+        TRY(stream_narrow_others(work, &left->stream, join.conditions, relation_rows(relation), &own));
     TRY(open_relation(planner, relation, own, &right));
     planner->unjoined &= ~bit_of(index);
     TRY(list_remaining(planner, &join.above));
