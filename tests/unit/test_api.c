@@ -397,7 +397,7 @@ static void queries_see_the_old_cube_until_the_last_step(void **state)
     while (!progress.done) {
         cube_progress before = progress;
         assert_int_equal(total(), FIRST_TOTAL);
-        assert_last_job_state("running");
+        assert_last_job_state(progress.step ? "running" : "pending");
         MUST(cube_job_step(job, &progress, &failure));
         assert_non_null(progress.step);
         assert_true(progress.fraction >= before.fraction && progress.rows >= before.rows);
