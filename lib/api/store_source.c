@@ -19,7 +19,7 @@ static cube_status export_answer(cube_store *store, const char *sql, const runti
 {
     cube_query_options options = CUBE_QUERY_OPTIONS_INIT;
     options.cancelled = runtime->cancelled;
-    options.timeout = runtime->deadline ? MAX(runtime->deadline - clock_seconds(), 1e-9) : 0;
+    options.timeout = runtime->deadline > 0 ? MAX(runtime->deadline - clock_seconds(), 1e-9) : 0;
     cube_result *result;
     TRY(cube_store_query(store, sql, &options, &result, error));
     cube_status status = cube_result_export(result, answer, error);

@@ -308,11 +308,13 @@ static void find_padding(const column_reader *reader)
     value_profile *profile = &reader->column->profile;
     if (profile->padded.data || !memchr(reader->builder.bytes, ' ', reader->builder.byte_count))
         return;
-    for (size_t row = 0; row < reader->grid->rows && !profile->padded.data; row++) {
+    for (size_t row = 0; row < reader->grid->rows; row++) {
         span text = csv_raw_field(reader->grid, row, reader->position);
         if (text.length && (text.data[0] == ' ' || text.data[text.length - 1] == ' ') &&
-            !csv_unquote(&text) && !csv_is_null(text, reader->options))
+            !csv_unquote(&text) && !csv_is_null(text, reader->options)) {
             profile->padded = text;
+            return;
+        }
     }
 }
 
