@@ -281,7 +281,7 @@ cube_status bind_expression(binder *binder, const ast *tree, const expr **bound)
 cube_status bind_scalar(binder *binder, const ast *tree, const char *place, const expr **bound)
 {
     TRY(bind_expression(binder, tree, bound));
-    if (!(*bound)->aggregates)
+    if (!(*bound)->aggregates) /* NOLINT(clang-analyzer-core.NullDereference): success sets it */
         return CUBE_OK;
     return bind_point_at(binder, tree,
                          FAIL(binder->work->error, CUBE_ERROR_QUERY, "%s cannot hold an aggregate", place));
