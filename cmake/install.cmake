@@ -9,7 +9,7 @@ endif()
 
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/cube)
 install(EXPORT cube-targets NAMESPACE cube:: DESTINATION ${package_directory})
-write_basic_package_version_file(cube-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(cube-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/cube-config.cmake cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/cube-config-version.cmake
     DESTINATION ${package_directory})
 
