@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 import tpch
-from shapes import ROWS, draws, numbers, texts, words
+from shapes import ROWS, cube_and_rows, draws, numbers, texts, words
 from timing import against_fastest, check
 
 import libcube
@@ -123,13 +123,7 @@ def run_cube():
     table = pa.table(
         {"day": numbers(360), "region": shops % 10, "shop": shops, "channel": numbers(5), "n": numbers(99)}
     )
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        libcube.open(f"{folder}/store", result_cache=0) as store,
-        duckdb.connect() as db,
-    ):
-        store.create_cube(MODEL).build({"t": table})
-        db.from_arrow(table).create("t")
+    with cube_and_rows(MODEL, table) as (store, db):
         for name, lattice in LATTICES.items():
             sql = f"SELECT region, shop, channel, sum(n) AS n FROM t GROUP BY {lattice}"
             check(db, store.query(sql), sql)

@@ -1,13 +1,12 @@
 """Each kind of aggregate: on plain tables against the fastest peer, and from a cube against DuckDB on the rows."""
 
 import functools
-import tempfile
 
 import chdb.session
 import duckdb
 import polars as pl
 import pyarrow as pa
-from shapes import ROWS, draws, load_peers, numbers
+from shapes import ROWS, cube_and_rows, draws, load_peers, numbers
 from timing import against_fastest, check
 
 import libcube
@@ -103,13 +102,7 @@ FROM_CUBE = {
 def run_cube():
     columns = {"day": numbers(360), "shop": numbers(100), "channel": numbers(5), "visitor": numbers(50_000)}
     table = pa.table({**columns, "wait": draws.lognormal(3, 1, ROWS)})
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        libcube.open(f"{folder}/s", result_cache=0) as store,
-        duckdb.connect() as db,
-    ):
-        store.create_cube(MODEL).build({"t": table})
-        db.from_arrow(table).create("t")
+    with cube_and_rows(MODEL, table) as (store, db):
         for name, sql in FROM_CUBE.items():
             check_answer(db, store.query(sql), sql)
             peers = {"DuckDB, on the rows": lambda sql=sql: db.execute(sql).fetchall()}

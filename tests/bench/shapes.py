@@ -1,5 +1,6 @@
 """Group-bys on plain Arrow tables, of many shapes, against the fastest peer on each."""
 
+import contextlib
 import functools
 import os
 import re
@@ -143,6 +144,15 @@ SHAPES = {
     ),
     "TPC-H query 1": pricing_summary,
 }
+
+
+@contextlib.contextmanager
+def cube_and_rows(model, table):
+    """A store with the cube of this table, and DuckDB with its rows. Both call it t."""
+    with tempfile.TemporaryDirectory() as folder, libcube.open(folder, result_cache=0) as store, duckdb.connect() as db:
+        store.create_cube(model).build({"t": table})
+        db.from_arrow(table).create("t")
+        yield store, db
 
 
 def load_peers(table, sql, db, house):
