@@ -12,7 +12,7 @@
 #define CUBE_API extern __attribute__((visibility("default")))
 #endif
 
-#define CUBE_VERSION "0.3.0"
+#define CUBE_VERSION "0.4.0"
 
 typedef enum cube_status {
     CUBE_OK = 0,
