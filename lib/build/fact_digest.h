@@ -5,6 +5,12 @@
 
 #include "query/star.h"
 
+/* How many fields it had before it gained any. */
+static inline size_t fact_first_field_count(const star *star)
+{
+    return star->earlier_fact_count ? star->earlier_facts->count : star->tables->count;
+}
+
 /* Of the fact's first `count` fields, in their present types. */
 cube_status fact_digest(workspace *work, const star *star, const expr *const *fields, size_t count,
                         const expr **digest);

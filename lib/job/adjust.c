@@ -148,10 +148,7 @@ static cube_status queue_adjusted(cube_job *job, adjustment *adjustment, json_t 
     const row_rules *rules = &job->draft.now.rules;
     fact_reader *reader = &adjustment->matches.reader;
     const expr **outputs;
-    size_t count = rules->id_count;
     TRY(fact_reader_stored_columns(reader, &outputs));
-    if (rules->partitioning.value)
-        TRY(fact_reader_hidden(reader, HIDDEN_PARTITION, &outputs[count++]));
     for (size_t i = 0; i < adjustment->fields.count; i++) {
         size_t field;
         if (is_among(rules->star, rules->adjustable, rules->adjustable_count,
@@ -159,7 +156,7 @@ static cube_status queue_adjusted(cube_job *job, adjustment *adjustment, json_t 
             TRY(add_amounts(adjustment, i, field, &outputs[field], amounts));
     }
     pipeline rows;
-    TRY(fact_reader_open_picks(reader, adjustment->places, adjustment->place_count, outputs, count, &rows));
+    TRY(fact_reader_open_picks(reader, adjustment->places, adjustment->place_count, outputs, &rows));
     TRY(queue_add_facts(&job->queue, work, &rows, false,
                         (segment_task){.file.loose = LOOSE_ADJUSTMENTS, .may_lack_cuboids = true}));
     TRY(summary_set(&job->draft.summary, "amounts", json_incref(*amounts)));

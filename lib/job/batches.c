@@ -46,11 +46,6 @@ cube_status batch_digest_rows(workspace *work, scan *rows, const expr *const *co
     return sum_digests(work, rows, of_row, digest);
 }
 
-static size_t first_field_count(const star *star)
-{
-    return star->earlier_fact_count ? star->earlier_facts->count : star->tables->count;
-}
-
 /* A batch is judged by the columns that the fact had when it was loaded. Its memo gives their number, unless
  * they are the first ones. */
 static size_t judged_field_count(const cube_job *job)
@@ -59,7 +54,7 @@ static size_t judged_field_count(const cube_job *job)
     const char *noted = job->load.known_batch ? strchr(job->load.known_batch, '/') : NULL;
     if (!job->load.known_batch)
         return star->tables->count;
-    return noted ? MIN(strtoul(noted + 1, NULL, 10), star->tables->count) : first_field_count(star);
+    return noted ? MIN(strtoul(noted + 1, NULL, 10), star->tables->count) : fact_first_field_count(star);
 }
 
 cube_status batch_take_facts(cube_job *job, workspace *work, scan *rows, const expr *const *fields)
@@ -79,7 +74,7 @@ cube_status batch_finish(cube_job *job, cube_error *error)
     const char *digest =
         arena_format(&job->draft.arena, "%s %" PRIu64 " %" PRIx64, job_kind_names[job->request.kind],
                      job->draft.summary.counts[ROWS_READ], job->load.batch_digest);
-    if (digest && judged_field_count(job) != first_field_count(job->draft.now.rules.star))
+    if (digest && judged_field_count(job) != fact_first_field_count(job->draft.now.rules.star))
         digest = arena_format(&job->draft.arena, "%s/%zu", digest, judged_field_count(job));
     TRY_MEMORY(digest);
     if (!job->load.known_batch)

@@ -165,7 +165,7 @@ cube_status fact_reader_pick(fact_reader *reader, workspace *work, draft *draft,
     return CUBE_OK;
 }
 
-static cube_status evaluate(fact_reader *reader, const expr *node, vector *values)
+cube_status fact_reader_evaluate_lowered(fact_reader *reader, const expr *node, vector *values)
 {
     workspace *work = reader->stored.lowering.work;
     TRY(expr_evaluate_frame(work, node, &reader->picked, values));
@@ -175,14 +175,14 @@ static cube_status evaluate(fact_reader *reader, const expr *node, vector *value
 cube_status fact_reader_evaluate(fact_reader *reader, const expr *meaning, vector *values)
 {
     TRY(lower(&reader->stored.lowering, meaning, &meaning));
-    return evaluate(reader, meaning, values);
+    return fact_reader_evaluate_lowered(reader, meaning, values);
 }
 
 cube_status fact_reader_evaluate_hidden(fact_reader *reader, uint32_t id, vector *values)
 {
     const expr *column;
     TRY(fact_reader_hidden(reader, id, &column));
-    return evaluate(reader, column, values);
+    return fact_reader_evaluate_lowered(reader, column, values);
 }
 
 static cube_status lower_fields(fact_reader *reader, size_t count, const expr **fields)
@@ -285,13 +285,17 @@ cube_status fact_reader_find(fact_reader *reader, const expr_list *conditions, p
 }
 
 cube_status fact_reader_open_picks(fact_reader *reader, const uint32_t *places, size_t place_count,
-                                   const expr *const *outputs, size_t count, pipeline *rows)
+                                   const expr **columns, pipeline *rows)
 {
     workspace *work = reader->stored.lowering.work;
+    const row_rules *rules = &reader->draft->now.rules;
+    size_t count = rules->id_count;
     scan *scan;
+    if (rules->partitioning.value)
+        TRY(fact_reader_hidden(reader, HIDDEN_PARTITION, &columns[count++]));
     TRY(frame_scan_open(work, &(frame){reader->picked.columns, place_count}, places, reader->parts.facts,
                         reader->parts.column_count, &scan));
-    return pipeline_open(work, scan, NULL, outputs, count, rows);
+    return pipeline_open(work, scan, NULL, columns, count, rows);
 }
 
 cube_status facts_to_store(workspace *work, const row_rules *rules, const pipeline *rows, row_input *input)

@@ -38,9 +38,10 @@ cube_status fact_reader_pick(fact_reader *reader, workspace *work, draft *draft,
 cube_status fact_reader_hidden(fact_reader *reader, uint32_t id, const expr **value);
 
 /* Of picked rows: adds a column of the caller's, or gives the values, not coded, of an expression over the
- * star, or of a hidden column. */
+ * star, of one over the reader's columns, or of a hidden column. */
 cube_status fact_reader_add(fact_reader *reader, const vector *values, data_type type, const expr **column);
 cube_status fact_reader_evaluate(fact_reader *reader, const expr *meaning, vector *values);
+cube_status fact_reader_evaluate_lowered(fact_reader *reader, const expr *node, vector *values);
 cube_status fact_reader_evaluate_hidden(fact_reader *reader, uint32_t id, vector *values);
 
 /* For a reader of one segment of a fact that gains columns: finds its rows in the source. */
@@ -52,11 +53,11 @@ cube_status fact_reader_stored_columns(fact_reader *reader, const expr ***output
 cube_status fact_reader_partition_value(fact_reader *reader, const expr **value);
 
 /* Call one of these last. The first scans the live rows that meet the conditions, which may be NULL. The
- * second gives the picked rows at these places. */
+ * second gives the picked rows at these places: their stored columns, and then any partition value. */
 cube_status fact_reader_open(fact_reader *reader, const expr_list *conditions, const expr *const *outputs,
                              size_t count, pipeline *rows);
 cube_status fact_reader_open_picks(fact_reader *reader, const uint32_t *places, size_t place_count,
-                                   const expr *const *outputs, size_t count, pipeline *rows);
+                                   const expr **columns, pipeline *rows);
 
 /* Of one segment: its live rows that meet the conditions, ascending. */
 cube_status fact_reader_find(fact_reader *reader, const expr_list *conditions, picked_rows *found);

@@ -192,6 +192,19 @@ cube_status followed_files_note_deletion(draft *draft)
     return draft_set_memo(draft, DELETION_MEMO, "yes");
 }
 
+/* Whether a file that gave rows is gone, and not just renamed or rewritten. */
+static bool has_lost_file(const followed_files *files)
+{
+    for (const known_text *known = files->known; known < files->known + files->known_count; known++) {
+        bool is_lost = known->name && known->length && !known->is_found;
+        for (size_t i = 0; is_lost && i < files->file_count; i++)
+            is_lost = files->verdicts[i].text.name != known->name;
+        if (is_lost)
+            return true;
+    }
+    return false;
+}
+
 /* Without a key, the rows that a refresh left out are those that the files have more often than the cube.
  * That takes every file, since one row can be in several. */
 static cube_status compare_all_rows(followed_files *files, const source_file *chosen, cube_error *error)
@@ -199,12 +212,19 @@ static cube_status compare_all_rows(followed_files *files, const source_file *ch
     const char *deletion;
     TRY(draft_read_memo(files->draft, DELETION_MEMO, &deletion, error));
     files->rereads_all = true;
+    bool lacks_file = has_lost_file(files);
     for (size_t i = 0; i < files->file_count; i++) {
         if (deletion && files->verdicts[i].is_partial)
             return FAIL(error, CUBE_ERROR_SOURCE,
                         "%s may have been loaded in part, and update cannot tell its other rows from deleted "
                         "ones; refresh the whole cube, or build it again",
                         chosen[i].path);
+        if (lacks_file && files->verdicts[i].is_partial)
+            return FAIL(
+                error, CUBE_ERROR_SOURCE,
+                "%s was loaded in part by a refresh, and update cannot tell its other rows from those of "
+                "files that are gone; put those back, refresh the whole cube, or build it again",
+                chosen[i].path);
         if (files->verdicts[i].is_rewritten)
             TRY_MEMORY(files->doubted = arena_format(&files->draft->arena, "%s", chosen[i].path));
     }
@@ -329,14 +349,17 @@ static cube_status learn(followed_files *files, known_text text, bool *changed)
     return CUBE_OK;
 }
 
-cube_status followed_files_record(followed_files *files, bool is_partial, cube_error *error)
+cube_status followed_files_record(followed_files *files, files_loaded loaded, cube_error *error)
 {
-    bool changed = files->draft->forgets_memos;
+    bool changed = files->draft->forgets_memos || loaded == LOADED_IN_PLACE_OF_ALL;
     bool is_complete = true;
     if (changed || files->seen_count)
         TRY(read_known(files, &is_complete, error));
+    /* No path has rows in the cube now, but for those that were seen. */
+    for (size_t i = 0; loaded == LOADED_IN_PLACE_OF_ALL && i < files->known_count; i++)
+        files->known[i].name = 0;
     for (size_t i = 0; i < files->seen_count; i++) {
-        files->seen[i].is_partial |= is_partial;
+        files->seen[i].is_partial |= loaded == LOADED_IN_PART;
         TRY(learn(files, files->seen[i], &changed));
     }
     const char *memo;

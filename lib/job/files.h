@@ -50,7 +50,13 @@ cube_status followed_files_note_deletion(draft *draft);
 json_t *followed_files_to_json(const followed_files *files);
 cube_status followed_files_from_json(followed_files *files, const json_t *seen);
 
+typedef enum files_loaded {
+    LOADED_WHOLE,
+    LOADED_IN_PART,
+    LOADED_IN_PLACE_OF_ALL
+} files_loaded;
+
 /* Makes the draft remember what was seen. */
-cube_status followed_files_record(followed_files *files, bool is_partial, cube_error *error);
+cube_status followed_files_record(followed_files *files, files_loaded loaded, cube_error *error);
 
 #endif

@@ -12,18 +12,39 @@ static cube_status resolve_stored(void *context, const column_name *name, size_t
     return CUBE_OK;
 }
 
+static bool had_companion(const earlier_schema *earlier, const star *star, dimension_set values)
+{
+    dimension_set old;
+    bool found = false;
+    if (!earlier_find_dimensions(earlier, star, values, &old))
+        return false;
+    for (size_t i = 0; i < earlier->lookups->star->companion_count; i++)
+        found |= earlier->lookups->star->companions[i].values == old;
+    return found;
+}
+
+/* A value that only a measure grouped by was in no picked cuboid. */
+static bool had_dimension(const earlier_schema *earlier, const star *star, uint32_t dimension)
+{
+    uint32_t old;
+    return earlier_find_id(earlier, star, dimension, &old) && old < earlier->lookups->star->named_count;
+}
+
 /* What is new, and in no cuboid that the model lists, can only be served by picking again. */
 static bool needs_picking(const draft *draft)
 {
     const star *star = draft->now.rules.star;
+    const earlier_schema *earlier = &draft->change->earlier;
     dimension_set listed = 0;
-    uint32_t old;
     for (size_t i = 0; i < draft->cuboid_count; i++)
         listed |= draft->cuboids[i];
     for (uint32_t i = 0; i < star->named_count; i++)
-        if (!dimension_set_has(listed, i) && !earlier_find_id(&draft->change->earlier, star, i, &old))
+        if (!dimension_set_has(listed, i) && !had_dimension(earlier, star, i))
             return true;
-    return !listed && star->companion_count > draft->old.rules.star->companion_count;
+    for (size_t i = 0; !listed && i < star->companion_count; i++)
+        if (!had_companion(earlier, star, star->companions[i].values))
+            return true;
+    return false;
 }
 
 cube_status kept_picks_judge(workspace *work, draft *draft)

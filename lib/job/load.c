@@ -101,11 +101,14 @@ static cube_status queue_piece(cube_job *job, workspace *work, piece piece)
     pipeline rows;
     TRY(open_facts(job, work, &piece, &rows));
     bool by_periods = !is_loose || !piece.is_last || piece.scan->rows >= CUT_FROM_ROWS;
-    TRY(queue_add_facts(&job->queue, work, &rows, by_periods,
-                        (segment_task){.file.loose = is_loose ? LOOSE_LOAD : NOT_LOOSE,
-                                       .is_loaded = true,
-                                       .may_lack_cuboids = is_loose,
-                                       .defers_cuboids = job->load.defers_cuboids}));
+    segment_task task = {.file.loose = is_loose ? LOOSE_LOAD : NOT_LOOSE,
+                         .is_loaded = true,
+                         .may_lack_cuboids = is_loose,
+                         .defers_cuboids = job->load.defers_cuboids};
+    TRY(queue_add_facts(&job->queue, work, &rows, by_periods, task));
+    if (piece.filled.scan)
+        TRY(queue_add_facts(&job->queue, work, &piece.filled, piece.filled.scan->rows >= CUT_FROM_ROWS,
+                            task));
     job->queue.is_last = piece.is_last;
     /* A worker's task has no catalog, and is run again instead of being resumed. */
     if (!job->catalog || (piece.is_last && !job->load.identity && queue_is_short(&job->queue)))
@@ -193,6 +196,14 @@ static cube_status refuse_emptying(const cube_job *job, cube_error *error)
     return CUBE_OK;
 }
 
+static files_loaded how_files_were_loaded(const cube_job *job)
+{
+    if (job->load.range.has_start || job->load.range.has_end)
+        return job->draft.summary.counts[ROWS_LEFT_OUT] ? LOADED_IN_PART : LOADED_WHOLE;
+    return job->request.kind == JOB_REFRESH && job->inputs.files.seen_count ? LOADED_IN_PLACE_OF_ALL
+                                                                            : LOADED_WHOLE;
+}
+
 static cube_status finish_facts(cube_job *job, workspace *work)
 {
     draft *draft = &job->draft;
@@ -216,9 +227,7 @@ static cube_status finish_facts(cube_job *job, workspace *work)
         TRY(summary_set(summary, "source_changed", json_true()));
     if (draft->now.rules.watermark && (kind == JOB_BUILD || kind == JOB_UPDATE))
         TRY(watermark_advance(work, draft, &job->load.selection.mark));
-    bool has_range = job->load.range.has_start || job->load.range.has_end;
-    return followed_files_record(&job->inputs.files, has_range && summary->counts[ROWS_LEFT_OUT],
-                                 work->error);
+    return followed_files_record(&job->inputs.files, how_files_were_loaded(job), work->error);
 }
 
 cube_status stage_start_facts(cube_job *job, workspace *work, bool *again)

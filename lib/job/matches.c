@@ -45,19 +45,36 @@ cube_status key_matches_find(workspace *work, draft *draft, segment_list segment
     return key_index_find_all(index, stored, reader->picked.rows, work->arena, &matches->sought);
 }
 
+cube_status key_matches_narrow(workspace *work, const key_matches *all, key_matches *rest)
+{
+    const uint32_t *sought = all->sought;
+    uint32_t *rows;
+    size_t count = 0;
+    *rest = (key_matches){.owners = all->owners, .pick_count = all->pick_count};
+    ALLOCATE(rest->picks, work->arena, all->pick_count);
+    ALLOCATE(rest->sought, work->arena, all->reader.picked.rows);
+    ALLOCATE(rows, work->arena, all->reader.picked.rows);
+    for (size_t i = 0; i < all->pick_count; sought += all->picks[i++].count) {
+        size_t first = count;
+        for (size_t place = 0; place < all->picks[i].count; place++) {
+            if (!sought[place])
+                continue;
+            rest->sought[count] = sought[place];
+            rows[count++] = all->picks[i].rows[place];
+        }
+        rest->picks[i] = (picked_rows){all->picks[i].file, rows + first, count - first};
+    }
+    return fact_reader_pick(&rest->reader, work, all->reader.draft, rest->picks, rest->pick_count);
+}
+
 cube_status key_matches_kill(workspace *work, const key_matches *matches, uint64_t *old_rows)
 {
-    const uint32_t *sought = matches->sought;
+    key_matches dying;
+    TRY(key_matches_narrow(work, matches, &dying));
     *old_rows = 0;
-    for (size_t i = 0; i < matches->pick_count; sought += matches->picks[i++].count) {
-        uint32_t *rows;
-        size_t count = 0;
-        ALLOCATE(rows, work->arena, matches->picks[i].count);
-        for (size_t place = 0; place < matches->picks[i].count; place++)
-            if (sought[place])
-                rows[count++] = matches->picks[i].rows[place];
-        TRY(draft_kill_rows(matches->reader.draft, matches->owners[i], rows, count));
-        *old_rows += matches->owners[i]->is_loaded ? 0 : count;
+    for (size_t i = 0; i < dying.pick_count; i++) {
+        TRY(draft_kill_rows(dying.reader.draft, dying.owners[i], dying.picks[i].rows, dying.picks[i].count));
+        *old_rows += dying.owners[i]->is_loaded ? 0 : dying.picks[i].count;
     }
     return CUBE_OK;
 }

@@ -17,6 +17,9 @@ typedef struct key_matches {
 cube_status key_matches_find(workspace *work, draft *draft, segment_list segments, const vector *keys,
                              size_t count, const key_index *index, key_matches *matches);
 
+/* The same matches, less the picked rows whose `sought` is 0. */
+cube_status key_matches_narrow(workspace *work, const key_matches *all, key_matches *rest);
+
 /* Kills each picked row whose `sought` is not 0. Gives how many of them were in the cube before the job. */
 cube_status key_matches_kill(workspace *work, const key_matches *matches, uint64_t *old_rows);
 

@@ -172,5 +172,5 @@ cube_status stage_purge(cube_job *job, workspace *work, bool *again)
     draft->summary.rows = draft->summary.counts[ROWS_DELETED] = catalog_count_facts(before);
     draft->forgets_memos = true;
     TRY(set_aside_purge(work, draft));
-    return followed_files_record(&(followed_files){.draft = draft}, false, work->error);
+    return followed_files_record(&(followed_files){.draft = draft}, LOADED_WHOLE, work->error);
 }

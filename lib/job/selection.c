@@ -3,6 +3,7 @@
 #include "build/fact_digest.h"
 #include "exec/collect.h"
 #include "exec/scans.h"
+#include "job/filling.h"
 #include "job/matches.h"
 #include "job/tombstones.h"
 
@@ -13,7 +14,7 @@
 typedef struct candidates {
     workspace *work;
     draft *draft;
-    const piece *piece;
+    piece *piece;
     size_t count;
     uint32_t *rows; /* in the piece; NULL while they are all */
     /* The key, and then each of these that is needed: the watermark's field, its words, and the rows'
@@ -277,6 +278,43 @@ static cube_status skip_loaded(candidates *all, watermark *mark)
     return CUBE_OK;
 }
 
+/* The piece's rows that stand for the matched ones, in the order of those. */
+static cube_status gather_matched(const candidates *all, const key_matches *matches, vector **columns)
+{
+    workspace *work = all->work;
+    size_t field_count = all->draft->now.rules.star->tables[0].count;
+    size_t count = matches->reader.picked.rows;
+    frame whole;
+    column_facts *facts;
+    uint32_t *rows;
+    TRY(collect_columns(work, all->piece, all->piece->fields, field_count, &whole, &facts));
+    ALLOCATE(rows, work->arena, count);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = all->rows ? all->rows[matches->sought[i] - 1] : matches->sought[i] - 1;
+    for (size_t i = 0; i < field_count; i++) {
+        TRY(vector_gather(&whole.columns[i], rows, count, work->arena, &whole.columns[i]));
+        TRY(vector_decode(&whole.columns[i], count, work->arena));
+    }
+    *columns = whole.columns;
+    return CUBE_OK;
+}
+
+static cube_status fill_stored(const candidates *all, const key_matches *matches, uint8_t *stays)
+{
+    key_matches changed;
+    vector *given;
+    uint32_t *places;
+    size_t count;
+    TRY(key_matches_narrow(all->work, matches, &changed));
+    if (changed.reader.picked.rows == 0)
+        return CUBE_OK;
+    TRY(gather_matched(all, &changed, &given));
+    TRY(filling_open(&changed.reader, given, &places, &count, &all->piece->filled));
+    for (size_t i = 0; i < count; i++)
+        stays[changed.sought[places[i]] - 1] = false;
+    return CUBE_OK;
+}
+
 static cube_status replace_stored(candidates *all, bool skips_unchanged)
 {
     uint64_t *counts = all->draft->summary.counts;
@@ -299,6 +337,8 @@ static cube_status replace_stored(candidates *all, bool skips_unchanged)
         matches.sought[i] *= stays[place];
         counts[ROWS_UNCHANGED] += is_unchanged;
     }
+    if (skips_unchanged && filling_is_needed(&all->draft->now.rules))
+        TRY(fill_stored(all, &matches, stays));
     uint64_t replaced;
     TRY(key_matches_kill(all->work, &matches, &replaced));
     counts[ROWS_REPLACED] += replaced;

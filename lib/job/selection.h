@@ -19,6 +19,7 @@ typedef struct piece {
     row_numbers numbers;
     bool skips_loaded;
     bool is_last;
+    pipeline filled; /* new versions of stored rows, as in filling.h; it has no scan if there are none */
 } piece;
 
 /* Kills the rows that the piece replaces. Where some of its own are not to be loaded, it gives it another

@@ -1,6 +1,7 @@
 #include "job/set_aside.h"
 
 #include "build/digest.h"
+#include "build/fact_digest.h"
 #include "exec/collect.h"
 #include "exec/scans.h"
 #include "expr/cast.h"
@@ -142,41 +143,65 @@ cube_status set_aside_add(workspace *work, draft *draft, size_t table, const fra
     return write_pending(work, draft, &input, pending);
 }
 
-/* Of each row, whatever its notes. */
-static cube_status digest_part(const joining *own, const part *part, const uint64_t **digests)
+/* Of each row that is not dropped, whatever its notes, and as if it were NULL past its first `width` columns.
+ */
+static cube_status digest_part(const joining *own, const part *part, size_t width, frame *digests)
 {
     workspace *work = own->work;
     pipeline rows;
     const expr *digest;
-    frame made;
+    const expr *null;
     TRY(open_part(own, part, &rows));
-    TRY(expr_digest(work, rows.outputs, rows.output_count - SET_ASIDE_NOTES, &digest));
+    TRY(expr_digest(work, rows.outputs, width, &digest));
+    TRY(expr_null(work, type_of(CUBE_INT), &null));
+    for (size_t i = width; i < rows.output_count - SET_ASIDE_NOTES; i++)
+        TRY(expr_digest_onto(work, digest, &null, 1, &digest));
     TRY(pipeline_set_outputs(work, &rows, &digest, 1));
-    TRY(collect_frame(work, &rows, false, &made));
-    TRY(vector_decode(made.columns, made.rows, work->arena));
-    *digests = (const uint64_t *)made.columns->words;
+    TRY(collect_frame(work, &rows, false, digests));
+    return vector_decode(digests->columns, digests->rows, work->arena);
+}
+
+static cube_status drop_from_part(const joining *own, part *later, size_t width, digest_bag *known)
+{
+    frame digests;
+    uint8_t *taken;
+    if (!later->dropped)
+        TRY(flag_rows(later->file, NULL, 0, own->work->arena, &later->dropped));
+    TRY(digest_part(own, later, width, &digests));
+    TRY(digest_bag_take(known, (const uint64_t *)digests.columns->words, digests.rows, own->work->arena,
+                        &taken));
+    for (uint32_t row = 0; row < rows_of(later); row++)
+        if (!bit_is_set(later->dropped, row))
+            flags_set(later->dropped, &row, *taken++);
     return CUBE_OK;
+}
+
+/* Whether some stored rows may be from before the table gained this column. Only the fact's past is known. */
+static bool may_predate(const joining *own, size_t column)
+{
+    const star *star = own->draft->now.rules.star;
+    size_t first = own->table == star->model->tables[0].set_aside ? fact_first_field_count(star) : 1;
+    const column_entry *stored = own->parts->file->rows->columns[column].entry;
+    bool is_coded = own->parts->stored.fields[column].type.kind == CUBE_TEXT;
+    return column >= first && (is_coded ? stored->range.min == 0 : stored->flags & HAS_NULLS);
 }
 
 /* Drops from the later parts the rows that the first has. */
 static cube_status drop_known(joining *own, bool *any_is_new)
 {
-    arena *arena = own->work->arena;
-    const uint64_t *digests;
+    size_t width = fields_of(own).count - SET_ASIDE_NOTES;
+    size_t later_rows = 0;
+    frame digests;
     digest_bag known;
-    TRY(digest_part(own, own->parts, &digests));
-    TRY(digest_bag_fill(&known, digests, rows_of(own->parts), arena));
-    *any_is_new = false;
-    for (part *later = own->parts + 1; later < own->parts + own->count; later++) {
-        uint8_t *taken;
-        uint32_t *rows;
-        size_t count;
-        TRY(digest_part(own, later, &digests));
-        TRY(digest_bag_take(&known, digests, rows_of(later), arena, &taken));
-        TRY(flags_select(taken, true, rows_of(later), arena, &rows, &count));
-        TRY(flag_rows(later->file, rows, count, arena, &later->dropped));
-        *any_is_new |= count < rows_of(later);
-    }
+    TRY(digest_part(own, own->parts, width, &digests));
+    TRY(digest_bag_fill(&known, (const uint64_t *)digests.columns->words, digests.rows, own->work->arena));
+    for (size_t i = 1; i < own->count; i++)
+        later_rows += rows_of(&own->parts[i]);
+    do {
+        for (size_t i = 1; i < own->count; i++)
+            TRY(drop_from_part(own, &own->parts[i], width, &known));
+        *any_is_new = digests.rows - known.left < later_rows;
+    } while (*any_is_new && known.left && may_predate(own, --width));
     return CUBE_OK;
 }
 

@@ -408,3 +408,29 @@ def test_picked_cuboids_stay_until_there_is_reason_to_pick_again(empty):
     cube.alter(changed(cube, cuboids=None))
     assert sorted(cuboid.dimensions for cuboid in cube.cuboids()) == picked
     assert cube.alter(changed(cube, budget=0)).summary["picks"] == "made again" and cube.cuboids() == []
+
+
+def test_the_update_that_fills_a_row_leaves_it_its_adjustments_and_its_match(empty):
+    lookups = {"lookups": [ITEM | {"history": "as_loaded"}]}
+    cube = built(empty, top=lookups, key=["id"], adjustable=["amount"])
+    cube.adjust(pa.table({"id": [1, 2, 3], "amount": [100, 100, 100]}))
+    cube.reload("items", pa.table({"id": [1, 2], "brand": ["Zenith", "Zenith"]}))
+    cube.alter(changed(cube, {"columns": {"tax": "int"}}), {"orders": pa.table({"id": [2], "tax": [2]})})
+    cube.alter(changed(cube, {"columns": {"tax": "int", "till": "text"}, "optional": ["till"]}))
+    source = with_column(facts(*FEW[:2], (3, FEBRUARY, 1, 8)), "tax", [1, 2, 3])
+    source = with_column(source, "till", ["a", "b", "c"])
+    assert [cube.update(source).rows for _ in range(2)] == [3, 0]
+    assert answer(empty, "SELECT orders.id, amount, tax, till, brand FROM sales") == [
+        (1, 110, 1, "a", "Acme"),
+        (2, 105, 2, "b", "Bolt"),
+        (3, 8, 3, "c", "Zenith"),
+    ]
+    assert answer(empty, "SELECT sum(amount) FROM sales") == [(223,)]
+
+
+def test_cuboids_are_picked_again_for_what_they_cannot_take_in(empty):
+    cube = built(empty, ROWS, {"aggregation_groups": None, "measures": {"n": "count(distinct amount)"}})
+    other_measure = changed(cube, measures={"n": "count(distinct id % 2)"})
+    counted_as_dimension = changed(cube, dimensions=["day", "item", "amount"])
+    for model in (other_measure, counted_as_dimension):
+        assert cube.alter(model, dry_run=True).summary["picks"] == "made again"

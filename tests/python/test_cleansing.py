@@ -244,3 +244,13 @@ def test_rules_are_bound_by_the_first_load(store, rules, message):
 def test_what_makes_no_sense_is_refused(store, rules, fields, message):
     with pytest.raises(ModelError, match=re.escape(message)):
         create(store, rules, **fields)
+
+
+def test_a_row_is_set_aside_once_though_its_table_gains_a_column(store):
+    cube = create(store, SET_ASIDE, {"key": ["id"]})
+    cube.build(facts((1, 1), (2, 0)))
+    source = {"f": facts((1, 1), (2, 0), (3, 0))["f"].append_column("till", pa.array(["a", "b", "c"]))}
+    cube.alter(cube.model | {"fact": cube.model["fact"] | {"columns": {"till": "text"}}}, source)
+    for _ in range(2):
+        cube.update(source)
+        assert rows(store, "SELECT id, till FROM f_set_aside ORDER BY id") == [(2, None), (3, "c")]

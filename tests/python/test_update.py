@@ -283,3 +283,28 @@ def test_a_deleted_row_does_not_come_back_after_a_refresh(empty, folder):
     with pytest.raises(libcube.SourceError, match="from deleted ones"):
         cube.update()
     assert amounts(empty) == [1]
+
+
+def test_a_row_that_a_refresh_left_out_is_not_taken_for_a_removed_files(empty, folder):
+    february = "1,2026-02-09,1,5\n"
+    (folder / "a.csv").write_text(csv() + february)
+    cube = following(empty, folder)
+    (folder / "b.csv").write_text(csv(2) + february)
+    (folder / "a.csv").unlink()
+    cube.refresh(JANUARY, FEBRUARY)
+    with pytest.raises(libcube.SourceError, match=r"b\.csv was loaded in part .* files that are gone"):
+        cube.update()
+    (folder / "put back.csv").write_text(csv() + february)
+    assert cube.update().rows == 1
+    assert amounts(empty) == [5, 5, 2]
+
+
+def test_a_whole_refresh_forgets_the_files_that_are_gone(empty, folder):
+    cube = following(empty, folder)
+    (folder / "a.csv").unlink()
+    (folder / "b.csv").write_text(csv(3))
+    cube.refresh(None, None)
+    (folder / "c.csv").write_text(csv(4) + "5,2026-02-09,1,5\n")
+    cube.refresh(JANUARY, FEBRUARY)
+    assert cube.update().rows == 1
+    assert amounts(empty) == [3, 4, 5]
