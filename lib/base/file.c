@@ -70,7 +70,7 @@ static cube_status open_and_sync(const char *path, int flags, cube_error *error)
 
 cube_status file_sync(const char *path, cube_error *error)
 {
-    return open_and_sync(path, O_WRONLY, error);
+    return open_and_sync(path, O_RDONLY, error);
 }
 
 cube_status directory_sync(const char *path, cube_error *error)

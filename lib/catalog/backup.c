@@ -4,6 +4,7 @@
 #include "catalog/format.h"
 #include "catalog/internal.h"
 #include "catalog/lock.h"
+#include "segment/reader.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -56,7 +57,11 @@ static cube_status map_files(backup *backup, cube_error *error)
                 arena_format(&backup->arena, "%s/%s", backup->paths.directory, catalog_file_name(file->path));
             TRY_MEMORY(target);
             APPEND(backup->files, backup->file_count, &backup->arena, (backup_file){.target = target});
-            TRY(file_map(file->path, CUBE_ERROR_STORE, &backup->files[backup->file_count - 1].bytes, error));
+            span *bytes = &backup->files[backup->file_count - 1].bytes;
+            TRY(file_map(file->path, CUBE_ERROR_STORE, bytes, error));
+            if (bytes->length != file->bytes)
+                return segment_damaged(&(mapped_file){.path = file->path},
+                                       "it is not the file that the catalog lists", error);
         }
     }
     return CUBE_OK;
@@ -109,7 +114,7 @@ static cube_status write_pieces(backup *backup, const backup_file *file, int des
 
 static cube_status write_copy(backup *backup, const backup_file *file, cube_error *error)
 {
-    int descriptor = open(file->target, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int descriptor = open(file->target, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, SEGMENT_FILE_MODE);
     if (descriptor < 0)
         return file_failure(error, CUBE_ERROR_STORE, file->target, "create");
     cube_status status = write_pieces(backup, file, descriptor, error);

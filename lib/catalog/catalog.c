@@ -200,14 +200,24 @@ cube_status catalog_open(const char *directory, bool read_only, catalog **opened
     return status;
 }
 
-/* Damage to a log silently undoes the commits after it, so a store at rest keeps none there. */
+/* Damage to a log silently undoes the commits after it, so a store at rest keeps none there. It takes the
+ * writers' lock, as every checkpoint does, so that none runs while another connection starts the log anew. */
+static void fold_log_unless_busy(catalog *catalog)
+{
+    cube_error ignored;
+    int lock;
+    if (file_lock_try(catalog->paths.counter, &lock, &ignored) == CUBE_OK && lock >= 0)
+        (void)database_fold_log(&catalog->writing.database, false, &ignored);
+    file_lock_release(lock);
+}
+
 void catalog_close(catalog *catalog)
 {
     if (!catalog)
         return;
     database_close(&catalog->reading.database);
     if (catalog->writing.database.handle && catalog->process == getpid())
-        (void)database_fold_log(&catalog->writing.database, false, &(cube_error){0});
+        fold_log_unless_busy(catalog);
     database_close(&catalog->writing.database);
     commit_counter_close(&catalog->counter);
     pthread_mutex_destroy(&catalog->reading.mutex);

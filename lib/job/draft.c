@@ -51,12 +51,15 @@ cube_status draft_start(draft *draft, workspace *work, bool keeps_data)
             continue;
         draft->lookup_records[table] = *catalog_find_table(&before->record, before->model->tables[old].name);
         draft->lookup_tables[table] = before->lookups.tables[old];
+        TRY(segment_check_length(&draft->lookup_tables[table], work->error));
     }
-    for (const held_segment *held = before->held; held < before->held + before->segment_count; held++)
+    for (const held_segment *held = before->held; held < before->held + before->segment_count; held++) {
+        TRY(segment_check_length(&held->file->segment, work->error));
         TRY(add_segment(
             draft,
             (draft_segment){*held->record, held_file_share(held->file), held->dead_rows, .is_synced = true},
             &draft->segments));
+    }
     return CUBE_OK;
 }
 

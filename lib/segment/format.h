@@ -11,7 +11,8 @@ enum {
     SEGMENT_ALIGNMENT = 64,
     VALIDITY_SIZE = BATCH_ROWS / 8,
     COMPRESSED_PIECE = 4 << 20, /* bytes that are compressed on their own */
-    SEGMENT_NOTES = 4
+    SEGMENT_NOTES = 4,
+    SEGMENT_FILE_MODE = 0444 /* a reader would die of SIGBUS if its mapped file were shortened */
 };
 
 typedef struct extent {

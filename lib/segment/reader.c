@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <lz4.h>
+#include <sys/stat.h>
 
 cube_status segment_damaged(const mapped_file *file, const char *what, cube_error *error)
 {
@@ -157,6 +158,14 @@ cube_status segment_check(const segment *segment, cube_error *error)
             TRY(check_column(&table->columns[c], error));
     }
     return CUBE_OK;
+}
+
+cube_status segment_check_length(const segment *segment, cube_error *error)
+{
+    struct stat facts;
+    if (stat(segment->file.path, &facts) != 0 || (size_t)facts.st_size >= segment->file.bytes.length)
+        return CUBE_OK;
+    return segment_damaged(&segment->file, "it is cut short", error);
 }
 
 const list_entry *segment_find_list(const segment *segment, uint32_t first, uint32_t second)

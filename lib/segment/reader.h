@@ -37,6 +37,9 @@ void segment_close(segment *segment);
 /* Checks every part afresh, and also each block's words against its bounds, which reading takes on trust. */
 cube_status segment_check(const segment *segment, cube_error *error);
 
+/* Fails if the file was shortened since it was mapped, so that reading it would raise SIGBUS. */
+cube_status segment_check_length(const segment *segment, cube_error *error);
+
 /* Fails, for a segment that lacks what the catalog says it has. */
 cube_status segment_damaged(const mapped_file *file, const char *what, cube_error *error);
 

@@ -14,7 +14,7 @@ cube_status segment_writer_open(segment_writer *writer, const char *path, memory
                                 cube_error *error)
 {
     *writer = (segment_writer){.file.path = path, .lock = PTHREAD_MUTEX_INITIALIZER, .arena.budget = budget};
-    writer->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    writer->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, SEGMENT_FILE_MODE);
     if (writer->descriptor < 0)
         return file_failure(error, CUBE_ERROR_STORE, path, "create");
     segment_header header = {.version = SEGMENT_VERSION};

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -60,7 +61,7 @@ static void learn(original *file, const char *path)
     FILE *stream = fopen(path, "rb");
     REQUIRE(stream && snprintf(file->path, sizeof file->path, "%s", path) < (int)sizeof file->path);
     file->size = fread(file->bytes, 1, sizeof file->bytes, stream);
-    REQUIRE(file->size < sizeof file->bytes && fclose(stream) == 0);
+    REQUIRE(file->size < sizeof file->bytes && fclose(stream) == 0 && chmod(path, 0644) == 0);
     const segment_trailer *trailer = trailer_in(file, file->bytes);
     const column_entry *columns = columns_in(file, file->bytes);
     const list_entry *lists = (const void *)(columns + trailer->column_count);

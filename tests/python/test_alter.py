@@ -368,6 +368,7 @@ def test_answers_are_right_at_every_step(empty, tmp_path):
 def test_a_damaged_segment_is_not_copied(empty, tmp_path):
     cube = built(empty, ROWS)
     for path in (tmp_path / "store").glob("*.segment"):
+        path.chmod(0o644)
         with path.open("r+b") as file:
             file.seek(100)
             file.write(b"damage")

@@ -237,6 +237,7 @@ def test_create(shop: str) -> None:
 def test_check_names_the_damaged_file(shop: str) -> None:
     assert output("check", shop) == "ok\n"
     victim = next(Path(shop).glob("*.segment"))
+    victim.chmod(0o644)
     victim.write_bytes(victim.read_bytes()[:-1])
     assert victim.name in complaint(1, "check", shop)
 

@@ -68,6 +68,7 @@ def test_an_open_store_notices_that_its_catalog_was_migrated(path):
 def test_a_newer_segment_is_not_called_damaged(path, keeps_the_rest):
     segment = min(path.glob("*.segment"))
     rest = segment.read_bytes()[16:] if keeps_the_rest else b"unknown"
+    segment.chmod(0o644)
     segment.write_bytes(b"CUBESEG\n" + struct.pack("<Q", 2) + rest)
     before = segment.read_bytes()
     with libcube.open(path) as store:

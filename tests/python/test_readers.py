@@ -144,3 +144,17 @@ def test_the_cache_sees_a_commit_of_another_process(store, python):
         with python("-m", "libcube", "delete", store.path, "sales", condition) as writer:
             writer.communicate()
         assert total(store) == expected
+
+
+def test_segments_are_read_only_and_a_shortened_one_fails_jobs_and_backups(store, tmp_path):
+    store.backup(tmp_path / "copy")
+    segments = list(tmp_path.glob("*/*.segment"))
+    assert len(segments) == 4 and not any(path.stat().st_mode & 0o222 for path in segments)
+    victim = min(tmp_path.glob("store/*.segment"))
+    cube = store.cube("sales")
+    assert len(cube.segments()) == 2
+    victim.chmod(0o644)
+    victim.write_bytes(b"")
+    for call in (cube.merge, lambda: store.backup(tmp_path / "other")):
+        with pytest.raises(libcube.StoreError, match=f"{victim.name} is damaged"):
+            call()

@@ -95,6 +95,7 @@ def test_check_finds_damage(store, tmp_path):
     store.close()
     files = [path for path in (tmp_path / "store").rglob("*") if path.is_file() and "catalog" not in path.name]
     largest = max(files, key=lambda path: path.stat().st_size)
+    largest.chmod(0o644)
     largest.write_bytes(bytes(byte ^ 1 for byte in largest.read_bytes()))
     with pytest.raises(libcube.StoreError), libcube.open(store.path) as damaged:
         damaged.check()

@@ -506,6 +506,7 @@ static segment_file build_segment(void)
     (void)snprintf(file.path, sizeof file.path, "%s", files.gl_pathv[0]);
     globfree(&files);
     assert_int_equal(stat(file.path, &status), 0);
+    assert_int_equal(chmod(file.path, 0644), 0);
     file.size = status.st_size;
     return file;
 }
