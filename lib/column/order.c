@@ -104,19 +104,6 @@ cube_status order_rows(const sort_key *keys, size_t key_count, size_t count, siz
     return CUBE_OK;
 }
 
-enum {
-    BYTES_AT_ONCE = 7 /* the eighth says how many of them the text has */
-};
-
-static uint64_t text_digit(text value, size_t depth)
-{
-    span bytes = text_span(&value);
-    size_t length = MIN(bytes.length - depth, BYTES_AT_ONCE);
-    uint64_t word = 0;
-    memcpy(&word, bytes.data + depth, length);
-    return __builtin_bswap64(word) | length;
-}
-
 /* Rows whose texts are alike before `depth`. */
 typedef struct text_run {
     size_t first;

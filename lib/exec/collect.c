@@ -2,9 +2,12 @@
 
 #include "base/turn.h"
 #include "column/runs.h"
+#include "exec/threshold.h"
 
 enum {
-    PRUNED_FROM = 4 * BATCH_ROWS
+    PRUNED_FROM = 4 * BATCH_ROWS,
+    SAMPLED_FROM_MORSELS = 16,
+    LONGEST_WAVE = 8 /* morsels for each thread */
 };
 
 typedef struct piece {
@@ -18,13 +21,15 @@ typedef struct collector {
     piece *pieces;
     size_t piece_count;
     size_t rows;
-    const expr *contends; /* false for a row that cannot be among those wanted; may be NULL */
+    expr_list threshold; /* from its own rows */
 } collector;
 
 typedef struct collection {
     const pipeline *pipeline;
     const ordering *ordering; /* may be NULL */
     size_t enough;            /* rows after which to stop; 0: read all */
+    bool is_serial;
+    expr_list threshold; /* from a sample */
     collector *collectors;
 } collection;
 
@@ -69,43 +74,53 @@ static cube_status order_frame(const ordering *ordering, frame *rows, arena *are
     return CUBE_OK;
 }
 
-/* A row whose first key comes after that of the last row kept is not wanted. */
-static cube_status set_threshold(const collection *all, collector *own, const frame *kept, cube_error *error)
+/* Lists the leaders in the scan's order. `last` is the one that comes last in the order that is wanted. */
+static cube_status list_leaders(const ordering *ordering, const frame *rows, arena *scratch,
+                                uint32_t **listed, size_t *last)
 {
-    workspace work = {.arena = &own->arena, .error = error};
-    const sort_key *key = &all->ordering->keys[0];
-    const expr *output = all->pipeline->outputs[all->ordering->outputs[0]];
-    vector last = vector_from(&kept->columns[all->ordering->outputs[0]], kept->rows - 1);
-    text room;
-    TRY(vector_decode(&last, 1, work.arena));
-    cube_value value = vector_value(&last, key->type, 0, &room);
-    const expr *is_null;
-    const expr *contends;
-    TRY(expr_unary(&work, "is null", output, &is_null));
-    TRY(expr_constant(&work, &value, key->type, &contends));
-    TRY(expr_binary(&work, key->descending ? ">=" : "<=", output, contends, &contends));
-    if (key->nulls_first)
-        TRY(expr_binary(&work, "or", contends, is_null, &contends));
-    own->contends = value.type != CUBE_NULL || key->nulls_first ? contends : NULL;
+    frame first = *rows;
+    uint8_t *leads;
+    ALLOCATE_ZEROED(leads, scratch, rows->rows);
+    TRY(order_frame(ordering, &first, scratch, listed));
+    for (size_t i = 0; i < first.rows; i++)
+        leads[(*listed)[i]] = 1;
+    *last = (*listed)[first.rows - 1];
+    return flags_select(leads, true, rows->rows, scratch, listed, &first.rows);
+}
+
+static cube_status add_piece(const pipeline *pipeline, collector *own, size_t morsel, const frame *rows,
+                             const uint32_t *listed, size_t count)
+{
+    frame kept = {.rows = count};
+    ALLOCATE(kept.columns, &own->arena, pipeline->output_count);
+    for (size_t i = 0; i < pipeline->output_count; i++) {
+        TRY(vector_gather(&rows->columns[i], listed, count, &own->arena, &kept.columns[i]));
+        if (pipeline->facts[i].fleeting)
+            TRY(vector_keep_texts(&kept.columns[i], count, &own->arena, &own->texts));
+    }
+    APPEND(own->pieces, own->piece_count, &own->arena, (piece){{morsel, own->piece_count}, kept});
+    own->rows += count;
     return CUBE_OK;
 }
 
+/* Each leader stays with its morsel, so that ties are in the scan's order whichever threads read them. */
 static cube_status keep_leaders(const collection *all, collector *own, const collector *old, cursor *cursor)
 {
     frame rows;
     uint32_t *listed;
+    size_t last;
     TRY(join_pieces(all->pipeline, old->pieces, old->piece_count, false, &cursor->scratch, &rows));
-    TRY(order_frame(all->ordering, &rows, &cursor->scratch, &listed));
-    frame kept = {.rows = rows.rows};
-    ALLOCATE(kept.columns, &own->arena, all->pipeline->output_count);
-    for (size_t i = 0; i < all->pipeline->output_count; i++) {
-        TRY(vector_gather(&rows.columns[i], listed, kept.rows, &own->arena, &kept.columns[i]));
-        if (all->pipeline->facts[i].fleeting)
-            TRY(vector_keep_texts(&kept.columns[i], kept.rows, &own->arena, &own->texts));
+    TRY(list_leaders(all->ordering, &rows, &cursor->scratch, &listed, &last));
+    for (size_t i = 0, end = 0, next = 0; i < old->piece_count; i++) {
+        size_t morsel = old->pieces[i].turn.place;
+        end += old->pieces[i].rows.rows;
+        while (next < all->ordering->wanted && listed[next] < end)
+            next++;
+        if (next > own->rows && (i + 1 == old->piece_count || old->pieces[i + 1].turn.place != morsel))
+            TRY(add_piece(all->pipeline, own, morsel, &rows, listed + own->rows, next - own->rows));
     }
-    APPEND(own->pieces, own->piece_count, &own->arena, (piece){{cursor->morsel, 0}, kept});
-    own->rows = kept.rows;
-    return set_threshold(all, own, &kept, cursor->evaluator.error);
+    workspace work = {.arena = &own->arena, .error = cursor->evaluator.error};
+    return threshold_make(&work, all->pipeline, all->ordering, &rows, last, false, &own->threshold);
 }
 
 static cube_status prune(const collection *all, collector *own, cursor *cursor)
@@ -118,16 +133,23 @@ static cube_status prune(const collection *all, collector *own, cursor *cursor)
     return status;
 }
 
+static cube_status select_contenders(cursor *cursor, expr_list threshold)
+{
+    for (size_t i = 0; i < threshold.count && cursor->evaluator.count; i++) {
+        uint8_t *truths;
+        TRY(expr_test(threshold.items[i], &cursor->evaluator, &truths));
+        TRY(cursor_select(cursor, truths));
+    }
+    return CUBE_OK;
+}
+
 static cube_status collect_batch(void *context, cursor *cursor)
 {
     collection *all = context;
     const ordering *ordering = all->ordering;
     collector *own = &all->collectors[cursor->worker];
-    if (own->contends) {
-        uint8_t *truths;
-        TRY(expr_test(own->contends, &cursor->evaluator, &truths));
-        TRY(cursor_select(cursor, truths));
-    }
+    TRY(select_contenders(cursor, own->threshold));
+    TRY(select_contenders(cursor, all->threshold));
     frame rows = {.rows = cursor->evaluator.count};
     if (rows.rows == 0)
         return CUBE_OK;
@@ -159,18 +181,47 @@ static cube_status join_collectors(workspace *work, const collection *all, unsig
     return join_pieces(all->pipeline, pieces, count, null_row, work->arena, rows);
 }
 
-static cube_status run(workspace *work, collection *all, size_t sample_blocks)
+/* Morsels that are read side by side. */
+typedef struct wave {
+    const collection *all;
+    runtime *runtime;
+    size_t first;
+} wave;
+
+static cube_status run_in_wave(void *context, size_t item, unsigned worker, cube_error *error)
 {
-    const pipeline *pipeline = all->pipeline;
-    if (sample_blocks)
-        return pipeline_run_sample(work, pipeline, sample_blocks, collect_batch, all);
-    if (!all->enough || work->dry)
-        return pipeline_run(work, pipeline, collect_batch, all);
-    for (size_t i = 0; i < pipeline->scan->morsel_count && all->collectors->rows < all->enough; i++) {
+    const wave *wave = context;
+    collection own = *wave->all;
+    own.collectors += worker;
+    if (own.collectors->rows >= own.enough)
+        return CUBE_OK;
+    return pipeline_run_morsel(wave->runtime, own.pipeline, wave->first + item, collect_batch, &own, error);
+}
+
+/* The waves grow, so that little is read in vain. */
+static cube_status run_until_enough(workspace *work, const collection *all, unsigned workers)
+{
+    size_t morsels = all->pipeline->scan->morsel_count;
+    size_t longest = workers == 1 || all->is_serial ? 1 : (size_t)workers * LONGEST_WAVE;
+    wave wave = {all, work->runtime, .first = 0};
+    for (size_t rows = 0; wave.first < morsels && rows < all->enough;) {
+        size_t count = MIN(MIN(wave.first + 1, longest), morsels - wave.first);
         TRY(runtime_check(work->runtime, work->error));
-        TRY(pipeline_run_morsel(work->runtime, pipeline, i, collect_batch, all, work->error));
+        TRY((count > 1 ? parallel_for : serial_for)(work->runtime, count, run_in_wave, &wave, work->error));
+        wave.first += count;
+        rows = 0;
+        for (size_t i = 0; i < workers; i++)
+            rows += all->collectors[i].rows;
     }
     return CUBE_OK;
+}
+
+static cube_status run(workspace *work, collection *all, size_t sample_blocks, unsigned workers)
+{
+    if (sample_blocks)
+        return pipeline_run_sample(work, all->pipeline, sample_blocks, collect_batch, all);
+    return all->enough && !work->dry ? run_until_enough(work, all, workers)
+                                     : pipeline_run(work, all->pipeline, collect_batch, all);
 }
 
 static cube_status collect(workspace *work, collection *all, size_t sample_blocks, bool null_row, frame *rows)
@@ -180,7 +231,7 @@ static cube_status collect(workspace *work, collection *all, size_t sample_block
     for (size_t i = 0; i < workers; i++)
         all->collectors[i] =
             (collector){.arena.budget = work->arena->budget, .texts.budget = work->arena->budget};
-    cube_status status = run(work, all, sample_blocks);
+    cube_status status = run(work, all, sample_blocks, workers);
     if (status == CUBE_OK)
         status = join_collectors(work, all, workers, null_row, rows);
     for (size_t i = 0; i < workers; i++) {
@@ -197,7 +248,13 @@ cube_status collect_frame(workspace *work, const pipeline *pipeline, bool null_r
 
 cube_status collect_first(workspace *work, const pipeline *pipeline, size_t count, frame *rows)
 {
-    TRY(collect(work, &(collection){.pipeline = pipeline, .enough = MAX(count, 1)}, 0, false, rows));
+    collection all = {pipeline, .enough = MAX(count, 1)};
+    cube_status status = collect(work, &all, 0, false, rows);
+    /* The row that failed may lie past those that are wanted. */
+    all.is_serial = true;
+    TRY(status == CUBE_ERROR_QUERY && pipeline_workers(work, pipeline) > 1
+            ? collect(work, &all, 0, false, rows)
+            : status);
     rows->rows = MIN(rows->rows, count);
     return CUBE_OK;
 }
@@ -207,10 +264,40 @@ cube_status collect_sample(workspace *work, const pipeline *pipeline, size_t blo
     return collect(work, &(collection){.pipeline = pipeline}, blocks, false, rows);
 }
 
+cube_status constant_at(workspace *work, const vector *column, size_t row, data_type type,
+                        const expr **constant)
+{
+    vector one = vector_from(column, row);
+    text room;
+    TRY(vector_decode(&one, 1, work->arena));
+    cube_value value = vector_value(&one, type, 0, &room);
+    return expr_constant(work, &value, type, constant);
+}
+
+/* Where the last rows are the first in order, as the newest are, each would beat all those before it. A scan
+ * that can read a few rows for little shows them at once. */
+static cube_status sample_threshold(workspace *work, collection *all)
+{
+    const scan *scan = all->pipeline->scan;
+    size_t wanted = all->ordering->wanted;
+    frame sample;
+    uint32_t *listed;
+    if (wanted > BATCH_ROWS || scan->morsel_count < SAMPLED_FROM_MORSELS || !scan->kind->sparse_below)
+        return CUBE_OK;
+    TRY(collect_sample(work, all->pipeline, 2, &sample));
+    if (sample.rows < wanted)
+        return CUBE_OK;
+    TRY(order_frame(all->ordering, &sample, work->arena, &listed));
+    return threshold_make(work, all->pipeline, all->ordering, &sample, listed[wanted - 1], true,
+                          &all->threshold);
+}
+
 cube_status collect_ordered(workspace *work, const pipeline *pipeline, const ordering *ordering, frame *rows,
                             uint32_t **listed)
 {
-    TRY(collect(work, &(collection){.pipeline = pipeline, .ordering = ordering}, 0, false, rows));
+    collection all = {pipeline, .ordering = ordering};
+    TRY(sample_threshold(work, &all));
+    TRY(collect(work, &all, 0, false, rows));
     owned_rows own = {*rows, pipeline->facts, pipeline->output_count};
     size_t run_length = runs_length(&own, work->arena->budget);
     if (!run_length)

@@ -14,14 +14,19 @@ cube_status collect_first(workspace *work, const pipeline *pipeline, size_t coun
 /* The rows of at most `blocks` blocks, from all over the scan. */
 cube_status collect_sample(workspace *work, const pipeline *pipeline, size_t blocks, frame *rows);
 
+/* The value in one row of a column, which may be coded. */
+cube_status constant_at(workspace *work, const vector *column, size_t row, data_type type,
+                        const expr **constant);
+
 typedef struct ordering {
     const size_t *outputs;
     sort_key *keys; /* without their values */
     size_t key_count;
-    size_t wanted; /* rows, or SIZE_MAX */
+    size_t wanted; /* rows, at least 1; or SIZE_MAX */
 } ordering;
 
-/* Lists the first rows in order, and keeps few others. `rows->rows` is the length of the list. */
+/* Lists the first rows in order, with ties in the scan's, and keeps few others. `rows->rows` is the length of
+ * the list. */
 cube_status collect_ordered(workspace *work, const pipeline *pipeline, const ordering *ordering, frame *rows,
                             uint32_t **listed);
 

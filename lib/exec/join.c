@@ -105,7 +105,7 @@ static cube_status join_batch(void *context, cursor *left)
     if (left->evaluator.count == 0)
         return CUBE_OK;
     TRY(pairs_start(&reader->pairs, &left->evaluator, firsts));
-    TRY(scan->right.next || scan->join.condition ? push_every_pair(reader, left) : push_pairs(reader));
+    TRY(scan->right.has_repeats || scan->join.condition ? push_every_pair(reader, left) : push_pairs(reader));
     if (!reader->out->blocks_left)
         left->blocks_left = 0;
     return CUBE_OK;
@@ -116,6 +116,7 @@ static void start_pairs(const join_scan *scan, cursor *cursor, arena *scratch, p
     pairs->table = &scan->right;
     pairs->left_values = scan->join.left->outputs;
     pairs->left_count = scan->join.left->output_count;
+    pairs->takes_turns = false;
     evaluator_start(&pairs->evaluator, scratch, cursor->evaluator.error, pairs_read);
     pairs->evaluator.runtime = cursor->runtime;
 }
@@ -210,7 +211,8 @@ cube_status join_scan_open(workspace *work, const join *join, scan **opened, sca
         *columns++ = left->facts[i];
     for (size_t i = 0; i < right->output_count; i++)
         *columns++ = match_facts(right->facts[i], join->keeps_unmatched);
-    TRY(match_table_build(work, right, join->key_types, join->key_count, &scan->right));
+    TRY(match_table_build(work, join, &scan->right));
+    TRY(match_table_list(work, join, left->output_count, &scan->right));
     /* Row 0 is all that made these nullable, and no pair will have it. */
     for (size_t i = 0; !join->keeps_unmatched && i < right->output_count; i++)
         if (!right->facts[i].nullable)
@@ -220,4 +222,18 @@ cube_status join_scan_open(workspace *work, const join *join, scan **opened, sca
         scan->scan.rows > MOST_GUESSED_ROWS)
         scan->scan.rows = MOST_GUESSED_ROWS;
     return unmatched ? open_unmatched(work, scan, unmatched) : CUBE_OK;
+}
+
+cube_status join_add_nullable_key(workspace *work, const expr *key, expr_list *keys)
+{
+    const expr *part;
+    TRY(expr_unary(work, "is present", key, &part));
+    TRY(expr_list_append(work, keys, part));
+    if (key->type.kind == CUBE_NULL)
+        return CUBE_OK;
+    TRY(expr_constant(
+        work, &(cube_value){key->type.kind, key->type.scale, .text = key->type.kind == CUBE_TEXT ? "" : NULL},
+        key->type, &part));
+    TRY(expr_binary(work, "ifnull", key, part, &part));
+    return expr_list_append(work, keys, part);
 }

@@ -7,26 +7,9 @@ enum {
     EXACT_BITS_PER_ROW = 1 << 12,
     HASHED_BITS_PER_ROW = 32,
     MOST_HASHED_ROWS = 1 << 19, /* so that the bits stay in the cache */
-    TRIED_ROWS = 32
+    TRIED_ROWS = 32,
+    QUOTA_GROWTH = 4
 };
-
-static cube_status chain_rows(workspace *work, match_table *table)
-{
-    size_t count = table->rows.rows - 1;
-    uint32_t *next = NULL;
-    for (uint32_t row = (uint32_t)count; row > 0; row--) {
-        uint32_t first = table->index ? table->index->firsts[row - 1] : 1;
-        table->distinct += first == row;
-        if (!first || first == row)
-            continue;
-        if (!next)
-            ALLOCATE_ZEROED(next, work->arena, count + 1);
-        next[row] = next[first];
-        next[first] = row;
-    }
-    table->next = next;
-    return CUBE_OK;
-}
 
 static inline uint64_t presence_bit(const presence *presence, int64_t word)
 {
@@ -63,11 +46,11 @@ static cube_status note_presence(workspace *work, const key_index *index, const 
     return CUBE_OK;
 }
 
-cube_status match_table_build(workspace *work, const pipeline *rows, const data_type *key_types,
-                              size_t key_count, match_table *table)
+cube_status match_table_build(workspace *work, const join *join, match_table *table)
 {
+    size_t key_count = join->key_count;
     *table = (match_table){.key_count = key_count};
-    TRY(collect_frame(work, rows, true, &table->rows));
+    TRY(collect_frame(work, join->right, true, &table->rows));
     size_t count = table->rows.rows - 1;
     if (count >= UINT32_MAX)
         return CUBE_ERROR_MEMORY;
@@ -76,10 +59,27 @@ cube_status match_table_build(workspace *work, const pipeline *rows, const data_
     for (size_t i = 0; i < key_count; i++)
         keys[i] = vector_from(&table->rows.columns[i], 1);
     if (key_count) {
-        TRY(key_index_build(keys, key_types, key_count, count, work->arena, &table->index));
+        TRY(key_index_build(keys, join->key_types, key_count, count, work->arena, &table->index));
         TRY(note_presence(work, table->index, keys, count, &table->presence));
     }
-    return chain_rows(work, table);
+    table->distinct = !key_count && count;
+    size_t keyed = key_count ? 0 : count;
+    for (size_t i = 0; key_count && i < count; i++) {
+        table->distinct += table->index->firsts[i] == i + 1;
+        keyed += table->index->firsts[i] != 0;
+    }
+    table->has_repeats = keyed > table->distinct;
+    return CUBE_OK;
+}
+
+cube_status match_table_list(workspace *work, const join *join, size_t left_count, match_table *table)
+{
+    if (!table->has_repeats)
+        return CUBE_OK;
+    TRY(candidates_list(work->arena, table->index ? table->index->firsts : NULL, table->rows.rows - 1,
+                        &table->candidates));
+    return candidates_order(work, &table->candidates, join->conditions_met, left_count, &table->rows,
+                            join->right->output_count);
 }
 
 static size_t list_present(presence presence, const int64_t *words, size_t count, uint32_t *rows)
@@ -157,38 +157,76 @@ cube_status pairs_read(evaluator *evaluator, size_t column, vector *values)
 cube_status pairs_start(pairs *pairs, evaluator *left, uint32_t *firsts)
 {
     pairs->left = left;
-    pairs->pending = pairs->right_rows = firsts;
-    pairs->position = 0;
+    pairs->right_rows = firsts;
     pairs->left_rows = NULL;
     ALLOCATE_ZEROED(pairs->left_vectors, left->scratch, pairs->left_count);
     evaluator_advance(&pairs->evaluator, left->count);
     return CUBE_OK;
 }
 
+static cube_status narrow_pending(pairs *pairs)
+{
+    const candidates *all = &pairs->table->candidates;
+    evaluator *left = pairs->left;
+    workspace work = {left->scratch, (runtime *)left->runtime, .error = left->error};
+    for (size_t i = 0; i < all->left_columns.count; i++)
+        TRY(pairs_read(&pairs->evaluator, all->left_columns.items[i]->column, &(vector){0}));
+    return candidates_narrow(&work, all, &(frame){pairs->left_vectors, left->count}, pairs->pending);
+}
+
+/* Where no keys repeat there is no list, and a row is its own place. */
+static cube_status start_listing(pairs *pairs)
+{
+    const uint32_t *starts = pairs->table->candidates.starts;
+    const uint32_t *firsts = pairs->right_rows;
+    arena *scratch = pairs->left->scratch;
+    ALLOCATE(pairs->pending, scratch, pairs->left->count);
+    for (size_t i = 0; i < pairs->left->count; i++)
+        pairs->pending[i] = starts ? (stretch){starts[firsts[i]], starts[firsts[i] + 1]}
+                                   : (stretch){firsts[i], firsts[i] + (firsts[i] > 0)};
+    TRY(narrow_pending(pairs));
+    pairs->position = 0;
+    pairs->quota = pairs->takes_turns ? 1 : SIZE_MAX;
+    pairs->has_next_turn = false;
+    ALLOCATE(pairs->left_rows, scratch, BATCH_ROWS);
+    ALLOCATE(pairs->right_rows, scratch, BATCH_ROWS);
+    return CUBE_OK;
+}
+
 static size_t list_pairs(pairs *pairs)
 {
-    const uint32_t *next = pairs->table->next;
+    const uint32_t *listed = pairs->table->candidates.rows;
+    uint32_t *restrict left_rows = pairs->left_rows;
+    uint32_t *restrict right_rows = pairs->right_rows;
+    size_t position = pairs->position;
     size_t count = 0;
-    for (; pairs->position < pairs->left->count; pairs->position++) {
-        uint32_t row = pairs->pending[pairs->position];
-        for (; row && count < BATCH_ROWS; row = next ? next[row] : 0) {
-            pairs->left_rows[count] = (uint32_t)pairs->position;
-            pairs->right_rows[count++] = row;
+    for (size_t end = pairs->left->count; position < end; position++) {
+        stretch *pending = &pairs->pending[position];
+        size_t wanted = MIN(pending->end - pending->first, pairs->quota);
+        size_t taken = MIN(wanted, BATCH_ROWS - count);
+        for (uint32_t place = pending->first, last = place + (uint32_t)taken; place < last; place++) {
+            left_rows[count] = (uint32_t)position;
+            right_rows[count++] = listed ? listed[place] : place;
         }
-        pairs->pending[pairs->position] = row;
-        if (row)
+        pending->first += (uint32_t)taken;
+        if (taken < wanted)
             break;
+        pairs->has_next_turn |= pending->first < pending->end;
     }
+    pairs->position = position;
     return count;
 }
 
 cube_status pairs_advance(pairs *pairs, const expr *condition, bool *more)
 {
-    if (!pairs->left_rows) {
-        ALLOCATE(pairs->left_rows, pairs->left->scratch, BATCH_ROWS);
-        ALLOCATE(pairs->right_rows, pairs->left->scratch, BATCH_ROWS);
-    }
+    if (!pairs->left_rows)
+        TRY(start_listing(pairs));
     size_t count = list_pairs(pairs);
+    if (pairs->position == pairs->left->count && pairs->has_next_turn) {
+        pairs->position = 0;
+        pairs->quota *= QUOTA_GROWTH;
+        pairs->has_next_turn = false;
+    }
     *more = pairs->position < pairs->left->count;
     evaluator_advance(&pairs->evaluator, count);
     if (!condition || count == 0)

@@ -4,7 +4,8 @@
 #define EXEC_MATCHES_H
 
 #include "column/index.h"
-#include "exec/pipeline.h"
+#include "exec/candidates.h"
+#include "exec/join.h"
 
 /* A bit for each value of one key, set if a row may have it. Where most probes miss, it tells that sooner
  * than a hash table does. */
@@ -22,14 +23,17 @@ typedef struct match_table {
     frame rows;       /* the keys come first, and row 0 is NULL in every column */
     size_t key_count; /* with none, every row matches */
     const key_index *index;
-    const uint32_t *next; /* for each row, the next with the same keys, or 0; NULL if no keys repeat */
     size_t distinct;
+    bool has_repeats;
+    candidates candidates; /* empty unless it has repeats, and they are listed */
     presence presence;
 } match_table;
 
-/* Reads the pipeline, whose first outputs are the keys. `key_types` hold the keys of both sides. */
-cube_status match_table_build(workspace *work, const pipeline *rows, const data_type *key_types,
-                              size_t key_count, match_table *table);
+/* Reads the join's right side. */
+cube_status match_table_build(workspace *work, const join *join, match_table *table);
+
+/* Readies the table for pairs_advance. */
+cube_status match_table_list(workspace *work, const join *join, size_t left_count, match_table *table);
 
 /* The first match of each of the evaluator's rows, or 0, in its scratch arena. */
 cube_status match_table_find(const match_table *table, const expr *const *keys, evaluator *left,
@@ -39,18 +43,21 @@ cube_status match_table_find(const match_table *table, const expr *const *keys, 
 column_facts match_facts(column_facts facts, bool or_null);
 
 /* The columns of a pair are the left values and then the table's. The caller sets the fields down to
- * `left_count`, and starts the evaluator with pairs_read. */
+ * `takes_turns`, and starts the evaluator with pairs_read. */
 typedef struct pairs {
     evaluator evaluator; /* on the current pairs */
     const match_table *table;
     const expr *const *left_values;
     size_t left_count;
+    bool takes_turns; /* each left row gets one pair, then a few more, and so on: for when one is enough */
 
     evaluator *left;
     vector *left_vectors; /* those evaluated so far have words */
-    uint32_t *pending;    /* for each left row, its next match; set it to 0 to have no more */
-    size_t position;      /* the first left row that may have one */
-    uint32_t *left_rows;  /* NULL if there is one pair for each left row */
+    stretch *pending;     /* for each left row, the candidates to come; empty it to have no more */
+    size_t position;      /* the next left row in this turn */
+    size_t quota;         /* of pairs, for each of them */
+    bool has_next_turn;
+    uint32_t *left_rows; /* NULL if there is one pair for each left row */
     uint32_t *right_rows;
 } pairs;
 

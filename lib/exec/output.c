@@ -1,7 +1,13 @@
 #include "exec/output.h"
 
 #include "column/writer.h"
+#include "exec/collect.h"
+#include "exec/scans.h"
 #include "segment/blocks.h"
+
+enum {
+    MOST_SOUGHT_ROWS = 64 * BATCH_ROWS
+};
 
 typedef struct table_output {
     table_writer *writers;
@@ -42,6 +48,21 @@ static cube_status write_until_limit(workspace *work, const pipeline *pipeline, 
     return CUBE_OK;
 }
 
+/* Few rows may lie far apart, so all threads look for them. */
+static cube_status write_cut(workspace *work, const pipeline *pipeline, table_output *output)
+{
+    if (output->limit == 0 || output->limit > MOST_SOUGHT_ROWS || output->offset > MOST_SOUGHT_ROWS ||
+        pipeline_workers(work, pipeline) == 1)
+        return write_until_limit(work, pipeline, output);
+    frame rows;
+    scan *scan;
+    struct pipeline found;
+    TRY(collect_first(work, pipeline, output->offset + output->limit, &rows));
+    TRY(frame_scan_open(work, &rows, NULL, pipeline->facts, pipeline->output_count, &scan));
+    TRY(pipeline_open_whole(work, scan, &found));
+    return write_until_limit(work, &found, output);
+}
+
 cube_status output_to_table(workspace *work, const pipeline *pipeline, const field *fields, size_t offset,
                             size_t limit, table *table)
 {
@@ -51,7 +72,7 @@ cube_status output_to_table(workspace *work, const pipeline *pipeline, const fie
     for (size_t i = 0; i < workers; i++)
         output.writers[i] =
             (table_writer){fields, pipeline->output_count, .arena.budget = work->arena->budget};
-    cube_status status = output.is_cut ? write_until_limit(work, pipeline, &output)
+    cube_status status = output.is_cut ? write_cut(work, pipeline, &output)
                                        : pipeline_run(work, pipeline, write_rows, &output);
     cube_status finished = table_writers_finish(output.writers, workers, table);
     return status == CUBE_OK ? finished : status;

@@ -26,7 +26,7 @@ static cube_status search_pairs(const probe *probe, pairs *pairs, uint32_t *foun
         for (size_t i = 0; i < pairs->evaluator.count; i++) {
             uint32_t row = pairs->left_rows[i];
             if (probe->kind == PROBE_EXISTS)
-                pairs->pending[row] = 0;
+                pairs->pending[row] = (stretch){0};
             else if (found[row])
                 return probe_refuse_several(pairs->evaluator.error);
             found[row] = pairs->right_rows[i];
@@ -43,7 +43,7 @@ static cube_status find_matches(const expr *call, evaluator *evaluator, uint32_t
 {
     const probe *probe = call->subject;
     TRY(match_table_find(&probe->table, call->arguments, evaluator, found));
-    if (!probe->condition && (probe->kind == PROBE_EXISTS || !probe->table.next))
+    if (!probe->condition && (probe->kind == PROBE_EXISTS || !probe->table.has_repeats))
         return CUBE_OK;
     uint32_t *firsts = *found;
     for (size_t i = 0; evaluator->active && i < evaluator->count; i++)
@@ -54,6 +54,7 @@ static cube_status find_matches(const expr *call, evaluator *evaluator, uint32_t
     pairs->table = &probe->table;
     pairs->left_values = call->arguments;
     pairs->left_count = call->argument_count;
+    pairs->takes_turns = probe->kind == PROBE_EXISTS;
     arena scratch = {.budget = evaluator->scratch->budget};
     evaluator_start(&pairs->evaluator, &scratch, evaluator->error, pairs_read);
     pairs->evaluator.runtime = probe->runtime;
@@ -100,7 +101,9 @@ cube_status probe_make(workspace *work, probe_kind kind, const join *join, const
     probe *own;
     ALLOCATE(own, work->arena, 1);
     *own = (probe){kind, .condition = join->condition, .runtime = work->runtime};
-    TRY(match_table_build(work, join->right, join->key_types, join->key_count, &own->table));
+    TRY(match_table_build(work, join, &own->table));
+    if (join->condition || kind == PROBE_VALUE)
+        TRY(match_table_list(work, join, arguments->count, &own->table));
     expr call = {.type = type_of(CUBE_BOOL),
                  .function = &functions[kind],
                  .arguments = arguments->items,

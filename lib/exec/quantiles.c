@@ -1,5 +1,6 @@
 #include "exec/quantiles.h"
 
+#include "column/index.h"
 #include "column/order.h"
 #include "column/value.h"
 #include "expr/aggregates.h"
@@ -64,33 +65,45 @@ cube_status kept_rows_add(kept_rows *kept, const int64_t *const *words, size_t c
     return CUBE_OK;
 }
 
-/* Values of two words are sorted, and each row then has the first place of its value as its word. */
-static cube_status replace_pairs(kept_rows *kept, text **sorted)
+/* The values of a partition's groups. */
+typedef struct listing {
+    weighted_words all;
+    uint32_t *ends;
+    vector pairs; /* values of two words, whose positions `all` then has; or else empty */
+    data_type pair_type;
+} listing;
+
+static bool has_mode(const aggregation *aggregation)
+{
+    bool has = false;
+    for (size_t i = 0; i + 1 < aggregation->call_count; i++)
+        has |= aggregation->calls[i].written->function->variant == QUANTILE_MODE;
+    return has;
+}
+
+/* Gives each row its position as its word or, for a mode, that of the first row with its value. */
+static cube_status replace_pairs(kept_rows *kept, listing *listing)
 {
     bool is_wide = kept->lanes->operations[accumulator_of(kept, 0)->first_lane] == LANE_MAX_WIDE;
     int64_t first_flip = is_wide ? INT64_MIN : 0;
     int64_t *firsts;
     int64_t *seconds;
-    uint32_t *order;
     ALLOCATE(firsts, kept->arena, kept->count);
     ALLOCATE(seconds, kept->arena, kept->count);
-    ALLOCATE(*sorted, kept->arena, kept->count);
-    /* In lanes, a number's words order without their signs, and a text has its top bit set. A NULL,
-     * which weighs nothing, becomes the least value. */
+    /* In lanes, a number's words order without their signs, and a text has its top bit set. A NULL
+     * weighs nothing, so any value will do. */
     for (size_t i = 0; i < kept->count; i++) {
         text pair = {kept->words[0][i], kept->words[1][i]};
         firsts[i] = is_wide || pair.second ? pair.first ^ first_flip : 0;
         seconds[i] = is_wide ? pair.second ^ INT64_MIN : pair.second & INT64_MAX;
     }
-    sort_key key = {.values = {.words = firsts, .seconds = seconds},
-                    .type.kind = is_wide ? CUBE_INT : CUBE_TEXT};
-    TRY(order_rows(&key, 1, kept->count, kept->count, kept->arena, &order));
-    for (size_t i = 0, place = 0; i < kept->count; i++) {
-        if (vector_compare(key.type, &key.values, order[place], &key.values, order[i]) != 0)
-            place = i;
-        (*sorted)[i] = (text){firsts[order[i]] ^ first_flip, seconds[order[i]] ^ INT64_MIN};
-        kept->words[0][order[i]] = (int64_t)place ^ INT64_MIN;
-    }
+    listing->pairs = (vector){.words = firsts, .seconds = seconds};
+    listing->pair_type = kept->aggregation->calls[0].type;
+    const key_index *index = NULL;
+    if (has_mode(kept->aggregation))
+        TRY(key_index_build(&listing->pairs, &listing->pair_type, 1, kept->count, kept->arena, &index));
+    for (size_t i = 0; i < kept->count; i++)
+        kept->words[0][i] = (int64_t)(index ? index->firsts[i] - 1 : i) ^ INT64_MIN;
     return CUBE_OK;
 }
 
@@ -176,16 +189,48 @@ static int64_t find_quantile(const expr *call, weighted_words values, int64_t to
     return interpolate(call->type, lower, upper, share);
 }
 
-/* The values of a partition's groups. */
-typedef struct listing {
-    weighted_words all;
-    uint32_t *ends;
-    text *pairs; /* what the words stand for, or NULL */
-} listing;
+static int64_t pair_digit(const listing *listing, int64_t position, size_t step)
+{
+    const vector *pairs = &listing->pairs;
+    if (listing->pair_type.kind == CUBE_TEXT)
+        return (int64_t)text_digit(vector_text(pairs, position), step * BYTES_AT_ONCE) ^ INT64_MIN;
+    return step ? pairs->words[position] : pairs->seconds[position];
+}
+
+static void swap_words(int64_t *words, size_t a, size_t b)
+{
+    int64_t word = words[a];
+    words[a] = words[b];
+    words[b] = word;
+}
+
+/* Selects digit by digit, and each time moves the values that are left to the front. */
+static int64_t select_pair(const listing *listing, weighted_words values, int64_t rank, weighted_words room,
+                           int64_t *digits)
+{
+    for (size_t step = 0; values.count > 1; step++) {
+        for (size_t i = 0; i < values.count; i++)
+            digits[i] = pair_digit(listing, values.words[i], step);
+        int64_t digit = select_rank((weighted_words){digits, values.weights, values.count}, rank, room, NULL);
+        size_t count = 0;
+        for (size_t i = 0; i < values.count; i++) {
+            rank -= digits[i] >= digit ? 0 : values.weights ? values.weights[i] : 1;
+            if (digits[i] != digit)
+                continue;
+            if (values.weights)
+                swap_words(values.weights, count, i);
+            swap_words(values.words, count++, i);
+        }
+        bool is_last = listing->pair_type.kind == CUBE_TEXT ? (digit & UINT8_MAX) < BYTES_AT_ONCE : step == 1;
+        values.count = is_last ? 1 : count;
+    }
+    return values.words[0];
+}
 
 /* The least of the values that weigh most. `keys` and `rows` have room for them all twice. */
-static int64_t find_mode(weighted_words values, uint64_t *keys, uint32_t *rows)
+static int64_t find_mode(const listing *listing, weighted_words values, uint64_t *keys, uint32_t *rows)
 {
+    const vector *pairs = &listing->pairs;
     int64_t mode = 0;
     int64_t most = 0;
     int64_t weight = 0;
@@ -196,10 +241,22 @@ static int64_t find_mode(weighted_words values, uint64_t *keys, uint32_t *rows)
     sort_words(keys, rows, values.count, keys + values.count, rows + values.count);
     for (size_t i = 0; i < values.count; i++) {
         weight = (i && keys[i] == keys[i - 1] ? weight : 0) + (values.weights ? values.weights[rows[i]] : 1);
-        mode = weight > most ? values.words[rows[i]] : mode;
+        int64_t word = values.words[rows[i]];
+        if (weight > most || (weight == most && pairs->words &&
+                              vector_compare(listing->pair_type, pairs, word, pairs, mode) < 0))
+            mode = word;
         most = MAX(most, weight);
     }
     return mode;
+}
+
+static void set_lanes(const listing *listing, int64_t found, int64_t *lanes)
+{
+    const vector *pairs = &listing->pairs;
+    lanes[0] =
+        (pairs->words ? pairs->words[found] : found) ^ (listing->pair_type.kind == CUBE_TEXT ? 0 : INT64_MIN);
+    if (pairs->words)
+        lanes[1] = pairs->seconds[found] ^ INT64_MIN;
 }
 
 static cube_status settle_call(const kept_rows *kept, const listing *listing, size_t call,
@@ -226,11 +283,13 @@ static cube_status settle_call(const kept_rows *kept, const listing *listing, si
         if (total == 0)
             continue;
         int64_t *lanes = table->entries + group * table->stride + table->key_words;
-        int64_t found = keys ? find_mode(values, keys, rows) : find_quantile(written, values, total, room);
+        int64_t found =
+            keys ? find_mode(listing, values, keys, rows)
+            : listing->pairs.words
+                ? select_pair(listing, values, quantile_ranks(written, total, NULL).min, room, kept->words[1])
+                : find_quantile(written, values, total, room);
         lanes[weight_lane(kept)] = total;
-        lanes[lane] = listing->pairs ? listing->pairs[found].first : found ^ INT64_MIN;
-        if (listing->pairs)
-            lanes[lane + 1] = listing->pairs[found].second;
+        set_lanes(listing, found, lanes + lane);
         if (values.count >= CHECKED_EVERY)
             TRY(runtime_check(cursor->runtime, cursor->evaluator.error));
     }
@@ -241,7 +300,7 @@ cube_status kept_rows_settle(kept_rows *kept, const cursor *cursor)
 {
     listing listing = {0};
     if (kept->words[1])
-        TRY(replace_pairs(kept, &listing.pairs));
+        TRY(replace_pairs(kept, &listing));
     TRY(list_by_group(kept, &listing.all, &listing.ends));
     for (size_t call = 0; call + 1 < kept->aggregation->call_count; call++)
         TRY(settle_call(kept, &listing, call, cursor));

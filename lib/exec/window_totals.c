@@ -2,6 +2,7 @@
 
 #include "exec/aggregate.h"
 #include "exec/collect.h"
+#include "exec/join.h"
 #include "exec/scans.h"
 #include "expr/aggregates.h"
 #include "expr/lookup.h"
@@ -11,21 +12,10 @@ bool window_call_is_total(const window_call *call)
     return call->aggregate && call->kind != WINDOW_COUNT_DISTINCT && window_frame_is_whole(&call->frame);
 }
 
-/* An index finds no NULL, so a key that may be one becomes a flag and a value. */
 static cube_status add_key(workspace *work, const pipeline *input, const expr *key, expr_list *keys)
 {
-    if (!expr_facts(key, input->columns).nullable)
-        return expr_list_append(work, keys, key);
-    const expr *part;
-    TRY(expr_unary(work, "is present", key, &part));
-    TRY(expr_list_append(work, keys, part));
-    if (key->type.kind == CUBE_NULL)
-        return CUBE_OK;
-    TRY(expr_constant(
-        work, &(cube_value){key->type.kind, key->type.scale, .text = key->type.kind == CUBE_TEXT ? "" : NULL},
-        key->type, &part));
-    TRY(expr_binary(work, "ifnull", key, part, &part));
-    return expr_list_append(work, keys, part);
+    return expr_facts(key, input->columns).nullable ? join_add_nullable_key(work, key, keys)
+                                                    : expr_list_append(work, keys, key);
 }
 
 /* Gives the keys and then the calls, after a row of NULLs. A quantile comes alone. */
@@ -74,16 +64,6 @@ static cube_status find_group(workspace *work, const expr_list *keys, const fram
     return expr_find(work, index, keys->items, row);
 }
 
-static cube_status last_value(workspace *work, const vector *values, size_t count, data_type type,
-                              const expr **constant)
-{
-    vector last = vector_from(values, count - 1);
-    text room;
-    TRY(vector_decode(&last, 1, work->arena));
-    cube_value value = vector_value(&last, type, 0, &room);
-    return expr_constant(work, &value, type, constant);
-}
-
 /* Replaces each call by its value. */
 static cube_status look_up_calls(workspace *work, const pipeline *input, const expr_list *keys,
                                  expr_list *calls)
@@ -97,7 +77,7 @@ static cube_status look_up_calls(workspace *work, const pipeline *input, const e
         const vector *values = &groups.columns[keys->count + i];
         data_type type = calls->items[i]->type;
         if (!row) {
-            TRY(last_value(work, values, groups.rows, type, &calls->items[i]));
+            TRY(constant_at(work, values, groups.rows - 1, type, &calls->items[i]));
             continue;
         }
         vector reached = vector_from(values, 1);

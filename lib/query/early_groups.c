@@ -50,7 +50,7 @@ static bool is_strict(const expr *node)
 
 static bool is_foreign(const void *context, const expr *node)
 {
-    return is_subquery(NULL, node) || (node->kind == EXPR_COLUMN && !relation_owner(context, node->column));
+    return is_subquery(NULL, node) || is_foreign_column(context, node);
 }
 
 static bool is_own_value(const void *context, const expr *node)
@@ -58,19 +58,9 @@ static bool is_own_value(const void *context, const expr *node)
     return is_strict(node) && !tree_any(node, is_foreign, context);
 }
 
-static bool refuses_some_values(const void *context, const expr *node)
-{
-    (void)context;
-    return expr_is_call(node, "cast") ? node->arguments[0]->type.kind == CUBE_TEXT
-                                      : expr_is_call(node, "strptime") || expr_is_call(node, "make_date") ||
-                                            expr_is_call(node, "make_timestamp") || expr_is_call(node, "chr");
-}
-
-/* Such a call also takes in the rows that the join goes on to drop, which must raise no error. */
 static bool starts_early(const relation *relation, const expr *call)
 {
     return call_rolls_up(call) && !tree_any(call, is_foreign, relation) &&
-           !tree_any(call, refuses_some_values, NULL) &&
            (!relation->is_outer || !call->argument_count || is_strict(call->arguments[0]));
 }
 
@@ -252,16 +242,11 @@ static cube_status open_early(const from *from, size_t index, expr_list keys, ex
     return restore_counts(work, keys.count, calls, groups);
 }
 
-static bool is_own_column(const void *context, const expr *node)
-{
-    return node->kind == EXPR_COLUMN && relation_owner(context, node->column);
-}
-
 /* A companion holds the values of one distinct count and no other measure, so it serves that count alone. */
 static bool needs_companion(const relation *relation, const expr *call)
 {
     return call->option == CALL_DISTINCT && call->function->aggregate == AGGREGATE_COUNT &&
-           tree_any(call, is_own_column, relation);
+           tree_any(call, is_column_of, relation);
 }
 
 /* The groups of the calls in `part`, with NULL for the other `calls`. */
@@ -279,7 +264,7 @@ static cube_status open_part(const from *from, size_t index, expr_list keys, exp
         size_t position = expr_list_find(&part, calls.items[i]);
         const expr *output = position < part.count ? columns[keys.count + position] : NULL;
         if (!output)
-            TRY(tree_null(work, calls.items[i]->type, &output));
+            TRY(expr_null(work, calls.items[i]->type, &output));
         TRY(expr_list_append(work, &outputs, output));
     }
     return pipeline_open(work, groups, NULL, outputs.items, outputs.count, rows);
@@ -313,12 +298,28 @@ static cube_status open_in_parts(const from *from, size_t index, expr_list keys,
                      groups);
 }
 
+/* The early groups also take in the rows that the join goes on to drop, whose values must raise no error. So
+ * a failure counts only if the joined rows fail too. */
+static cube_status open_or_join_first(const from *from, size_t index, expr_list keys, expr_list calls,
+                                      scan **groups)
+{
+    cube_error *error = from->query->work.error;
+    cube_status status = open_in_parts(from, index, keys, calls, groups);
+    if (status != CUBE_ERROR_QUERY)
+        return status;
+    cube_error early = *error;
+    status = groups_open(from, &keys, &calls, groups);
+    if (status == CUBE_ERROR_QUERY)
+        *error = early;
+    return status;
+}
+
 cube_status early_groups_open(const from *from, expr_list keys, expr_list calls, scan **groups)
 {
     const query *query = from->query;
     for (size_t i = 0; !from->is_star && query->snapshot && !query->options->rows_only && i < from->count;
          i++)
         if (suits(&from->relations[i], calls))
-            return open_in_parts(from, i, keys, calls, groups);
+            return open_or_join_first(from, i, keys, calls, groups);
     return groups_open(from, &keys, &calls, groups);
 }

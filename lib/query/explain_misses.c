@@ -359,7 +359,10 @@ static cube_status explain_change(const inquiry *own, const miss *misses, size_t
     TRY(explain_dimensions(arena, own->star, smallest, &names));
     if (*own->new_dimensions)
         TRY(explain_append(arena, &names, ", ", own->new_dimensions));
-    if (!exists || *own->new_dimensions)
+    /* With no dimensions needed, every cuboid serves. */
+    if (!*names && count == 0)
+        TRY(explain_append(arena, &change, ", and ", "any cuboid"));
+    else if (*names && (!exists || *own->new_dimensions))
         TRY(explain_append(arena, &change, ", and ", arena_format(arena, "the cuboid (%s)", names)));
     if (*change)
         EXPLAIN(own->query, "  To read less: add %s", change);

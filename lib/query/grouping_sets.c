@@ -165,7 +165,7 @@ static cube_status widen_set(workspace *work, const grouped_set *set, expr_list 
         if (set->keys >> i % 64 & 1)
             outputs[i] = *columns++;
         else
-            TRY(tree_null(work, keys.items[i]->type, &outputs[i]));
+            TRY(expr_null(work, keys.items[i]->type, &outputs[i]));
     }
     for (size_t i = 0; i < calls.count; i++) {
         if (calls.items[i]->function == &grouping_function)

@@ -207,10 +207,11 @@ static cube_status add_two_steps(group_plan *plan, const branch *branch)
     return add_input(plan, branch, &input);
 }
 
-/* Grouping by the value first pays only where values repeat. */
+/* Grouping by the value first pays only where values repeat, as they do if their mode is of interest. */
 static bool takes_rows_as_they_are(const aggregation *first, const expr *call)
 {
-    bool as_they_are = first->call_count && call->function->variant != QUANTILE_OF_BUCKETS;
+    bool as_they_are = first->call_count && call->function->variant != QUANTILE_OF_BUCKETS &&
+                       call->function->variant != QUANTILE_MODE;
     for (size_t i = 0; as_they_are && i < first->input_count; i++) {
         const expr *weight = first->inputs[i].outputs[first->key_count];
         as_they_are = weight->kind == EXPR_CONSTANT && weight->value->integer == 1;

@@ -117,11 +117,6 @@ static cube_status list_remaining(const join_planner *planner, expr_list *trees)
     return CUBE_OK;
 }
 
-static bool is_column_of(const void *context, const expr *node)
-{
-    return node->kind == EXPR_COLUMN && relation_owner(context, node->column);
-}
-
 static cube_status open_relation(const join_planner *planner, const relation *relation, expr_list conditions,
                                  stream *rows)
 {
@@ -219,12 +214,10 @@ static candidate choose_inner_join(const join_planner *planner)
     return best;
 }
 
-static cube_status finish_join(join_planner *planner, part *joined, uint64_t added, double rows)
+static cube_status finish_join(join_planner *planner, part *joined, expr_list conditions, double rows)
 {
-    expr_list conditions = {0};
-    joined->relations |= added;
     joined->stream.rows.rows = (size_t)MIN(rows, (double)joined->stream.rows.scan->rows);
-    TRY(take_conditions(planner, joined->relations, &conditions));
+
     return stream_filter(&planner->query->work, &joined->stream, conditions);
 }
 
@@ -244,11 +237,13 @@ static cube_status join_inner(join_planner *planner, const candidate *chosen)
         class = each->class;
     }
     TRY(list_remaining(planner, &join.above));
+    chosen->sides[0]->relations |= added;
+    TRY(take_conditions(planner, chosen->sides[0]->relations, &join.later));
     if (chosen->sides[0]->stream.rows.rows < chosen->sides[1]->stream.rows.rows)
         chosen->sides[0]->name = chosen->sides[1]->name;
     TRY(streams_join(planner->query, &chosen->sides[0]->stream, &chosen->sides[1]->stream, &join));
     chosen->sides[1]->relations = 0;
-    return finish_join(planner, chosen->sides[0], added, chosen->rows);
+    return finish_join(planner, chosen->sides[0], join.later, chosen->rows);
 }
 
 /* An outer relation can be joined to a part that has all the others that its ON reads. */
@@ -290,7 +285,10 @@ static cube_status join_outer(join_planner *planner, part *left, size_t index)
     TRY(list_remaining(planner, &join.above));
     size_t rows = MAX(left->stream.rows.rows, right.rows.rows);
     TRY(streams_join(planner->query, &left->stream, &right, &join));
-    return finish_join(planner, left, bit_of(index), (double)rows);
+    expr_list later = {0};
+    left->relations |= bit_of(index);
+    TRY(take_conditions(planner, left->relations, &later));
+    return finish_join(planner, left, later, (double)rows);
 }
 
 /* An inner join by a key goes first, then an outer join, and only then one with no key. */

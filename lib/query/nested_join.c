@@ -36,17 +36,13 @@ cube_status nested_join_open(const from *from, expr_list conditions, expr_list w
     return rows_open(&own, wanted.items, wanted.count, &rows->rows);
 }
 
-static bool is_column_of(const void *context, const expr *node)
-{
-    return node->kind == EXPR_COLUMN && from_relation_of(context, node->column);
-}
-
 static cube_status open_side(const from *side, const stream_join *join, stream *rows)
 {
     workspace *work = &side->query->work;
     expr_list needed = {0};
-    TRY(list_parts(work, join->above, is_column_of, side, &needed));
-    TRY(list_parts(work, join->conditions, is_column_of, side, &needed));
+    relation nested = {RELATION_NESTED, .sides = {side}};
+    TRY(list_parts(work, join->above, is_column_of, &nested, &needed));
+    TRY(list_parts(work, join->conditions, is_column_of, &nested, &needed));
     return nested_join_open(side, (expr_list){0}, needed, rows);
 }
 

@@ -36,25 +36,12 @@ static bool is_key(const stream *rows, const expr *condition, const expr *sides[
     return !stream_is_read(rows, sides[0]) && stream_is_read(rows, sides[1]) && stream_gives(rows, sides[1]);
 }
 
-/* An index matches no NULL, so such a key becomes two: whether it is NULL, and its value or else a zero. */
-static cube_status add_nullable_key(workspace *work, const expr *key, expr_list *keys)
-{
-    const expr *is_null;
-    const expr *zero;
-    TRY(expr_unary(work, "is null", key, &is_null));
-    TRY(expr_list_append(work, keys, is_null));
-    if (key->type.kind == CUBE_NULL)
-        return CUBE_OK;
-    TRY(expr_constant(work, &(cube_value){key->type.kind, key->type.scale, .text = ""}, key->type, &zero));
-    TRY(tree_choose(work, is_null, zero, key, &key));
-    return expr_list_append(work, keys, key);
-}
-
 /* A join as lib/exec takes it, and what each side must give: its keys, and then the rest. */
 typedef struct pairing {
     join join;
     expr_list outputs[2];
     expr_list others; /* the conditions that are no keys */
+    expr_list later;
 } pairing;
 
 static cube_status find_keys(workspace *work, const stream *right, expr_list conditions, pairing *pairing)
@@ -68,7 +55,7 @@ static cube_status find_keys(workspace *work, const stream *right, expr_list con
             continue;
         }
         for (size_t side = 0; side < 2; side++)
-            TRY(nulls_match ? add_nullable_key(work, sides[side], &pairing->outputs[side])
+            TRY(nulls_match ? join_add_nullable_key(work, sides[side], &pairing->outputs[side])
                             : expr_list_append(work, &pairing->outputs[side], sides[side]));
     }
     data_type *types;
@@ -98,7 +85,10 @@ static cube_status finish_pairing(workspace *work, const stream *right, pairing 
     TRY(list_extend(work, meanings, pairing->outputs[1]));
     TRY(list_number(work, *meanings, 0, &columns));
     TRY(list_substitute(work, &pairing->others, *meanings, columns.items));
+    TRY(list_substitute(work, &pairing->later, *meanings, columns.items));
     TRY(list_conjoin(work, pairing->others, &pairing->join.condition));
+    TRY(list_extend(work, &pairing->join.conditions_met, pairing->others));
+    TRY(list_extend(work, &pairing->join.conditions_met, pairing->later));
     return open_side(work, right, pairing->outputs[1], &pairing->join.right);
 }
 
@@ -111,7 +101,7 @@ static cube_status add_unmatched(workspace *work, scan *unmatched, expr_list mea
     TRY(list_extend(work, &outputs, joined->meanings));
     for (size_t i = 0; i < outputs.count; i++)
         if (!list_has(&meanings, outputs.items[i]))
-            TRY(tree_null(work, outputs.items[i]->type, &outputs.items[i]));
+            TRY(expr_null(work, outputs.items[i]->type, &outputs.items[i]));
     TRY(stream_project(work, &right, outputs));
     pipeline *parts;
     scan *both;
@@ -149,6 +139,7 @@ static cube_status join_in_order(query *query, stream *left, const stream *right
     scan *pairs;
     scan *unmatched = NULL;
     own.join.keeps_unmatched = join->keeps[0];
+    own.later = join->later;
     TRY(finish_pairing(work, right, &own, &meanings));
     if (join->keeps[1])
         TRY(hold_if_filtered(work, own.outputs[0], left));
@@ -174,7 +165,8 @@ cube_status streams_join(query *query, stream *left, const stream *right, const 
                          &(stream_join){{join->names[1], join->names[0]},
                                         join->conditions,
                                         {join->keeps[1], join->keeps[0]},
-                                        join->above});
+                                        join->above,
+                                        join->later});
 }
 
 static bool is_outside(const void *context, const expr *node)

@@ -13,6 +13,7 @@ typedef struct stream_join {
     expr_list conditions;
     bool keeps[2];   /* the rows of the left side, and of the right, that match none */
     expr_list above; /* the trees that will be computed from the result */
+    expr_list later; /* those of them that the caller will filter an inner join by */
 } stream_join;
 
 /* Reads the smaller stream into memory, and makes the left one the join of both. */

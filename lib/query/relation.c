@@ -214,6 +214,16 @@ const relation *relation_owner(const relation *relation, size_t column)
     return column - relation->columns.first < relation->columns.count ? relation : NULL;
 }
 
+bool is_column_of(const void *context, const expr *node)
+{
+    return node->kind == EXPR_COLUMN && relation_owner(context, node->column);
+}
+
+bool is_foreign_column(const void *context, const expr *node)
+{
+    return node->kind == EXPR_COLUMN && !relation_owner(context, node->column);
+}
+
 size_t relation_rows(const relation *relation)
 {
     size_t rows = 0;

@@ -61,6 +61,10 @@ const star_column *relation_star_column(const relation *relation, size_t role, s
 /* The table or query's result that has the column: the relation itself, one inside it, or NULL. */
 const relation *relation_owner(const relation *relation, size_t column);
 
+/* tree_tests, whose context is a relation: whether a node is a column that it has, or one that it lacks. */
+bool is_column_of(const void *context, const expr *node);
+bool is_foreign_column(const void *context, const expr *node);
+
 /* How many rows it has before any condition, roughly. */
 size_t relation_rows(const relation *relation);
 

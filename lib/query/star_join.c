@@ -153,19 +153,21 @@ static bool joins_history(const from *from, const expr *foreign, const expr *key
     return false;
 }
 
+static bool equates_history(const void *context, const expr *node)
+{
+    const expr *const *sides = node->arguments;
+    return (expr_is_call(node, "=") || expr_is_call(node, "is distinct from")) &&
+           (joins_history(context, sides[0], sides[1]) || joins_history(context, sides[1], sides[0]));
+}
+
 /* Only the star knows which version of a row each fact kept. */
 static cube_status check_history(const from *from, expr_list conditions)
 {
-    for (size_t i = 0; from->query->snapshot && i < conditions.count; i++) {
-        const expr *const *sides = conditions.items[i]->arguments;
-        if (expr_is_call(conditions.items[i], "=") &&
-            (joins_history(from, sides[0], sides[1]) || joins_history(from, sides[1], sides[0])))
-            return FAIL(
-                from->query->work.error, CUBE_ERROR_QUERY,
+    if (!from->query->snapshot || !list_any(conditions, equates_history, from))
+        return CUBE_OK;
+    return FAIL(from->query->work.error, CUBE_ERROR_QUERY,
                 "this join to a lookup whose history is \"as_loaded\" is not supported yet; put the fact "
-                "first, and join the lookup by its key alone");
-    }
-    return CUBE_OK;
+                "first, and join the lookup by = on its key alone");
 }
 
 cube_status star_join_recognise(from *from, bool must_join)

@@ -141,7 +141,7 @@ static cube_status keep_what_is_left(workspace *work, const star_request *reques
     const expr *null;
     TRY(scan_columns(work, groups, &columns));
     TRY(expr_integer(work, 0, &zero));
-    TRY(expr_constant(work, &(cube_value){.type = CUBE_NULL}, type_of(CUBE_NULL), &null));
+    TRY(expr_null(work, type_of(CUBE_NULL), &null));
     ALLOCATE(outputs, work->arena, count);
     const expr **key = columns;
     const expr **pair = columns + counted->value_count;

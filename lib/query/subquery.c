@@ -128,7 +128,7 @@ static cube_status value_over_no_rows(void *context, const expr *node, const exp
     if (node->kind != EXPR_CALL || !node->function->aggregate)
         return CUBE_OK;
     return node->function->aggregate == AGGREGATE_COUNT ? expr_integer(context, 0, replacement)
-                                                        : tree_null(context, node->type, replacement);
+                                                        : expr_null(context, node->type, replacement);
 }
 
 /* An aggregate with no GROUP BY has a row even for an outer row that nothing matches, so it is one value. */

@@ -37,13 +37,7 @@ static cube_status read_answer(workspace *work, const subquery *own, const strea
     if (first.rows > 1)
         return probe_refuse_several(work->error);
     data_type type = own->block->fields[0].type;
-    cube_value value = {.type = CUBE_NULL};
-    text room;
-    if (first.rows) {
-        TRY(vector_decode(first.columns, 1, work->arena));
-        value = vector_value(first.columns, type, 0, &room);
-    }
-    return expr_constant(work, &value, type, answer);
+    return first.rows ? constant_at(work, first.columns, 0, type, answer) : expr_null(work, type, answer);
 }
 
 static cube_status make_value(runner *runner, const subquery *own, const stream *rows, expr_list arguments,
@@ -140,7 +134,7 @@ static cube_status make_any(workspace *work, const subquery *own, stream *rows, 
     const expr *parts[5] = {*any};
     TRY(tree_truth(work, true, &parts[1]));
     TRY(has_unknown(work, own, rows, tested, matches, &parts[2]));
-    TRY(tree_null(work, type_of(CUBE_BOOL), &parts[3]));
+    TRY(expr_null(work, type_of(CUBE_BOOL), &parts[3]));
     TRY(tree_truth(work, false, &parts[4]));
     return expr_call(work, "case", 0, parts, COUNT_OF(parts), any);
 }

@@ -240,11 +240,6 @@ static cube_status bind_join_condition(names *names, const ast_table *join, join
     return expr_list_conjuncts(binder->work, conditions, condition);
 }
 
-static bool is_foreign_column(const void *context, const expr *node)
-{
-    return node->kind == EXPR_COLUMN && !relation_owner(context, node->column);
-}
-
 /* What is inside is joined on its own, before anything else is at hand. */
 static cube_status check_closed(const placement *place, const ast_table *join, const relation *inner)
 {

@@ -87,11 +87,6 @@ bool is_column(const void *context, const expr *node)
     return node->kind == EXPR_COLUMN;
 }
 
-bool is_call_of(const void *context, const expr *node)
-{
-    return node->function == context;
-}
-
 bool is_listed(const void *context, const expr *node)
 {
     return list_has(context, node);
@@ -119,11 +114,6 @@ cube_status tree_make(workspace *work, const function *function, data_type type,
     return expr_finish_call(work, &call, made);
 }
 
-cube_status tree_null(workspace *work, data_type type, const expr **made)
-{
-    return expr_constant(work, &(cube_value){.type = CUBE_NULL}, type, made);
-}
-
 cube_status tree_truth(workspace *work, bool truth, const expr **made)
 {
     return expr_constant(work, &(cube_value){.type = CUBE_BOOL, .integer = truth}, type_of(CUBE_BOOL), made);
@@ -133,7 +123,7 @@ cube_status tree_choose(workspace *work, const expr *condition, const expr *valu
                         const expr **made)
 {
     if (!otherwise)
-        TRY(tree_null(work, value->type, &otherwise));
+        TRY(expr_null(work, value->type, &otherwise));
     TRY(expr_call(work, "case", 0, (const expr *[]){condition, value, otherwise}, 3, made));
     return expr_cast(work, *made, value->type, CAST_ROUNDING, made);
 }

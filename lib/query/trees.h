@@ -42,9 +42,8 @@ bool list_any(expr_list roots, tree_test test, const void *context);
 cube_status list_parts(workspace *work, expr_list roots, tree_test test, const void *context,
                        expr_list *parts);
 
-/* Tests. The contexts are: none, a function, a list, and a column_range. */
+/* Tests. The contexts are: none, a list, and a column_range. */
 bool is_column(const void *context, const expr *node);
-bool is_call_of(const void *context, const expr *node);
 bool is_listed(const void *context, const expr *node);
 bool is_column_in(const void *context, const expr *node);
 bool is_column_outside(const void *context, const expr *node);
@@ -58,7 +57,6 @@ typedef struct column_range {
 cube_status tree_make(workspace *work, const function *function, data_type type, const void *subject,
                       expr_list arguments, const expr **made);
 
-cube_status tree_null(workspace *work, data_type type, const expr **made);
 cube_status tree_truth(workspace *work, bool truth, const expr **made);
 
 /* CASE WHEN condition THEN value ELSE otherwise END, as the type of `value`. `otherwise` may be NULL. */

@@ -12,6 +12,7 @@ import jobs
 import joins
 import measures
 import memory
+import relational
 import routing
 import shapes
 import tuning
@@ -20,7 +21,7 @@ from timing import BOUND
 
 import libcube
 
-SUITES = (shapes, cubes, init, measures, joins, windows, jobs, alters, memory, routing, tuning)
+SUITES = (shapes, cubes, init, measures, joins, windows, relational, jobs, alters, memory, routing, tuning)
 BENCHMARKS = {name: run for suite in SUITES for name, run in suite.BENCHMARKS.items()}
 
 

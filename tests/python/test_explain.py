@@ -44,6 +44,12 @@ def details(store, sql, start):
     return [line.strip() for line in store.explain(sql).splitlines() if line.startswith(f"  {start}")]
 
 
+@pytest.mark.parametrize(("cuboids", "advice"), [([["shop"]], []), ([], ["To read less: add any cuboid"])])
+def test_a_total_needs_no_cuboid_of_its_own(empty, cuboids, advice):
+    build(empty, cuboids=cuboids)
+    assert details(empty, "SELECT count(*) FROM sales", "To read less") == advice
+
+
 def test_a_whole_plan(empty):
     build(empty)
     assert empty.explain("SELECT sum(amount) FROM sales WHERE day >= '2026-02-01'").splitlines() == [

@@ -47,6 +47,25 @@ def test_reload(empty, history, expected):
     assert sorted(empty.query("SELECT * FROM goods")) == [(1, "zenith"), (3, "late")]
 
 
+@pytest.mark.parametrize(
+    "join",
+    [
+        "goods LEFT JOIN orders ON item = code",
+        "orders FULL JOIN goods ON item = code",
+        "orders JOIN goods ON item IS NOT DISTINCT FROM code",
+        "orders JOIN goods ON item = code OR item IS NULL AND code IS NULL",
+        "orders LEFT JOIN goods ON item = code AND brand <> 'bolt'",
+    ],
+)
+def test_other_joins_to_an_as_loaded_lookup_are_refused_once_it_has_changed(empty, join):
+    cube = built(empty, history="as_loaded")
+    sql = f"SELECT sum(amount) FROM {join} WHERE brand = 'acme'"
+    assert empty.query(sql).fetchall() == [(1,)]
+    cube.reload("goods", goods({1: "zenith"}))
+    with pytest.raises(libcube.QueryError, match="as_loaded.*put the fact first"):
+        empty.query(sql)
+
+
 def test_a_load_updates_a_lookup_by_key_and_rebuilds_only_what_it_touches(empty):
     cube = built(empty)
     job = cube.append(facts() | {"goods": goods({1: "acme", 2: "zenith", 9: "unused"})})

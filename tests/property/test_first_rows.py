@@ -1,0 +1,52 @@
+"""LIMIT on rows that several threads read."""
+
+from random import Random
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from oracle import Oracle, seeds
+
+import libcube
+
+ROWS = 100_000
+draws = np.random.default_rng(3)
+TABLES = {
+    "t": pa.table(
+        {
+            "id": np.arange(ROWS),
+            "rising": np.arange(ROWS) // 3000 * 0.5,
+            "few": pa.array(draws.integers(0, 3, ROWS), mask=draws.random(ROWS) < 0.3),
+            "rare": pa.array(draws.integers(0, 9, ROWS), mask=draws.random(ROWS) > 0.0005),
+            "word": pa.array(["a", "a text that is a long one", "b", None]).take(draws.integers(0, 4, ROWS)),
+        }
+    )
+}
+
+
+@pytest.fixture(scope="module")
+def oracle():
+    with Oracle(TABLES) as oracle:
+        yield oracle
+
+
+@pytest.mark.parametrize("seed", seeds(24))
+def test_ties_are_in_the_order_of_the_rows(oracle, seed):
+    random = Random(seed)
+    keys = ", ".join(
+        f"{key} {random.choice(['ASC', 'DESC'])} NULLS {random.choice(['FIRST', 'LAST'])}"
+        for key in random.sample(["rising", "few", "rare", "word", "upper(word)"], random.randint(1, 4))
+    )
+    cut = f"LIMIT {random.choice([1, 70, 1500])} OFFSET {random.choice([0, 40])}"
+    found = libcube.query(f"SELECT id FROM t ORDER BY {keys} {cut}", tables=TABLES, threads=3).fetchall()
+    assert found == oracle.rows(f"SELECT id FROM t ORDER BY {keys}, id {cut}")
+
+
+def test_rows_that_lie_far_apart_are_the_first_that_pass(oracle):
+    sql = "SELECT id, upper(word) FROM t WHERE rare > 0 LIMIT 20 OFFSET 9"
+    assert libcube.query(sql, tables=TABLES, threads=3).fetchall() == oracle.rows(sql)
+
+
+def test_a_row_far_past_the_limit_raises_no_error():
+    sql = "SELECT CAST(if(id < 32000, '1', 'x') AS int) FROM t WHERE id >= 30000 LIMIT 2"
+    assert libcube.query(sql, tables=TABLES, threads=3).fetchall() == [(1,), (1,)]
