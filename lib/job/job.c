@@ -109,7 +109,7 @@ cube_status job_lock(cube_job *job, const catalog_job *record, cube_tables *tabl
     draft->arena.budget = job->queue.arena.budget = job->budget;
     job->queue.draft = draft;
     TRY(request_read(record->kind, record->request, &draft->arena, &job->document, &job->request, error));
-    job->inputs.origins = (table_origins){tables, job->request.handed};
+    job->inputs.origins = (table_origins){tables, .handed = job->request.handed};
     TRY(source_connections_take(job, tables, error));
     TRY(catalog_writer_begin(job->catalog, record, &draft->writer, error));
     job->progress.job_id = catalog_writer_job(draft->writer);

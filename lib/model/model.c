@@ -1,7 +1,7 @@
 /* The public calls on a model. */
-#include "base/file.h"
 #include "base/utf8.h"
 #include "model/document.h"
+#include "source/text_file.h"
 
 #include <string.h>
 
@@ -59,18 +59,29 @@ cube_status model_rename(const cube_model *model, const char *name, cube_model *
     return status;
 }
 
+static cube_status parse_file(const text_file *file, arena *scratch, cube_model **model, cube_error *error)
+{
+    size_t length = MIN(file->length, (size_t)MAX_MODEL_LENGTH + 1);
+    const char *slash = strrchr(file->path, '/');
+    const char *directory = NULL;
+    char *text;
+    ALLOCATE(text, scratch, length);
+    TRY(text_file_read(file, 0, length, text, error));
+    if (slash)
+        TRY_MEMORY(directory = arena_copy_text(scratch, file->path, (size_t)MAX(slash - file->path, 1)));
+    return parse_text((span){text, length}, file->path, directory, model, error);
+}
+
 static cube_status read_file(const char *path, cube_model **model, cube_error *error)
 {
-    span text;
-    TRY(file_map(path, CUBE_ERROR_MODEL, &text, error));
+    text_file file;
     arena scratch = {0};
-    const char *slash = strrchr(path, '/');
-    const char *directory = slash ? arena_copy_text(&scratch, path, (size_t)MAX(slash - path, 1)) : NULL;
-    cube_status status =
-        slash && !directory ? CUBE_ERROR_MEMORY : parse_text(text, path, directory, model, error);
+    cube_status status = text_file_open(&file, path, NULL, &(runtime){.threads = 1}, error);
+    if (status == CUBE_OK)
+        status = parse_file(&file, &scratch, model, error);
+    text_file_close(&file);
     arena_free(&scratch);
-    file_unmap(text);
-    return status;
+    return status == CUBE_ERROR_SOURCE ? error->status = CUBE_ERROR_MODEL : status;
 }
 
 cube_status cube_model_parse(const char *json, const char *directory, cube_model **model, cube_error *error)

@@ -11,8 +11,9 @@
 #include "base/utf8.h"
 #include "column/copy.h"
 #include "source/csv_examples.h"
-#include "source/csv_footer.h"
 #include "source/csv_notes.h"
+#include "source/csv_padding.h"
+#include "source/csv_totals.h"
 
 #include <string.h>
 
@@ -29,6 +30,7 @@ typedef struct csv_file {
     text_file contents; /* first, so that it leads back here */
     csv_layout layout;
     csv_options options; /* the source's, with what the layout has decided */
+    bool *is_padded;     /* NULL, or for each of its own fields whether it is trimmed all the same */
     size_t body;         /* the first row that is read */
     size_t *positions;   /* where each of the source's fields stands in this file's rows */
 } csv_file;
@@ -192,16 +194,14 @@ static cube_status find_rows(source *source, csv_file *file, const runtime *runt
     const csv_reader *reader = source->state;
     TRY(runtime_check(runtime, error));
     TRY(csv_find_layout(&file->contents, reader->options, &source->arena, &file->layout, error));
-    file->body = file->layout.top;
     file->options = *reader->options;
     if (file->options.trim == SWITCH_UNSET && file->layout.is_padded)
         file->options.trim = SWITCH_ON;
-    /* Spreadsheets write these where the comma is the decimal mark. */
-    bool may_be_foreign = file->layout.delimiter == ';' || file->layout.delimiter == '\t';
-    file->options.doubts_points = may_be_foreign && !file->options.decimal && !file->options.thousands;
-    if (file->layout.field_count == 0)
-        return CUBE_OK;
-    return csv_cut_footer(&file->contents, &file->layout, reader->options, runtime, error);
+    file->options.delimiter = file->layout.delimiter;
+    if (file->layout.field_count)
+        TRY(csv_cut_totals(&file->contents, &file->layout, reader->options, runtime, error));
+    file->body = file->layout.top;
+    return CUBE_OK;
 }
 
 static cube_status remember_file(void *context, size_t item, unsigned worker, cube_error *error)
@@ -257,9 +257,13 @@ static cube_status parse_column(const csv_reader *reader, csv_piece *piece, size
 {
     const csv_file *file = piece->file;
     column_state *state = &piece->columns[index];
+    size_t position = file->positions[index];
+    csv_options options = file->options;
+    if (file->is_padded && file->is_padded[position] && !state->column.is_key)
+        options.trim = SWITCH_ON;
     TRY(error_locate(error,
-                     csv_read_column(&window->grid, file->positions[index], &file->options, &state->column,
-                                     values, &piece->arrays[index], error),
+                     csv_read_column(&window->grid, position, &options, &state->column, values,
+                                     &piece->arrays[index], error),
                      "column \"%s\"", reader->source->fields[index].name));
     column_state_place_examples(state, window);
     return CUBE_OK;
@@ -499,7 +503,10 @@ static cube_status csv_open(source *source, const source_request *request, runti
         if (!is_read(file))
             continue;
         TRY(map_columns(source, request, file, origin, error));
-        TRY(csv_check_total(&file->contents, &file->layout, reader->options, runtime, error));
+        TRY(csv_check_totals(&file->contents, &file->layout, reader->options, runtime, error));
+        if (file->options.trim == SWITCH_UNSET && !request->keeps_padding)
+            TRY(csv_find_padding(reader->windows, &file->contents, &file->layout, &source->arena,
+                                 &file->is_padded, error));
         TRY(cut_into_pieces(source, file));
     }
     cube_status status = settle_types(source, request, runtime, error);

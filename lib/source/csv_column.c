@@ -9,7 +9,7 @@
 #include "column/scanner.h"
 #include "column/value.h"
 #include "source/builder.h"
-#include "source/csv_doubts.h"
+#include "source/csv_padding.h"
 #include "source/spelling.h"
 
 enum {
@@ -50,8 +50,8 @@ bool csv_column_is_open(const csv_column *column)
 /* A type with three decimals says what a point before three digits means. */
 bool csv_column_doubts_points(const csv_column *column, const csv_options *options)
 {
-    return options->doubts_points && type_is_numeric(column->type) && !column->profile.has_decimal_point &&
-           !(column->type_settled && column->type.scale == 3);
+    return !options->decimal && !options->thousands && type_is_numeric(column->type) &&
+           !column->profile.has_decimal_point && !(column->type_settled && column->type.scale == 3);
 }
 
 /* Gives the field without its quotes, or false for NULL. Quotes keep a field from being NULL only where it
@@ -275,6 +275,18 @@ static cube_status read_unusual_row(column_reader *reader, size_t row, bool *sta
     return builder_set(&reader->builder, row, &value);
 }
 
+/* Adds to the profile what the first `rows` numbers say of their points. */
+static void weigh_points(const column_reader *reader, size_t rows)
+{
+    const csv_options *options = reader->options;
+    value_profile *profile = &reader->column->profile;
+    for (size_t row = 0; row < rows && !profile->has_decimal_point; row++) {
+        span text = csv_bare_field(reader->grid, row, reader->position);
+        if (!csv_is_null(text, options))
+            profile_weigh_point(profile, text, options);
+    }
+}
+
 static cube_status read_typed(column_reader *reader, bool *start_over)
 {
     for (size_t row = read_usual_rows(reader, 0); row < reader->grid->rows;
@@ -284,9 +296,11 @@ static cube_status read_typed(column_reader *reader, bool *start_over)
             return CUBE_OK;
     }
     csv_column *column = reader->column;
-    if ((reader->may_have_points || column->type.kind != CUBE_INT) &&
-        csv_column_doubts_points(column, reader->options))
-        csv_weigh_points(reader->grid, reader->position, reader->options, &column->profile);
+    size_t rows = reader->grid->rows;
+    if (column->type.kind == CUBE_INT && !reader->may_have_points)
+        rows = MIN(rows, SEED_ROWS);
+    if (csv_column_doubts_points(column, reader->options))
+        weigh_points(reader, rows);
     return CUBE_OK;
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/utf8.h"
 #include "column/scanner.h"
+#include "source/csv_column.h"
 #include "source/csv_window.h"
-#include "source/profile.h"
 
 enum {
     SAMPLE_ROWS = 32,
@@ -18,6 +18,9 @@ typedef struct row_shape {
     bool all_names; /* every field is filled, with text */
     bool has_value; /* some field is a number, date or bool */
     bool after_blank;
+    uint64_t
+        texts; /* a bit for each of the first fields that is text and not NULL, and the same for values */
+    uint64_t values;
     bool has_gap;   /* an empty field follows a filled one */
     bool is_padded; /* each field after the first starts with a space or a quote, and some with a space */
 } row_shape;
@@ -25,7 +28,7 @@ typedef struct row_shape {
 /* The first rows, as one delimiter splits them. */
 typedef struct sample {
     char delimiter;
-    row_shape rows[SAMPLE_ROWS];
+    row_shape rows[SAMPLE_ROWS]; /* at first only their widths */
     size_t count;
     size_t width;   /* the most common above 1 */
     size_t support; /* how many rows have it */
@@ -102,6 +105,8 @@ static row_shape shape_of(const csv_grid *grid, const csv_options *options)
         shape.lone &= filled == (i == 0);
         shape.all_names &= filled && profile_is_final(&profile);
         shape.has_value |= !profile_is_final(&profile);
+        uint64_t bit = filled && i < 64 && !csv_is_null(text, options) ? UINT64_C(1) << i : 0;
+        *(profile_is_final(&profile) ? &shape.texts : &shape.values) |= bit;
         shape.has_gap |= any_filled && !filled;
         any_filled |= filled;
     }
@@ -125,8 +130,7 @@ static void find_usual_width(sample *sample)
 }
 
 /* A row that this delimiter cannot split ends the sample. */
-static cube_status take_sample(csv_grid *grid, scanner input, char delimiter, const csv_options *options,
-                               sample *sample)
+static cube_status take_sample(csv_grid *grid, scanner input, char delimiter, sample *sample)
 {
     *sample = (struct sample){.delimiter = delimiter};
     while (sample->count < SAMPLE_ROWS) {
@@ -136,21 +140,37 @@ static cube_status take_sample(csv_grid *grid, scanner input, char delimiter, co
             return status;
         if (status != CUBE_OK || !grid->rows)
             break;
-        sample->rows[sample->count++] = shape_of(grid, options);
+        sample->rows[sample->count++] = (row_shape){.width = grid->columns};
     }
     find_usual_width(sample);
     return CUBE_OK;
 }
 
-/* The delimiter is the one that gives the most rows of one width. */
-static cube_status detect_delimiter(csv_grid *grid, scanner input, const csv_options *options, sample *best,
+static bool fills_table(const sample *sample, const row_shape *row)
+{
+    return !row->lone && row->width >= sample->width;
+}
+
+/* Only the rows down to the second below the header say more than their widths. */
+static cube_status shape_first_rows(csv_grid *grid, scanner input, const csv_options *options, sample *sample,
                                     cube_error *error)
 {
-    TRY(take_sample(grid, input, ',', options, best));
+    for (size_t i = 0, of_table = 0; i < sample->count && of_table < 3; i++) {
+        TRY(next_row(grid, &input, sample->delimiter, error));
+        sample->rows[i] = shape_of(grid, options);
+        of_table += of_table || fills_table(sample, &sample->rows[i]);
+    }
+    return CUBE_OK;
+}
+
+/* The delimiter is the one that gives the most rows of one width. */
+static cube_status detect_delimiter(csv_grid *grid, scanner input, sample *best, cube_error *error)
+{
+    TRY(take_sample(grid, input, ',', best));
     char rival = 0;
     for (const char *candidate = ";\t|"; *candidate; candidate++) {
         sample other;
-        TRY(take_sample(grid, input, *candidate, options, &other));
+        TRY(take_sample(grid, input, *candidate, &other));
         if (other.support > best->support) {
             *best = other;
             rival = 0;
@@ -173,7 +193,7 @@ static size_t find_header(const sample *sample)
     const row_shape *rows = sample->rows;
     size_t header = 0;
     bool all_lone = true;
-    for (; header < sample->count && (rows[header].lone || rows[header].width < sample->width); header++)
+    for (; header < sample->count && !fills_table(sample, &rows[header]); header++)
         all_lone &= rows[header].lone;
     if (!sample->support || header == sample->count || !rows[header].all_names)
         return 0;
@@ -181,16 +201,28 @@ static size_t find_header(const sample *sample)
     return rows[header].after_blank || (all_lone && values_follow) ? header : 0;
 }
 
-/* Cells that were merged over groups of columns leave gaps, and the names come below them. */
+/* Cells that were merged over groups of columns leave gaps, as does a row of totals, and the names come below
+ * them. */
 static cube_status check_header(csv_grid *grid, const row_shape *rows, size_t count, cube_error *error)
 {
-    if (count < 3 || !rows[0].has_gap || rows[0].has_value || !rows[1].all_names || !rows[2].has_value)
+    if (count < 3 || !rows[0].has_gap || !rows[1].all_names || !rows[2].has_value)
         return CUBE_OK;
     grid->end = rows[1].start;
     return FAIL(
         error, CUBE_ERROR_SOURCE,
         "the columns' names may be here or in the row above; set \"skip\" to the number of lines above "
         "the names");
+}
+
+/* A row of units has no label, and words only where the next row has values. */
+static cube_status check_units(csv_grid *grid, const row_shape *rows, size_t count, cube_error *error)
+{
+    if (count < 3 || rows[1].has_value || !rows[1].texts || rows[1].texts & (~rows[2].values | 1))
+        return CUBE_OK;
+    grid->end = rows[1].start;
+    return FAIL(error, CUBE_ERROR_SOURCE,
+                "this row may hold the columns' units; set \"header\": 2 to leave it out, or \"skip\" to the "
+                "number of lines above the names to load it");
 }
 
 /* `rows` start with the header. */
@@ -257,14 +289,17 @@ static cube_status find_layout(csv_window *head, scanner input, const csv_option
     input.next = MAX(input.next, past_separator.next);
     grid->saw_end = scan_done(&input);
     sample top;
-    TRY(delimiter ? take_sample(grid, input, delimiter, options, &top)
-                  : detect_delimiter(grid, input, options, &top, error));
+    TRY(delimiter ? take_sample(grid, input, delimiter, &top) : detect_delimiter(grid, input, &top, error));
     layout->delimiter = top.delimiter;
+    if (options->header)
+        TRY(shape_first_rows(grid, input, options, &top, error));
     size_t header = 0;
     if (options->header && options->skip < 0 && top.count) {
         header = find_header(&top);
         input.next = top.rows[header].start;
         TRY(check_header(grid, top.rows + header, top.count - header, error));
+        if (options->header == 1)
+            TRY(check_units(grid, top.rows + header, top.count - header, error));
     }
     TRY(read_header(head, input, options->header, arena, layout, error));
     if (options->header)

@@ -9,6 +9,7 @@
 
 enum {
     LONGEST_SHOWN = 60,
+    GROUP_DIGITS = 3,
     MONEY_SCALE = 4,
     SHORTEST_PHONE_NUMBER = 7
 };
@@ -104,6 +105,28 @@ static void keep_first(span *kept, span later)
         *kept = later;
 }
 
+void profile_weigh_point(value_profile *profile, span text, const csv_options *options)
+{
+    char buffer[LONGEST_RESPELLED];
+    numeral written;
+    if (!numeral_parse(spelling_plain_number(text, options, buffer), &written))
+        return;
+    bool is_small =
+        written.whole.length <= GROUP_DIGITS && written.whole.length && written.whole.data[0] != '0';
+    if (!memchr(text.data, '.', text.length)) {
+        if (is_small)
+            profile->point_signs |=
+                SIGN_NO_POINT | (written.whole.length == GROUP_DIGITS ? SIGN_HUNDREDS : 0);
+    } else if (!is_small || written.has_exponent || written.fraction.length != GROUP_DIGITS) {
+        profile->has_decimal_point = true;
+    } else {
+        keep_first(&profile->examples[EXAMPLE_DOUBTFUL_POINT], text);
+        profile->point_signs |= written.fraction.data[GROUP_DIGITS - 1] == '0' ? SIGN_LAST_ZERO : 0;
+        profile->point_signs |=
+            options->delimiter == ';' || options->delimiter == '\t' ? SIGN_FOREIGN_FILE : 0;
+    }
+}
+
 void profile_merge(value_profile *profile, const value_profile *later)
 {
     profile->ruled_out |= later->ruled_out;
@@ -114,6 +137,7 @@ void profile_merge(value_profile *profile, const value_profile *later)
     profile->has_local_date |= later->has_local_date;
     profile->has_blank |= later->has_blank;
     profile->has_decimal_point |= later->has_decimal_point;
+    profile->point_signs |= later->point_signs;
     for (size_t i = 0; i < EXAMPLE_KINDS; i++)
         keep_first(&profile->examples[i], later->examples[i]);
 }
@@ -137,6 +161,13 @@ data_type profile_type(const value_profile *profile)
     return profile->scale ? type_decimal(NARROW_DIGITS, profile->scale) : type_of(CUBE_INT);
 }
 
+static bool points_may_group(const value_profile *profile)
+{
+    unsigned signs = profile->point_signs;
+    return !profile->has_decimal_point && !(profile->ruled_out & READ_NUMBER) &&
+           (signs & (SIGN_FOREIGN_FILE | SIGN_HUNDREDS) || (signs & SIGN_NO_POINT && signs & SIGN_LAST_ZERO));
+}
+
 cube_status profile_check(const value_profile *profile, const csv_options *options, span *example,
                           cube_error *error)
 {
@@ -156,7 +187,7 @@ cube_status profile_check(const value_profile *profile, const csv_options *optio
         return CUBE_ERROR_SOURCE;
     }
     *example = profile->examples[EXAMPLE_DOUBTFUL_POINT];
-    if (example->data && !profile->has_decimal_point && !(profile->ruled_out & READ_NUMBER))
+    if (example->data && points_may_group(profile))
         return FAIL(error, CUBE_ERROR_SOURCE,
                     "the point in \"%.*s\" may mark thousands; if so, set \"decimal\": \",\" and "
                     "\"thousands\": \".\", and if not, set \"decimal\": \".\"",

@@ -25,6 +25,15 @@ typedef enum example_kind {
     EXAMPLE_KINDS
 } example_kind;
 
+/* What suggests that a point before three digits marks thousands, as bits. A program that writes fractions
+ * gives each number three decimals, or else drops the zeros at their end. */
+typedef enum point_sign {
+    SIGN_FOREIGN_FILE = 1, /* it has a delimiter of places where the comma is the decimal mark */
+    SIGN_NO_POINT = 2,     /* 7 */
+    SIGN_LAST_ZERO = 4,    /* 1.250 */
+    SIGN_HUNDREDS = 8      /* 950, from which it is a small step to 1.234 */
+} point_sign;
+
 /* Zero has seen nothing. The order in which texts are added or profiles merged never changes the type. */
 typedef struct value_profile {
     unsigned ruled_out; /* readings */
@@ -32,13 +41,17 @@ typedef struct value_profile {
     unsigned scale;
     bool needs_float;
     bool has_time;
-    bool has_local_date;          /* with its year last */
-    bool has_blank;               /* only quotes or spaces, which is NULL unless the column is text */
-    bool has_decimal_point;       /* one that cannot stand between thousands */
+    bool has_local_date;    /* with its year last */
+    bool has_blank;         /* only quotes or spaces, which is NULL unless the column is text */
+    bool has_decimal_point; /* one that cannot stand between thousands */
+    unsigned point_signs;
     span examples[EXAMPLE_KINDS]; /* borrowed; the data is NULL if there is none */
 } value_profile;
 
 void profile_add(value_profile *profile, span text, const csv_options *options);
+
+/* Adds what a number says of the column's points. The options have the file's delimiter. */
+void profile_weigh_point(value_profile *profile, span text, const csv_options *options);
 
 /* Adds what a profile of later texts has seen. */
 void profile_merge(value_profile *profile, const value_profile *later);

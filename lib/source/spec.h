@@ -30,7 +30,6 @@ typedef struct csv_options {
     const char *date_format; /* may be NULL */
     char decimal;            /* 0 if not given, and so is `thousands` */
     char thousands;
-    bool doubts_points; /* set for a file that may come from where 1.000 is a thousand */
 } csv_options;
 
 struct source_spec {

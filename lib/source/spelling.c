@@ -151,15 +151,6 @@ const char *spelling_foreign_separators(span text, const csv_options *options)
     return NULL;
 }
 
-bool spelling_point_may_group(span text, const csv_options *options)
-{
-    char buffer[LONGEST_RESPELLED];
-    numeral written;
-    return numeral_parse(spelling_plain_number(text, options, buffer), &written) && !written.has_exponent &&
-           written.fraction.length == 3 && written.whole.length >= 1 && written.whole.length <= 3 &&
-           written.whole.data[0] != '0';
-}
-
 static bool is_letter(char character)
 {
     return ascii_lower(character) >= 'a' && ascii_lower(character) <= 'z';

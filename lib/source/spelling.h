@@ -15,9 +15,6 @@ span spelling_plain_number(span text, const csv_options *options, char buffer[LO
 /* The options, in words, under which the text is a number, or NULL. */
 const char *spelling_foreign_separators(span text, const csv_options *options);
 
-/* Whether the text, which has a point, may be a whole number with that point before its thousands. */
-bool spelling_point_may_group(span text, const csv_options *options);
-
 /* The sign of a currency, or the short word, that stands beside a number; or an empty span. */
 span spelling_find_unit(span text, const csv_options *options);
 

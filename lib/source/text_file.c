@@ -299,7 +299,7 @@ static cube_status refuse_other_formats(const text_file *file, span start, cube_
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (starts_with(start, formats[i][0]))
             return FAIL(error, CUBE_ERROR_SOURCE,
-                        "%s: this is %s file; a CSV source is plain or gzipped text", file->path,
+                        "%s: this is %s file, where plain or gzipped text is expected", file->path,
                         formats[i][1]);
     return CUBE_OK;
 }

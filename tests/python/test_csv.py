@@ -4,8 +4,10 @@ import gzip
 import os
 import re
 import threading
+import zipfile
 from datetime import date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -56,6 +58,8 @@ def load(request, empty, tmp_path):
     "text",
     [
         swap(",", ", "),
+        swap("east", "east "),
+        swap("north", " north", "south", " south ", "east", "  east"),
         re.sub(r"(?m)(^(?=.)|(?<=,))[^,\n]*", r'"\g<0>"', CLEAN),
         swap("-7.10", "\N{MINUS SIGN}7.10", ",-2", ",\N{MINUS SIGN}2"),
         swap("-7.10", "(7.10)"),
@@ -82,6 +86,12 @@ def test_read_without_options(load, text):
         (CLEAN + "All shops,2026-03-05,2026-03-05,1,1228.40", 5, {"skip_total": True}, None),
         (CLEAN + "Yhteens\u00e4,,,,1228.40", 5, {"skip_total": True}, None),
         (CLEAN + "Total,,,1,1228.40\n,,,,\nExported today,,,,\n", 5, {"footer": 1, "skip_total": True}, None),
+        (CLEAN + "Average,,,0.5,409.47\n", 5, {"skip_total": True}, None),
+        (CLEAN + "Total,,,1,1228.40\nAvg. sale,,,1,409.5\nMax,,,3,1234.50\n", 5, {"skip_total": True}, None),
+        (swap("price\n", "price\nTotal,,,1,1228.40\n"), 2, {"skip_total": True}, None),
+        (swap("price\n", "price\r\n\r\n,,,1,1228.40\r\n"), 3, {"skip_total": True}, None),
+        (swap("price\n", "price\nMean,,,,409\nAll,,,1,\n") + "Sum,,,1,1228.40", 2, {"skip_total": True}, None),
+        ("Total,,,1,1228.40\n" + CLEAN, 2, {"skip": 1}, None),
         (CLEAN + "\n(3 rows affected)\n", 6, {"footer": 1}, None),
         (swap("price\n", "price\n,,,pieces,EUR\n"), 2, {"header": 2}, None),
         ("Where,When,,What,\n" + CLEAN, 2, {"skip": 1}, None),
@@ -119,7 +129,8 @@ def test_what_only_looks_like_a_spelling_stays_as_it_is(query):
     assert query("brand,n\nShell,1\nEsso,2\nTotal,7\n")[-1] == ("Total", 7)
     assert query("brand,n\nShell,1\nEsso,2\nTotal,3\n", skip_total=False)[-1] == ("Total", 3)
     assert query("brand,n\nShell,1\nEsso,1\n", skip_total=True)[-1] == ("Esso", 1)
-    assert query("a,b\n1, x \n") == query("a, b\n1, x \n", trim=False) == [(1, " x ")]
+    assert query("a, b\n1, x \n", trim=False) == [(1, " x ")]
+    assert query("a,b\n1, of prose\n2,the rest\n3,end \n") == [(1, " of prose"), (2, "the rest"), (3, "end ")]
     assert query('a,b\n x ," y "\n', trim=True) == [("x", " y ")]
 
 
@@ -133,7 +144,37 @@ def test_a_last_row_is_no_total_without_both_the_sum_and_a_sign_of_it(query):
     assert query("a,n\n" + "x,2\n" * 50_000 + ",100000\n", "SELECT sum(n) FROM t", skip_total=True) == [(100_000,)]
 
 
-@pytest.mark.parametrize("delimiter", ";\t")
+@pytest.mark.parametrize("options", [{}, {"skip_total": True}])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Total,5\nEsso,1\nShell,2",
+        "Poor,1\nGood,4\nAverage,7",
+        "Poor,1\nAverage,2\nGood,3\nAverage,2",
+        "Poor,2026\nGood,2026\nAverage,2026",
+        "Ann,30\nBo,41\nMax,41",
+        "3,\n1,3\n2,3",
+    ],
+)
+def test_a_label_alone_takes_no_row_away(query, rows, options):
+    assert query(f"a,n\n{rows}", "SELECT count(*) FROM t", **options) == [(len(rows.splitlines()),)]
+
+
+def test_a_total_takes_no_row_of_a_like_name_with_it(query):
+    text = "a,n\nSummit,1\nEsso,2\nTotal Energies,4\nTotal,7\n"
+    assert query(text, "SELECT count(*), sum(n) FROM t", skip_total=True) == [(3, 7)]
+
+
+def test_a_row_of_units_is_asked_about(query):
+    text = "shop,n\n,kg\nnorth,2\n"
+    with pytest.raises(libcube.SourceError, match=r"t\.csv:2: this row may hold the columns' units"):
+        query(text)
+    assert query(text, header=2) == [("north", 2)]
+    assert query(text, null="kg") == [(None, None), ("north", 2)]
+    assert query(text, skip=0) == [(None, "kg"), ("north", "2")]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
 @pytest.mark.parametrize("columns", [None, {"n": "int"}, {"n": "decimal(9,2)"}, {"n": "float"}])
 def test_a_point_that_may_mark_thousands_is_asked_about(empty, tmp_path, delimiter, columns):
     (tmp_path / "t.csv").write_text("a;n\nx;7\ny;-2.000\nz;1.000\n".replace(";", delimiter))
@@ -149,7 +190,14 @@ def test_a_point_that_may_mark_thousands_is_asked_about(empty, tmp_path, delimit
 def test_one_plain_fraction_settles_the_point(query, other):
     text = "a;n\n" + "x;1.000\n" * 200_000 + f"x;{other}\n"
     assert query(text, "SELECT sum(n) FROM t") == [(200_000 + Decimal(other),)]
-    assert query("a,n\nx,1.000\n") == [("x", 1)]
+
+
+def test_between_commas_only_other_values_cast_doubt_on_a_point(query):
+    for values, total in [("1.000 2.500 0", "3.5"), ("2 1.125", "3.125")]:
+        assert query("\n".join(["n", *values.split()]), "SELECT sum(n) FROM t") == [(Decimal(total),)]
+    for rows in ("950\n1.234\n", "7\n" * 600_000 + "12.500\n"):
+        with pytest.raises(libcube.SourceError, match="may mark thousands"):
+            query("n\n" + rows)
 
 
 @pytest.mark.parametrize("options", [{}, {"skip_total": True}])
@@ -173,6 +221,19 @@ def test_spaces_that_would_split_a_group_are_asked_about(query):
         query(text, groups)
     assert query(text, groups, trim=True) == [("south", 2), ("north", 5)]
     assert query(text, groups, trim=False) == query(text.replace(" north ", '" north "'), groups)
+
+
+def test_a_cube_that_holds_padding_goes_on_keeping_it(tmp_path):
+    """Version 0.3 kept all spaces, and its build left a note of them."""
+    (tmp_path / "t.csv").write_text("shop,n\nnorth  ,1\n")
+    with zipfile.ZipFile(Path(__file__).with_name("padded_0_3.zip")) as packed:
+        packed.extractall(tmp_path / "store")
+    with libcube.open(tmp_path / "store") as store:
+        store.cube("c").append({"t": tmp_path / "t.csv"})
+        assert store.query("SELECT shop, sum(n) FROM c GROUP BY 1").fetchall() == [("north  ", 2)]
+        store.cube("c").build({"t": tmp_path / "t.csv"})
+        store.cube("c").append({"t": tmp_path / "t.csv"})
+        assert store.query("SELECT shop, sum(n) FROM c GROUP BY 1").fetchall() == [("north", 2)]
 
 
 @pytest.mark.parametrize(("table", "value"), [("t", "k1"), ("t", "s1"), ("shops", "s1")])
@@ -241,11 +302,11 @@ def test_a_query_names_the_late_cell_that_made_a_column_text(query):
 
 
 def test_a_job_notes_doubtful_columns_and_later_queries_recall_them(empty, tmp_path):
-    (tmp_path / "t.csv").write_text("tenant,zip,shop,price\n1,90210,north,1\n1,00123,west ,2\n2,10001,south,#REF!\n")
+    (tmp_path / "t.csv").write_text("tenant,zip,shop,price\n1,90210,north,1\n1,00123,west ,2\n2,10001,up,#REF!\n")
     job = empty.create_cube({"name": "shops", "fact": {"name": "t"}}).build({"t": tmp_path / "t.csv"})
     notes = job.summary["notes"]
     assert sorted(notes) == ["t.price", "t.shop"]
-    assert 't.csv:3: column "shop" keeps the spaces of "west "' in notes["t.shop"]
+    assert 't.csv:3: column "shop" has spaces around "west "' in notes["t.shop"]
     with pytest.raises(libcube.QueryError, match=r't\.csv:4: column "price" is text because of "#REF!"'):
         empty.query("SELECT sum(price) FROM shops")
     with pytest.raises(libcube.Error) as scoped:
@@ -287,3 +348,8 @@ def test_a_file_that_changes_between_steps_is_never_mixed(tmp_path, change):
         assert changed[0] < rows
         expected = {"shortened": 2, "rewritten": 2 * rows, "grown": rows}[change]
         assert store.query("SELECT sum(a) FROM c").fetchall() == [(expected,)]
+
+
+def test_a_model_may_be_saved_as_utf_16(empty, tmp_path):
+    (tmp_path / "model.json").write_text('{"name": "caf\u00e9", "fact": {"name": "t"}}', encoding="utf-16")
+    assert empty.create_cube(tmp_path / "model.json").name == "caf\u00e9"

@@ -1,26 +1,55 @@
-#include "source/csv_doubts.h"
+#include "source/csv_padding.h"
 
-#include "source/spelling.h"
+#include "base/utf8.h"
 
 enum {
-    MOST_PADDED_TRIED = 8, /* a column with more is prose, or has a fixed width */
+    LEAST_SAMPLE_BYTES = 8 << 10,
+    SAMPLE_BYTES_PER_COLUMN = 256,
+    MOST_PADDED_TRIED = 8, /* a column with more is prose */
     COMMON_COUNT = 8,      /* a text is common if it stands this often, or in one row of this many: */
     COMMON_SHARE = 200
 };
 
-void csv_weigh_points(const csv_grid *grid, size_t position, const csv_options *options,
-                      value_profile *profile)
+static inline bool has_outer_space(span text)
 {
-    span *example = &profile->examples[EXAMPLE_DOUBTFUL_POINT];
-    for (size_t row = 0; row < grid->rows && !profile->has_decimal_point; row++) {
-        span text = csv_bare_field(grid, row, position);
-        if (!memchr(text.data, '.', text.length) || csv_is_null(text, options))
+    return text.length && (text.data[0] == ' ' || text.data[text.length - 1] == ' ');
+}
+
+static bool is_laid_out(const csv_grid *sample, size_t position)
+{
+    bool is_any_padded = false;
+    bool are_all_padded = true;
+    bool have_one_width = true;
+    int64_t width = 0;
+    for (size_t row = 0; row < sample->rows && (are_all_padded || have_one_width); row++) {
+        span text = csv_raw_field(sample, row, position);
+        if (!span_trim(text).length || csv_unquote(&text))
             continue;
-        if (!spelling_point_may_group(text, options))
-            profile->has_decimal_point = true;
-        else if (!example->data)
-            *example = text;
+        is_any_padded |= has_outer_space(text);
+        are_all_padded &= has_outer_space(text);
+        have_one_width &= !width || width == text_count_characters(text);
+        width = text_count_characters(text);
     }
+    return is_any_padded && (are_all_padded || have_one_width);
+}
+
+/* Reading the file will say what is wrong with rows that cannot be split. */
+cube_status csv_find_padding(csv_window *window, const text_file *file, const csv_layout *layout,
+                             arena *arena, bool **is_padded, cube_error *error)
+{
+    size_t top = MIN(layout->top, file->length);
+    size_t limit = top + MAX(LEAST_SAMPLE_BYTES, layout->field_count * SAMPLE_BYTES_PER_COLUMN);
+    cube_status status =
+        csv_window_split(window, file, top, limit, layout->delimiter, layout->field_count, error);
+    *is_padded = NULL;
+    for (size_t i = 0; status == CUBE_OK && i < layout->field_count; i++) {
+        if (!is_laid_out(&window->grid, i))
+            continue;
+        if (!*is_padded)
+            ALLOCATE_ZEROED(*is_padded, arena, layout->field_count);
+        (*is_padded)[i] = true;
+    }
+    return status == CUBE_ERROR_SOURCE ? CUBE_OK : status;
 }
 
 static inline span text_at(const array_builder *texts, size_t row)
@@ -61,10 +90,9 @@ cube_status csv_check_padding(csv_grid *grid, size_t position, const array_build
     span tried[MOST_PADDED_TRIED];
     size_t count = 0;
     for (size_t row = 0; row < grid->rows && count < MOST_PADDED_TRIED; row++) {
-        span text = text_at(texts, row);
-        if (!text.length || (text.data[0] != ' ' && text.data[text.length - 1] != ' '))
+        if (!has_outer_space(text_at(texts, row)))
             continue;
-        text = csv_raw_field(grid, row, position);
+        span text = csv_raw_field(grid, row, position);
         bool is_known = csv_unquote(&text);
         for (size_t i = 0; i < count; i++)
             is_known |= are_equal(tried[i], text);
