@@ -12,30 +12,6 @@ enum {
     FIRST_SHORT_YEAR = 69 /* as in POSIX, %y runs from 1969 to 2068 */
 };
 
-civil_date calendar_date(int64_t days)
-{
-    int64_t era = divide_down(days + DAYS_BEFORE_1970, DAYS_PER_ERA);
-    int64_t day = days + DAYS_BEFORE_1970 - era * DAYS_PER_ERA;
-    int64_t leap_days = day / 1460 - day / 36524 + day / (DAYS_PER_ERA - 1);
-    int64_t year = (day - leap_days) / 365;
-    day -= days_before_year(year);
-    int64_t month = (5 * day + 2) / 153;
-    return (civil_date){.year = (int32_t)(era * 400 + year + (month >= 10)),
-                        .month = (int32_t)(month >= 10 ? month - 9 : month + 3),
-                        .day = (int32_t)(day - days_before_month(month) + 1)};
-}
-
-int32_t calendar_month_length(int32_t year, int32_t month)
-{
-    static const uint8_t lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    return lengths[month - 1] + (month == 2 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
-}
-
-int32_t calendar_weekday(int64_t days)
-{
-    return (int32_t)(days + 3 - 7 * divide_down(days + 3, 7));
-}
-
 typedef struct civil_time {
     civil_date date;
     int32_t hour;
@@ -154,7 +130,10 @@ static bool scan_directive(scanner *input, char directive, unsigned fewest, civi
 
 static bool is_numeric_directive(const char *format)
 {
-    return format[0] == '%' && format[1] && strchr("YymdHIMSf", format[1]);
+    static const bool numeric[UINT8_MAX + 1] = {
+        ['Y'] = true, ['y'] = true, ['m'] = true, ['d'] = true, ['H'] = true,
+        ['I'] = true, ['M'] = true, ['S'] = true, ['f'] = true};
+    return format[0] == '%' && numeric[(uint8_t)format[1]];
 }
 
 bool calendar_parse(span text, const char *format, int64_t *microseconds)

@@ -18,11 +18,12 @@ enum {
     EXPONENT_SIZE = 16
 };
 
-static span scan_digit_run(scanner *input)
+/* Appends the digits to `*number`, which may wrap around. */
+static inline span scan_digit_run(scanner *input, uint64_t *number)
 {
     span run = {input->next, 0};
-    for (; !scan_done(input) && ascii_is_digit(*input->next); input->next++)
-        run.length++;
+    for (; !scan_done(input) && ascii_is_digit(*input->next); run.length++)
+        *number = *number * 10 + (unsigned)(*input->next++ - '0');
     return run;
 }
 
@@ -35,7 +36,7 @@ static bool scan_sign(scanner *input)
 static bool scan_exponent(scanner *input, int32_t *exponent)
 {
     bool negative = scan_sign(input);
-    span digits = scan_digit_run(input);
+    span digits = scan_digit_run(input, &(uint64_t){0});
     for (size_t i = 0; i < digits.length; i++)
         *exponent = MIN(*exponent * 10 + (digits.data[i] - '0'), LARGEST_EXPONENT);
     if (negative)
@@ -47,9 +48,11 @@ bool numeral_parse(span text, numeral *written)
 {
     scanner input = scanner_over(text);
     *written = (numeral){.negative = scan_sign(&input)};
-    written->whole = scan_digit_run(&input);
+    uint64_t digits = 0;
+    written->whole = scan_digit_run(&input, &digits);
     if (scan_character(&input, '.'))
-        written->fraction = scan_digit_run(&input);
+        written->fraction = scan_digit_run(&input, &digits);
+    written->digits = digits;
     written->has_exponent = scan_word(&input, "e");
     if (written->has_exponent && !scan_exponent(&input, &written->exponent))
         return false;
@@ -90,8 +93,19 @@ static uint128 range_value(const numeral *written, digit_range digits)
     return number;
 }
 
+static bool is_short(const numeral *written)
+{
+    return written->whole.length + written->fraction.length <= NARROW_DIGITS && written->exponent == 0;
+}
+
 bool numeral_to_exact(const numeral *written, unsigned scale, int128 *number)
 {
+    if (is_short(written) && written->fraction.length <= scale && scale <= NARROW_DIGITS) {
+        int64_t digits = (int64_t)written->digits;
+        *number =
+            (written->negative ? -digits : digits) * power_of_ten(scale - (unsigned)written->fraction.length);
+        return true;
+    }
     digit_range digits = significant_digits(written);
     int zeros = digits.exponent + (int)scale;
     if (zeros < 0 || digits.count + (size_t)zeros > WIDE_DIGITS)
@@ -120,13 +134,18 @@ static double float_from_many_digits(const numeral *written, digit_range digits)
     return float_from_text(text, count, digits.exponent + (int)(digits.count - count));
 }
 
+static double magnitude_to_float(const numeral *written)
+{
+    if (is_short(written))
+        return float_from_digits(written->digits, -(int)written->fraction.length);
+    digit_range digits = significant_digits(written);
+    return digits.count <= WIDE_DIGITS ? float_from_digits(range_value(written, digits), digits.exponent)
+                                       : float_from_many_digits(written, digits);
+}
+
 double numeral_to_float(const numeral *written)
 {
-    digit_range digits = significant_digits(written);
-    double magnitude = digits.count <= WIDE_DIGITS
-                           ? float_from_digits(range_value(written, digits), digits.exponent)
-                           : float_from_many_digits(written, digits);
-    return written->negative ? -magnitude : magnitude;
+    return written->negative ? -magnitude_to_float(written) : magnitude_to_float(written);
 }
 
 /* Divides by 5^places in integers. The quotient has over 60 bits, and its last one records whether anything
@@ -155,7 +174,7 @@ double float_from_digits(uint128 digits, int exponent)
     if (exponent <= 0 && exponent >= -NARROW_POWERS_OF_FIVE)
         return float_from_quotient(digits, (unsigned)-exponent);
     char text[MOST_DIGITS + EXPONENT_SIZE];
-    return float_from_text(text, digits_write(digits, text), exponent);
+    return float_from_text(text, (size_t)(digits_write(text, digits, 1) - text), exponent);
 }
 
 static uint64_t round_to_digits(double real, int count, int *exponent)
@@ -172,7 +191,7 @@ static uint64_t round_to_digits(double real, int count, int *exponent)
 }
 
 /* If fewer than DBL_DIG digits will do, rounding a normal double to that many gives them, and zeros. */
-uint64_t float_shortest_digits(double real, int *exponent)
+static uint64_t shortest_by_trial(double real, int *exponent)
 {
     uint64_t digits = 0;
     for (int count = real < DBL_MIN ? 1 : DBL_DIG; count <= DBL_DECIMAL_DIG; count++) {
@@ -186,17 +205,54 @@ uint64_t float_shortest_digits(double real, int *exponent)
     return digits;
 }
 
-size_t digits_write(uint128 number, char digits[MOST_DIGITS])
+/* The double is mantissa / 2^shift. Times 10^places, the numbers that round to it hold at least seven whole
+ * ones, and digits are dropped while one of those is left. All of it is exact in 128 bits. */
+static uint64_t shortest_by_interval(uint64_t mantissa, unsigned shift, unsigned places, int *exponent)
 {
-    char backwards[MOST_DIGITS];
-    size_t start = MOST_DIGITS;
-    for (; number > UINT64_MAX; number /= 10)
-        backwards[--start] = (char)('0' + (int)(number % 10));
-    uint64_t narrow = (uint64_t)number;
-    do {
-        backwards[--start] = (char)('0' + (int)(narrow % 10));
-        narrow /= 10;
-    } while (narrow);
-    memcpy(digits, backwards + start, MOST_DIGITS - start);
-    return MOST_DIGITS - start;
+    uint128 fives = (uint128)power_of_ten(places) >> places;
+    uint128 middle = 4 * mantissa * fives;
+    unsigned bits = shift + 2 - places;
+    bool is_power_of_two = (mantissa & (mantissa - 1)) == 0;
+    bool owns_ties = mantissa % 2 == 0;
+    uint64_t below = (uint64_t)((middle - (is_power_of_two ? 1 : 2) * fives - owns_ties) >> bits);
+    uint64_t last = (uint64_t)((middle + 2 * fives - !owns_ties) >> bits);
+    uint64_t unit = 1;
+    for (*exponent = -(int)places; last / 10 > below / 10; ++*exponent) {
+        last /= 10;
+        below /= 10;
+        unit *= 10;
+    }
+    uint64_t digits = (uint64_t)(middle >> bits) / unit;
+    uint128 rest = middle - ((uint128)(digits * unit) << bits);
+    digits += 2 * rest + digits % 2 > (uint128)unit << bits;
+    return MIN(MAX(digits, below + 1), last);
+}
+
+uint64_t float_shortest_digits(double real, int *exponent)
+{
+    int power;
+    uint64_t mantissa = (uint64_t)(frexp(real, &power) * 0x1p53);
+    int shift = DBL_MANT_DIG - power;
+    int places = shift * 30103 / 100000 + 2; /* by the logarithm of 2 */
+    *exponent = 0;
+    if (mantissa == 0)
+        return 0;
+    if (shift < 1 || places > NARROW_POWERS_OF_FIVE)
+        return shortest_by_trial(real, exponent);
+    return shortest_by_interval(mantissa, (unsigned)shift, (unsigned)places, exponent);
+}
+
+size_t digits_count(uint64_t number)
+{
+    unsigned fewer = bit_width(number | 1) * 1233 >> 12; /* by the logarithm of 2 */
+    return fewer + ((number | 1) >= (uint64_t)power_of_ten(fewer));
+}
+
+char *digits_write(char *out, uint128 number, size_t fewest)
+{
+    if (number <= UINT64_MAX)
+        return digits_write_exactly(out, (uint64_t)number, MAX(digits_count((uint64_t)number), fewest));
+    uint128 unit = (uint128)power_of_ten(NARROW_DIGITS);
+    out = digits_write(out, number / unit, fewest - MIN(fewest, NARROW_DIGITS));
+    return digits_write_exactly(out, (uint64_t)(number % unit), NARROW_DIGITS);
 }

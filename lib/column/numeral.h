@@ -8,6 +8,7 @@
 typedef struct numeral {
     span whole;
     span fraction;
+    uint64_t digits; /* of both, as one number, unless there are more than NARROW_DIGITS */
     int32_t exponent;
     bool negative;
     bool has_exponent;
@@ -33,7 +34,24 @@ enum {
     MOST_DIGITS = 39 /* of a 128-bit number */
 };
 
-/* Writes the digits with no NUL, and returns how many there are. */
-size_t digits_write(uint128 number, char digits[MOST_DIGITS]);
+/* 1 for 0. */
+size_t digits_count(uint64_t number);
+
+/* These write no NUL, and return the end. This one writes the last `count` digits, with leading zeros. */
+static inline char *digits_write_exactly(char *out, uint64_t number, size_t count)
+{
+    char *next = out + count;
+    for (; next - out >= 2; number /= 100) {
+        unsigned pair = (unsigned)(number % 100);
+        *--next = (char)('0' + pair % 10);
+        *--next = (char)('0' + pair / 10);
+    }
+    if (next > out)
+        *out = (char)('0' + number % 10);
+    return out + count;
+}
+
+/* All the digits, and leading zeros until there are `fewest`. */
+char *digits_write(char *out, uint128 number, size_t fewest);
 
 #endif

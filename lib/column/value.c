@@ -4,9 +4,7 @@
 #include "column/numeral.h"
 #include "column/scanner.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* A float is written without an exponent while that would be in this range. */
@@ -15,31 +13,15 @@ enum {
     HIGHEST_PLAIN_EXPONENT = 15
 };
 
-int128 power_of_ten(unsigned exponent)
-{
-    static const uint64_t powers[] = {1U,
-                                      10U,
-                                      100U,
-                                      1000U,
-                                      10000U,
-                                      100000U,
-                                      1000000U,
-                                      10000000U,
-                                      100000000U,
-                                      1000000000U,
-                                      10000000000U,
-                                      100000000000U,
-                                      1000000000000U,
-                                      10000000000000U,
-                                      100000000000000U,
-                                      1000000000000000U,
-                                      10000000000000000U,
-                                      100000000000000000U,
-                                      1000000000000000000U,
-                                      10000000000000000000U};
-    const unsigned last = COUNT_OF(powers) - 1;
-    return exponent <= last ? (int128)powers[exponent] : (int128)powers[last] * powers[exponent - last];
-}
+#define FIVE_POWERS(first) \
+    (int128)(first), (int128)(first)*10, (int128)(first)*100, (int128)(first)*1000, (int128)(first)*10000
+#define THIRTEEN_POWERS(first)                                                                  \
+    FIVE_POWERS(first), FIVE_POWERS((first)*100000), (first)*10000000000, (first)*100000000000, \
+        (first)*1000000000000
+#define TEN_TO_THE_13 ((int128)10000000000000)
+
+const int128 powers_of_ten[WIDE_DIGITS + 1] = {THIRTEEN_POWERS((int128)1), THIRTEEN_POWERS(TEN_TO_THE_13),
+                                               THIRTEEN_POWERS(TEN_TO_THE_13 *TEN_TO_THE_13)};
 
 static uint128 magnitude_of(int128 number)
 {
@@ -140,14 +122,12 @@ bool value_parse_decimal(span text, cube_value *value)
 
 static char *write_decimal(char *out, uint128 magnitude, size_t scale)
 {
-    char digits[MOST_DIGITS];
-    size_t count = digits_write(magnitude, digits);
-    for (size_t place = MAX(count, scale + 1); place > 0; place--) {
-        if (place == scale)
-            *out++ = '.';
-        *out++ = (char)(place > count ? '0' : digits[count - place]);
-    }
-    return out;
+    char *end = digits_write(out, magnitude, scale + 1);
+    if (scale == 0)
+        return end;
+    memmove(end - scale + 1, end - scale, scale);
+    *(end - scale) = '.';
+    return end + 1;
 }
 
 static char *write_exact(char *out, int128 number, int32_t scale)
@@ -167,25 +147,29 @@ static char *write_float(char *out, double real)
         return stpcpy(out, "inf");
     int exponent;
     uint64_t digits = float_shortest_digits(fabs(real), &exponent);
-    char scratch[MOST_DIGITS];
-    size_t after_first = digits_write(digits, scratch) - 1;
+    size_t after_first = digits_count(digits) - 1;
     int leading = exponent + (int)after_first;
     if (leading < LOWEST_PLAIN_EXPONENT || leading > HIGHEST_PLAIN_EXPONENT) {
         out = write_decimal(out, digits, after_first);
-        return out + snprintf(out, sizeof "e+308", "e%+03d", leading % 1000);
+        return digits_write(stpcpy(out, leading < 0 ? "e-" : "e+"), (unsigned)abs(leading), 2);
     }
     if (exponent < 0)
         return write_decimal(out, digits, (size_t)-exponent);
     return write_decimal(out, digits * (uint128)power_of_ten((unsigned)exponent + 1), 1);
 }
 
+static char *write_part(char *out, char separator, uint64_t number)
+{
+    *out = separator;
+    return digits_write_exactly(out + 1, number, 2);
+}
+
 static char *write_date(char *out, int64_t days)
 {
     civil_date date = calendar_date((int32_t)days);
-    bool common_era = date.year > 0;
-    return out + snprintf(out, VALUE_TEXT_SIZE, "%04" PRId32 "-%02" PRId32 "-%02" PRId32 "%s",
-                          common_era ? date.year : 1 - date.year, date.month, date.day,
-                          common_era ? "" : " (BC)");
+    out = digits_write(out, (uint32_t)(date.year > 0 ? date.year : 1 - date.year), 4);
+    out = write_part(write_part(out, '-', date.month), '-', date.day);
+    return date.year > 0 ? out : stpcpy(out, " (BC)");
 }
 
 static char *write_timestamp(char *out, int64_t microseconds)
@@ -193,12 +177,16 @@ static char *write_timestamp(char *out, int64_t microseconds)
     out = write_date(out, divide_down(microseconds, MICROSECONDS_PER_DAY));
     uint64_t time =
         (uint64_t)(microseconds % MICROSECONDS_PER_DAY + MICROSECONDS_PER_DAY) % MICROSECONDS_PER_DAY;
-    unsigned seconds = (unsigned)(time / MICROSECONDS_PER_SECOND);
-    out += snprintf(out, sizeof " 00:00:00.000000", " %02u:%02u:%02u.%06u", seconds / 3600, seconds / 60 % 60,
-                    seconds % 60, (unsigned)(time % MICROSECONDS_PER_SECOND));
+    uint64_t seconds = time / MICROSECONDS_PER_SECOND;
+    out = write_part(write_part(write_part(out, ' ', seconds / 3600), ':', seconds / 60 % 60), ':',
+                     seconds % 60);
+    if (time % MICROSECONDS_PER_SECOND == 0)
+        return out;
+    *out = '.';
+    out = digits_write_exactly(out + 1, time % MICROSECONDS_PER_SECOND, 6);
     while (out[-1] == '0')
         out--;
-    return out[-1] == '.' ? out - 1 : out;
+    return out;
 }
 
 static char *write_value(char *out, const cube_value *value)

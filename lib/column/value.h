@@ -15,8 +15,12 @@ static inline int64_t wide_carry(int128 number)
     return (int64_t)(((uint128)number - (uint128)(int128)(int64_t)number) >> 64);
 }
 
-/* 10^exponent, for 0 to WIDE_DIGITS. */
-int128 power_of_ten(unsigned exponent);
+extern const int128 powers_of_ten[WIDE_DIGITS + 1];
+
+static inline int128 power_of_ten(unsigned exponent)
+{
+    return powers_of_ten[exponent];
+}
 
 /* The double nearest to number / 10^scale. */
 double decimal_to_float(int128 number, unsigned scale);

@@ -74,25 +74,6 @@ vector vector_from(const vector *values, size_t first_row)
     return rest;
 }
 
-cube_value vector_value(const vector *values, data_type type, size_t row, text *room)
-{
-    if (vector_is_null(values, row))
-        return (cube_value){.type = CUBE_NULL};
-    cube_value value = {.type = type.kind, .scale = type.scale};
-    if (type.kind == CUBE_TEXT) {
-        *room = vector_text(values, row);
-        span bytes = text_span(room);
-        value.text = bytes.data;
-        value.length = bytes.length;
-    } else if (type.kind == CUBE_FLOAT) {
-        memcpy(&value.real, &values->words[row], sizeof value.real);
-    } else {
-        value.integer = values->words[row];
-        value.carry = values->seconds ? values->seconds[row] : 0;
-    }
-    return value;
-}
-
 static int128 comparable_number(data_type type, const vector *values, size_t row)
 {
     if (type.kind == CUBE_FLOAT)
@@ -270,22 +251,6 @@ cube_status buffer_allocate(vector_buffer *buffer, size_t count, bool seconds, b
     if (nulls)
         ALLOCATE(buffer->nulls, arena, count);
     return CUBE_OK;
-}
-
-void buffer_set(const vector_buffer *buffer, size_t row, const cube_value *value)
-{
-    text words = {0, 0};
-    if (value->type == CUBE_TEXT)
-        words = text_from((span){value->text, value->length});
-    else if (value->type == CUBE_FLOAT)
-        memcpy(&words.first, &value->real, sizeof value->real);
-    else if (value->type != CUBE_NULL)
-        words = (text){value->integer, value->carry};
-    buffer->words[row] = words.first;
-    if (buffer->seconds)
-        buffer->seconds[row] = words.second;
-    if (buffer->nulls)
-        buffer->nulls[row] = value->type == CUBE_NULL;
 }
 
 static void copy_or_zero(void *to, const void *from, size_t size)

@@ -74,7 +74,24 @@ static inline bool vector_is_null(const vector *values, size_t row)
 vector vector_from(const vector *values, size_t first_row);
 
 /* One value of a vector that is not coded. A short text is put in `room`. */
-cube_value vector_value(const vector *values, data_type type, size_t row, text *room);
+static inline cube_value vector_value(const vector *values, data_type type, size_t row, text *room)
+{
+    if (vector_is_null(values, row))
+        return (cube_value){.type = CUBE_NULL};
+    cube_value value = {.type = type.kind, .scale = type.scale};
+    if (type.kind == CUBE_TEXT) {
+        *room = vector_text(values, row);
+        span bytes = text_span(room);
+        value.text = bytes.data;
+        value.length = bytes.length;
+    } else if (type.kind == CUBE_FLOAT) {
+        value.real = float_of(values->words[row]);
+    } else {
+        value.integer = values->words[row];
+        value.carry = values->seconds ? values->seconds[row] : 0;
+    }
+    return value;
+}
 
 /* Orders two values that are not NULL, in vectors that are not coded. */
 int vector_compare(data_type type, const vector *a, size_t a_row, const vector *b, size_t b_row);
@@ -110,7 +127,21 @@ cube_status flags_select(const uint8_t *flags, bool wanted, size_t count, arena 
 cube_status buffer_allocate(vector_buffer *buffer, size_t count, bool seconds, bool nulls, arena *arena);
 
 /* The buffer must have what the value needs. A long text is borrowed. */
-void buffer_set(const vector_buffer *buffer, size_t row, const cube_value *value);
+static inline void buffer_set(const vector_buffer *buffer, size_t row, const cube_value *value)
+{
+    text words = {0, 0};
+    if (value->type == CUBE_TEXT)
+        words = text_from((span){value->text, value->length});
+    else if (value->type == CUBE_FLOAT)
+        words.first = word_of(value->real);
+    else if (value->type != CUBE_NULL)
+        words = (text){value->integer, value->carry};
+    buffer->words[row] = words.first;
+    if (buffer->seconds)
+        buffer->seconds[row] = words.second;
+    if (buffer->nulls)
+        buffer->nulls[row] = value->type == CUBE_NULL;
+}
 
 /* Fills each array that the buffer has, with zeros where `values` lacks it. */
 void buffer_write(const vector_buffer *buffer, size_t first_row, const vector *values, size_t count);

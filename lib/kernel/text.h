@@ -49,15 +49,40 @@ static inline span text_span(const text *value)
                   text_length(value->second)};
 }
 
-/* A long text borrows the bytes. */
+static inline uint64_t bytes_as_word(const char *bytes, size_t size)
+{
+    uint64_t word = 0;
+    memcpy(&word, bytes, size);
+    return word;
+}
+
+/* A long text borrows the bytes. A short one is read by loads that overlap, which is quicker than a copy of
+ * its length. */
 static inline text text_from(span bytes)
 {
-    if (bytes.length > TEXT_INLINE)
-        return (text){(int64_t)(uintptr_t)bytes.data, TEXT_LONG | (int64_t)bytes.length};
-    text value = {0, (int64_t)bytes.length << TEXT_LENGTH_SHIFT};
-    if (bytes.length)
-        memcpy(&value, bytes.data, bytes.length);
-    return value;
+    const char *start = bytes.data;
+    size_t length = bytes.length;
+    if (length > TEXT_INLINE)
+        return (text){(int64_t)(uintptr_t)start, TEXT_LONG | (int64_t)length};
+    uint64_t first = 0;
+    uint64_t second = 0;
+    if (length >= 8) {
+        first = bytes_as_word(start, 8);
+        second = bytes_as_word(start + length - 8, 8) >> 8 >> 8 * (TEXT_INLINE - length);
+    } else if (length >= 4) {
+        first = bytes_as_word(start, 4) | bytes_as_word(start + length - 4, 4) << 8 * (length - 4);
+    } else if (length) {
+        first = bytes_as_word(start, 1) | bytes_as_word(start + length / 2, 1) << 8 * (length / 2) |
+                bytes_as_word(start + length - 1, 1) << 8 * (length - 1);
+    }
+    return (text){(int64_t)first, (int64_t)(second | (uint64_t)length << TEXT_LENGTH_SHIFT)};
+}
+
+/* The first eight bytes, as a number that orders as they do. */
+static inline uint64_t text_prefix(text value)
+{
+    return __builtin_bswap64(text_is_long(value.second) ? bytes_as_word(text_pointer(value.first), 8)
+                                                        : (uint64_t)value.first);
 }
 
 /* By bytes. */
@@ -68,6 +93,8 @@ static inline int text_compare(text a, text b)
         uint64_t right = __builtin_bswap64((uint64_t)(a.first != b.first ? b.first : b.second));
         return (left > right) - (left < right);
     }
+    if (text_prefix(a) != text_prefix(b))
+        return (text_prefix(a) > text_prefix(b)) - (text_prefix(a) < text_prefix(b));
     span left = text_span(&a);
     span right = text_span(&b);
     int order = memcmp(left.data, right.data, MIN(left.length, right.length));
