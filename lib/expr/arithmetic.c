@@ -2,7 +2,7 @@
  * by row in 128, with checks. */
 #include "column/value.h"
 #include "expr/cast.h"
-#include "expr/function.h"
+#include "expr/rows.h"
 
 #include <math.h>
 
@@ -10,11 +10,6 @@ enum {
     QUOTIENT = ARITHMETIC_DIVIDE + 1,
     REMAINDER
 };
-
-static bool is_number(const expr *value)
-{
-    return type_is_numeric(value->type) || value->type.kind == CUBE_NULL;
-}
 
 static cube_status type_product(workspace *work, expr *call)
 {
@@ -56,7 +51,7 @@ static cube_status resolve_binary(workspace *work, expr *call, const expr **repl
 {
     int operation = call->function->variant;
     const expr **arguments = call->arguments;
-    if (!is_number(arguments[0]) || !is_number(arguments[1]))
+    if (!expr_is_number(arguments[0]) || !expr_is_number(arguments[1]))
         return resolve_dates(work, call, replacement);
     (void)common_type(arguments[0]->type, arguments[1]->type, &call->type);
     if (operation == QUOTIENT && call->type.kind != CUBE_INT)
@@ -73,37 +68,29 @@ static cube_status resolve_binary(workspace *work, expr *call, const expr **repl
     return expr_promote(work, &arguments[1], call->type);
 }
 
-static cube_status overflow(const expr *call, const cube_value *arguments, cube_error *error)
+/* fmod, which takes a step for each bit of the quotient. A quotient that was rounded up leaves a rest below
+ * zero, which is exact too. */
+static double float_remainder(double a, double b)
 {
-    char name[TYPE_NAME_SIZE];
-    error_set(error, CUBE_ERROR_QUERY, "overflow: \"%s\" of", call->function->name);
-    for (size_t i = 0; i < call->argument_count; i++) {
-        char room[VALUE_TEXT_SIZE];
-        span written = value_format(&arguments[i], room);
-        error_append(error, "%s %.*s", i ? " and" : "", SPAN_ARGUMENTS(written));
-    }
-    error_append(error, " does not fit %s; CAST an argument to a wider type, such as %s",
-                 type_format(call->type, name), type_may_be_wide(call->type) ? "float" : "hugeint");
-    return CUBE_ERROR_QUERY;
-}
-
-static int128 exact_of(const cube_value *value)
-{
-    return wide_join(value->integer, value->carry);
+    double quotient = trunc(fabs(a / b));
+    if (!(quotient < 0x1p53) || isinf(b))
+        return fmod(a, b);
+    double rest = fma(-quotient, fabs(b), fabs(a));
+    return copysign(rest < 0 ? rest + fabs(b) : rest, a);
 }
 
 static cube_status binary_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                               cube_value *result)
 {
     int operation = call->function->variant;
-    int128 a = exact_of(&arguments[0]);
-    int128 b = exact_of(&arguments[1]);
+    int128 a = value_exact(&arguments[0]);
+    int128 b = value_exact(&arguments[1]);
     int128 number = 0;
     bool overflowed = false;
     if (operation >= QUOTIENT && b == 0 && arguments[1].real == 0)
         result->type = CUBE_NULL;
     else if (call->type.kind == CUBE_FLOAT)
-        result->real = fmod(arguments[0].real, arguments[1].real);
+        result->real = float_remainder(arguments[0].real, arguments[1].real);
     else if (operation == ARITHMETIC_ADD)
         overflowed = __builtin_add_overflow(a, b, &number);
     else if (operation == ARITHMETIC_SUBTRACT)
@@ -113,7 +100,7 @@ static cube_status binary_row(const expr *call, const cube_value *arguments, eva
     else if (b != -1 && b != 0)
         number = operation == QUOTIENT ? a / b : a % b;
     if (overflowed || !value_set_exact(result, number, call->type))
-        return overflow(call, arguments, evaluator->error);
+        return function_overflow(call, arguments, evaluator->error);
     return CUBE_OK;
 }
 
@@ -142,6 +129,12 @@ static cube_status flag_zero_divisors(const expr *call, vector *divisors, evalua
     return CUBE_OK;
 }
 
+__attribute__((flatten)) static cube_status binary_rows(const expr *call, const vector *operands,
+                                                        evaluator *evaluator, vector *result)
+{
+    return each_row(call, binary_row, 2, operands, evaluator, result);
+}
+
 static cube_status compute_binary(const expr *call, evaluator *evaluator, vector *result)
 {
     int operation = call->function->variant;
@@ -151,7 +144,7 @@ static cube_status compute_binary(const expr *call, evaluator *evaluator, vector
     TRY(expr_evaluate_arguments(call, evaluator, operands));
     unsigned magnitude = is_float ? 0 : result_magnitude(operation, operands, count);
     if (operands[0].seconds || operands[1].seconds || magnitude > 63 || (is_float && operation == REMAINDER))
-        return compute_rows(call, binary_row, operands, evaluator, result);
+        return binary_rows(call, operands, evaluator, result);
     if (operation >= ARITHMETIC_DIVIDE)
         TRY(flag_zero_divisors(call, &operands[1], evaluator));
     const int64_t *a = operands[0].words;
@@ -174,86 +167,15 @@ static cube_status compute_binary(const expr *call, evaluator *evaluator, vector
 static cube_status resolve_negate(workspace *work, expr *call, const expr **replacement)
 {
     const expr *minus_one;
-    if (!is_number(call->arguments[0]))
+    if (!expr_is_number(call->arguments[0]))
         return function_mismatch(call, work->error);
     TRY(expr_integer(work, -1, &minus_one));
     return expr_binary(work, "*", call->arguments[0], minus_one, replacement);
 }
 
-enum {
-    ABSOLUTE,
-    ROUND,
-    TRUNCATE,
-    FLOOR,
-    CEILING
-};
-
-/* The option is the number of digits to keep after the point. */
-static cube_status resolve_unary(workspace *work, expr *call, const expr **replacement)
-{
-    if (call->function->variant == TRUNCATE && call->argument_count == 2 &&
-        call->arguments[1]->type.kind == CUBE_TEXT)
-        return expr_binary(work, "date_trunc", call->arguments[1], call->arguments[0], replacement);
-    if (!is_number(call->arguments[0]))
-        return function_mismatch(call, work->error);
-    if (call->argument_count == 2) {
-        const expr *digits = call->arguments[--call->argument_count];
-        if (digits->kind != EXPR_CONSTANT || digits->value->type != CUBE_INT || digits->value->carry ||
-            digits->value->integer < -NARROW_DIGITS || digits->value->integer > WIDE_DIGITS)
-            return FAIL(work->error, CUBE_ERROR_QUERY, "%s takes a constant number of digits, from -%d to %d",
-                        call->function->name, NARROW_DIGITS, WIDE_DIGITS);
-        call->option = (int)digits->value->integer;
-    }
-    call->type = call->arguments[0]->type;
-    if (call->type.kind == CUBE_DECIMAL && call->function->variant != ABSOLUTE)
-        call->type = type_decimal((unsigned)MIN(call->type.precision + 1, WIDE_DIGITS),
-                                  (unsigned)MIN(call->type.scale, MAX(call->option, 0)));
-    return CUBE_OK;
-}
-
-static double round_float(double number, int digits, double (*whole)(double))
-{
-    double unit = pow(10, digits < 0 ? -digits : digits);
-    double rounded = digits < 0 ? whole(number / unit) * unit : whole(number * unit) / unit;
-    return isfinite(rounded) ? rounded : number;
-}
-
-static cube_status unary_row(const expr *call, const cube_value *value, evaluator *evaluator,
-                             cube_value *result)
-{
-    int variant = call->function->variant;
-    if (call->type.kind == CUBE_FLOAT) {
-        result->real = variant == ABSOLUTE   ? fabs(value->real)
-                       : variant == ROUND    ? round_float(value->real, call->option, round)
-                       : variant == TRUNCATE ? round_float(value->real, call->option, trunc)
-                       : variant == FLOOR    ? floor(value->real)
-                                             : ceil(value->real);
-        return CUBE_OK;
-    }
-    int128 number = exact_of(value);
-    int128 unit = power_of_ten((unsigned)value->scale);
-    int128 factor = variant == ABSOLUTE && number < 0 ? -1 : 1;
-    int dropped = value->scale - call->option;
-    if ((variant == ROUND || variant == TRUNCATE) && dropped > 0) {
-        number = dropped > WIDE_DIGITS ? 0
-                 : variant == ROUND    ? drop_digits(number, (unsigned)dropped)
-                                       : number / power_of_ten((unsigned)dropped);
-        factor = power_of_ten((unsigned)MAX(-call->option, 0));
-    } else if (variant >= FLOOR) {
-        number = number / unit + (variant == FLOOR ? -(number % unit < 0) : number % unit > 0);
-    }
-    if (__builtin_mul_overflow(number, factor, &number) || !value_set_exact(result, number, call->type))
-        return overflow(call, value, evaluator->error);
-    return CUBE_OK;
-}
-
 #define BINARY(name, operation, ...)                                                               \
     {                                                                                              \
         name, 2, 2, resolve_binary, .compute = compute_binary, .variant = (operation), __VA_ARGS__ \
-    }
-#define UNARY(name, most, which)                                                           \
-    {                                                                                      \
-        name, 1, most, resolve_unary, .row = unary_row, .variant = (which), .costly = true \
     }
 
 const function arithmetic_functions[] = {
@@ -264,11 +186,5 @@ const function arithmetic_functions[] = {
     BINARY("//", QUOTIENT, .nulls = NULL_SOMETIMES, .costly = true),
     BINARY("%", REMAINDER, .nulls = NULL_SOMETIMES, .costly = true),
     {"negate", 1, 1, .resolve = resolve_negate},
-    UNARY("abs", 1, ABSOLUTE),
-    UNARY("round", 2, ROUND),
-    UNARY("trunc", 2, TRUNCATE),
-    UNARY("floor", 1, FLOOR),
-    UNARY("ceil", 1, CEILING),
-    UNARY("ceiling", 1, CEILING),
     {0},
 };

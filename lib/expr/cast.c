@@ -2,7 +2,8 @@
 
 #include "column/calendar.h"
 #include "column/value.h"
-#include "expr/function.h"
+#include "expr/rounding.h"
+#include "expr/rows.h"
 
 #include <math.h>
 
@@ -13,50 +14,29 @@ enum {
     EXACT_FLOAT_POWERS = 22
 };
 
-bool value_set_exact(cube_value *value, int128 number, data_type type)
-{
-    value->integer = (int64_t)number;
-    value->carry = wide_carry(number);
-    if (type.kind == CUBE_DECIMAL)
-        return number < power_of_ten(type.precision) && number > -power_of_ten(type.precision);
-    /* The greatest 2^63 numbers would need a carry past 64 bits. */
-    return value->carry == 0 || (type_may_be_wide(type) && (value->carry > 0) == (number > 0));
-}
-
-int128 drop_digits(int128 number, unsigned digits)
-{
-    int128 unit = power_of_ten(digits);
-    int128 rest = number % unit;
-    return number / unit + (rest >= (unit + 1) / 2) - (-rest >= (unit + 1) / 2);
-}
-
 static bool to_exact(const cube_value *value, data_type type, cube_value *result)
 {
     if (value->type == CUBE_FLOAT) {
         double scaled = value->real * (double)power_of_ten(type.scale);
-        scaled = type.kind == CUBE_INT ? nearbyint(scaled) : round(scaled);
+        scaled = type.kind == CUBE_INT ? nearbyint(scaled) : float_round(scaled);
         return fabs(scaled) < 0x1p127 && value_set_exact(result, (int128)scaled, type);
     }
     int128 number = wide_join(value->integer, value->carry);
     if (value->scale > type.scale)
-        number = drop_digits(number, (unsigned)value->scale - type.scale);
+        number = drop_digits(number, (unsigned)value->scale - type.scale, ROUND_NEAREST);
     else if (__builtin_mul_overflow(number, power_of_ten(type.scale - (unsigned)value->scale), &number))
         return false;
     return value_set_exact(result, number, type);
 }
 
-static bool convert(const cube_value *value, data_type type, cast_mode mode, cube_value *result)
+static bool is_exact_mode(int mode)
+{
+    return mode == CAST_EXACT || mode == CAST_LOSSLESS;
+}
+
+static bool convert(const cube_value *value, data_type type, cube_value *result)
 {
     *result = (cube_value){.type = type.kind, .scale = type.scale};
-    if (value->type == CUBE_TEXT) {
-        span written = {value->text, value->length};
-        cube_value finer;
-        if (value_parse(written, type, result))
-            return true;
-        bool is_finer = type.kind == CUBE_DATE ? value_parse(written, type_of(CUBE_TIMESTAMP), &finer)
-                                               : type_is_exact(type) && value_parse_decimal(written, &finer);
-        return mode != CAST_EXACT && is_finer && convert(&finer, type, mode, result);
-    }
     if (type_is_exact(type))
         return to_exact(value, type, result);
     if (type.kind == CUBE_FLOAT)
@@ -70,51 +50,69 @@ static bool convert(const cube_value *value, data_type type, cast_mode mode, cub
     return true;
 }
 
+/* Unless it must be exact, a text may have more digits than the type, or a time of day. */
+static bool convert_text(span written, data_type type, bool is_exact, cube_value *result)
+{
+    cube_value finer;
+    if (!is_exact && type.kind == CUBE_DECIMAL && value_parse_decimal(written, &finer))
+        return convert(&finer, type, result);
+    if (value_parse(written, type, result))
+        return true;
+    bool is_finer = type.kind == CUBE_DATE ? value_parse(written, type_of(CUBE_TIMESTAMP), &finer)
+                                           : type.kind == CUBE_INT && value_parse_decimal(written, &finer);
+    return !is_exact && is_finer && convert(&finer, type, result);
+}
+
 static bool converts_back(const cube_value *value, data_type type, cast_mode mode,
                           const cube_value *converted)
 {
     cube_value back;
-    cube_value spelled;
     char room[VALUE_TEXT_SIZE];
     bool is_rounded = value->type == CUBE_DECIMAL && converted->type == CUBE_FLOAT;
-    if (value->type == CUBE_TEXT || (is_rounded && mode == CAST_EXACT))
+    if (is_rounded && mode == CAST_EXACT)
         return true;
-    if (is_rounded) {
-        span digits = value_format(converted, room);
-        spelled = (cube_value){.type = CUBE_TEXT, .text = digits.data, .length = digits.length};
-        converted = &spelled;
-    }
-    return convert(converted, type, CAST_ROUNDING, &back) && back.integer == value->integer &&
-           back.carry == value->carry && back.real == value->real;
+    bool converts = is_rounded ? convert_text(value_format(converted, room), type, false, &back)
+                               : convert(converted, type, &back);
+    return converts && back.integer == value->integer && back.carry == value->carry &&
+           back.real == value->real;
+}
+
+static cube_status refuse_value(const expr *call, cube_value value, cube_error *error)
+{
+    char room[VALUE_TEXT_SIZE];
+    char name[TYPE_NAME_SIZE];
+    span written = value_format(&value, room);
+    error_set(error, CUBE_ERROR_QUERY, "cannot cast \"%.*s\" to %s%s", SPAN_ARGUMENTS(written),
+              type_format(call->type, name), is_exact_mode(call->option) ? " exactly" : "");
+    const char *column = call->prepared;
+    return column ? error_locate(error, CUBE_ERROR_QUERY, "column \"%s\"", column) : CUBE_ERROR_QUERY;
 }
 
 static cube_status cast_row(const expr *call, const cube_value *value, evaluator *evaluator,
                             cube_value *result)
 {
-    bool exact = call->option == CAST_EXACT || call->option == CAST_LOSSLESS;
-    if (call->type.kind != CUBE_TEXT && convert(value, call->type, (cast_mode)call->option, result) &&
-        (!exact || converts_back(value, call->arguments[0]->type, (cast_mode)call->option, result)))
+    bool is_exact = is_exact_mode(call->option);
+    if (value->type == CUBE_TEXT ? convert_text(value_span(value), call->type, is_exact, result)
+                                 : convert(value, call->type, result) &&
+                                       (!is_exact || converts_back(value, call->arguments[0]->type,
+                                                                   (cast_mode)call->option, result)))
         return CUBE_OK;
-    char room[VALUE_TEXT_SIZE];
+    result->type = CUBE_NULL;
+    return call->option == CAST_OR_NULL ? CUBE_OK : refuse_value(call, *value, evaluator->error);
+}
+
+static cube_status write_row(const expr *call, const cube_value *value, evaluator *evaluator,
+                             cube_value *result)
+{
+    char *room;
     cube_value shown = *value;
     shown.real += 0.0; /* -0 equals 0, and a cuboid keeps only one of them */
-    span written = value_format(&shown, room);
-    if (call->type.kind == CUBE_TEXT) {
-        TRY_MEMORY(result->text = arena_copy_text(evaluator->scratch, written.data, written.length));
-        result->length = written.length;
-        return CUBE_OK;
-    }
-    if (call->option == CAST_OR_NULL) {
-        result->type = CUBE_NULL;
-        return CUBE_OK;
-    }
-    char name[TYPE_NAME_SIZE];
-    error_set(evaluator->error, CUBE_ERROR_QUERY, "cannot cast \"%.*s\" to %s%s", SPAN_ARGUMENTS(written),
-              type_format(call->type, name), exact ? " exactly" : "");
-    const char *column = call->prepared;
-    return column ? error_locate(evaluator->error, CUBE_ERROR_QUERY, "column \"%s\"", column)
-                  : CUBE_ERROR_QUERY;
+    TRY(result_reserve_text(call, evaluator, VALUE_TEXT_SIZE, result, &room));
+    result->length = value_format(&shown, room).length;
+    return CUBE_OK;
 }
+
+BY_ROWS(write, 1)
 
 /* What multiplying by turns the words of one type into those of the other, or 0. */
 static int64_t whole_factor(data_type from, data_type to)
@@ -127,35 +125,92 @@ static int64_t whole_factor(data_type from, data_type to)
                                                                : 0;
 }
 
-static cube_status compute_cast(const expr *call, evaluator *evaluator, vector *result)
+/* The most bits with which any number fits the type. */
+static unsigned safe_magnitude(data_type type)
+{
+    bool is_short = type.kind == CUBE_DECIMAL && type.precision <= NARROW_DIGITS;
+    return is_short ? bit_width((uint64_t)power_of_ten(type.precision)) - 1 : 63;
+}
+
+/* These cast a batch without carries at once, or give false if that is not sure to be right. */
+static bool cast_to_floats(const expr *call, const vector *value, size_t count, double *floats)
+{
+    data_type from = call->arguments[0]->type;
+    unsigned bits = call->option == CAST_LOSSLESS ? SAFE_DECIMAL_BITS : FLOAT_BITS;
+    if (from.scale <= EXACT_FLOAT_POWERS && vector_magnitude(value, count, bits) <= bits) {
+        kernels()->integers_to_floats(value->words, (double)power_of_ten(from.scale), count, floats);
+        return true;
+    }
+    if (from.scale || is_exact_mode(call->option))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        floats[i] = (double)value->words[i];
+    return true;
+}
+
+static bool cast_from_floats(data_type to, const double *floats, size_t count, int64_t *words)
+{
+    /* Adding this leaves a whole number, by halves to even, in the low bits. */
+    const double shifter = 0x1.8p52;
+    double unit = (double)power_of_ten(to.scale);
+    for (size_t i = 0; i < count; i++) {
+        double scaled = to.kind == CUBE_INT ? floats[i] : float_round(floats[i] * unit);
+        words[i] = (int64_t)((uint64_t)word_of(scaled + shifter) - (uint64_t)word_of(shifter));
+    }
+    return kernels()->magnitude(words, count) <= MIN(safe_magnitude(to), FLOAT_BITS - 3);
+}
+
+static bool cast_by_factor(data_type to, int64_t factor, const vector *value, size_t count, int64_t *words,
+                           unsigned *magnitude)
+{
+    unsigned most_bits = safe_magnitude(to);
+    unsigned factor_bits = bit_width((uint64_t)factor);
+    if (factor_bits >= most_bits)
+        return false;
+    *magnitude = vector_magnitude(value, count, most_bits - factor_bits) + factor_bits;
+    if (*magnitude > most_bits)
+        return false;
+    kernels()->fill(words, factor, count);
+    kernels()->compute_integers(ARITHMETIC_MULTIPLY, value->words, words, count, words);
+    return true;
+}
+
+static bool cast_batch(const expr *call, const vector *value, size_t count, int64_t *words,
+                       unsigned *magnitude)
 {
     data_type from = call->arguments[0]->type;
     data_type to = call->type;
-    size_t count = evaluator->count;
+    if (to.kind == CUBE_FLOAT)
+        return cast_to_floats(call, value, count, (double *)words);
+    if (whole_factor(from, to))
+        return cast_by_factor(to, whole_factor(from, to), value, count, words, magnitude);
+    if (is_exact_mode(call->option))
+        return false;
+    if (from.kind == CUBE_FLOAT)
+        return type_is_exact(to) && cast_from_floats(to, (const double *)value->words, count, words);
+    if (type_is_exact(to))
+        return from.scale > to.scale &&
+               words_drop_digits(value, (unsigned)(from.scale - to.scale), ROUND_NEAREST, count, words) &&
+               kernels()->magnitude(words, count) <= safe_magnitude(to);
+    const int64_t *given = value->words;
+    for (size_t i = 0; i < count; i++)
+        words[i] = to.kind == CUBE_DATE ? divide_down(given[i], MICROSECONDS_PER_DAY) : given[i] != 0;
+    return to.kind == CUBE_DATE || to.kind == CUBE_BOOL;
+}
+
+__attribute__((flatten)) static cube_status compute_cast(const expr *call, evaluator *evaluator,
+                                                         vector *result)
+{
+    if (call->type.kind == CUBE_TEXT)
+        return write_rows(call, evaluator, result);
     vector value;
     int64_t *words;
     TRY(expr_evaluate(call->arguments[0], evaluator, &value));
-    ALLOCATE(words, evaluator->scratch, count);
+    ALLOCATE(words, evaluator->scratch, evaluator->count);
     *result = (vector){.words = words, .nulls = value.nulls};
-    unsigned float_bits = call->option == CAST_LOSSLESS ? SAFE_DECIMAL_BITS : FLOAT_BITS;
-    if (to.kind == CUBE_FLOAT && type_is_exact(from) && !value.seconds && from.scale <= EXACT_FLOAT_POWERS &&
-        vector_magnitude(&value, count, float_bits) <= float_bits) {
-        kernels()->integers_to_floats(value.words, (double)power_of_ten(from.scale), count, (double *)words);
+    if (!value.seconds && cast_batch(call, &value, evaluator->count, words, &result->magnitude))
         return CUBE_OK;
-    }
-    int64_t factor = value.seconds ? 0 : whole_factor(from, to);
-    bool is_short = to.kind == CUBE_DECIMAL && to.precision <= NARROW_DIGITS;
-    unsigned most_bits = is_short ? bit_width((uint64_t)power_of_ten(to.precision)) - 1 : 63;
-    unsigned factor_bits = bit_width((uint64_t)factor);
-    if (factor && factor_bits < most_bits) {
-        result->magnitude = vector_magnitude(&value, count, most_bits - factor_bits) + factor_bits;
-        if (result->magnitude <= most_bits) {
-            kernels()->fill(words, factor, count);
-            kernels()->compute_integers(ARITHMETIC_MULTIPLY, value.words, words, count, words);
-            return CUBE_OK;
-        }
-    }
-    return compute_rows(call, cast_row, &value, evaluator, result);
+    return each_row(call, cast_row, 1, &value, evaluator, result);
 }
 
 static const function cast_function = {"cast", .compute = compute_cast};

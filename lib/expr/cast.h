@@ -2,6 +2,7 @@
 #ifndef EXPR_CAST_H
 #define EXPR_CAST_H
 
+#include "column/value.h"
 #include "expr/expr.h"
 
 typedef enum cast_mode {
@@ -31,10 +32,26 @@ bool common_type(data_type a, data_type b, data_type *common);
 /* Promotes every `step`th expression to their common type, which a text constant takes from the others. */
 cube_status expr_unify(workspace *work, const expr **values, size_t count, size_t step, data_type *common);
 
-/* Sets an int or a decimal. False if the number does not fit the type. */
-bool value_set_exact(cube_value *value, int128 number, data_type type);
+/* Whether it may stand where a number is wanted. */
+static inline bool expr_is_number(const expr *value)
+{
+    return type_is_numeric(value->type) || value->type.kind == CUBE_NULL;
+}
 
-/* Divides by 10^digits, and rounds halves away from zero. */
-int128 drop_digits(int128 number, unsigned digits);
+static inline int128 value_exact(const cube_value *value)
+{
+    return wide_join(value->integer, value->carry);
+}
+
+/* Sets an int or a decimal. False if the number does not fit the type. */
+static inline bool value_set_exact(cube_value *value, int128 number, data_type type)
+{
+    value->integer = (int64_t)number;
+    value->carry = wide_carry(number);
+    if (type.kind == CUBE_DECIMAL)
+        return number < power_of_ten(type.precision) && number > -power_of_ten(type.precision);
+    /* The greatest 2^63 numbers would need a carry past 64 bits. */
+    return value->carry == 0 || (type_may_be_wide(type) && (value->carry > 0) == (number > 0));
+}
 
 #endif

@@ -134,9 +134,19 @@ static void test_equal_texts(const vector *sides, size_t count, uint8_t *truths)
     }
 }
 
-/* Compares the two arguments as if none were NULL. */
-static cube_status compare_sides(const expr *call, comparison wanted, vector *sides, evaluator *evaluator,
-                                 uint8_t *truths)
+static void test_order(data_type type, comparison wanted, const vector *sides, size_t count, uint8_t *truths)
+{
+    for (size_t i = 0; i < count; i++) {
+        int order = type.kind == CUBE_TEXT
+                        ? text_compare(vector_text(&sides[0], i), vector_text(&sides[1], i))
+                        : vector_compare(type, &sides[0], i, &sides[1], i);
+        int outcome = (order < 0) * IF_LESS + (order == 0) * IF_EQUAL + (order > 0) * IF_GREATER;
+        truths[i] = wanted & outcome ? TRUTH_TRUE : TRUTH_FALSE;
+    }
+}
+
+cube_status compare_sides(const expr *call, comparison wanted, vector *sides, evaluator *evaluator,
+                          uint8_t *truths)
 {
     data_type type = call->arguments[0]->type;
     size_t count = evaluator->count;
@@ -147,14 +157,7 @@ static cube_status compare_sides(const expr *call, comparison wanted, vector *si
         return CUBE_OK;
     }
     if ((sides[0].seconds || sides[1].seconds) && !by_words) {
-        for (size_t i = 0; i < count; i++) {
-            int order = vector_compare(type, &sides[0], i, &sides[1], i);
-            truths[i] = wanted & (order < 0   ? IF_LESS
-                                  : order > 0 ? IF_GREATER
-                                              : IF_EQUAL)
-                            ? TRUTH_TRUE
-                            : TRUTH_FALSE;
-        }
+        test_order(type, wanted, sides, count, truths);
         return CUBE_OK;
     }
     TRY(order_if_floats(&sides[0], type, evaluator));

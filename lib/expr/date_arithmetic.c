@@ -3,6 +3,7 @@
 #include "expr/cast.h"
 #include "expr/date_units.h"
 #include "expr/dates.h"
+#include "expr/rows.h"
 
 static cube_status resolve_addition(workspace *work, expr *call, const expr **replacement)
 {
@@ -48,6 +49,8 @@ static cube_status addition_row(const expr *call, const cube_value *arguments, e
                     cube_type_name(call->type.kind));
     return CUBE_OK;
 }
+
+BY_ROWS(addition, 2)
 
 cube_status expr_add_interval(workspace *work, const expr *moment, bool subtract, const expr *amount,
                               const char *unit, const expr **made)
@@ -127,15 +130,14 @@ static cube_status set_difference(int128 count, evaluator *evaluator, cube_value
 /* Numbers the periods in turn. For weeks it numbers days, since DuckDB counts whole weeks of them. */
 static int64_t period_number(date_unit unit, int64_t moment)
 {
+    if (unit >= UNIT_WEEK && unit <= UNIT_MICROSECOND)
+        return unit_count(MAX(unit, UNIT_DAY), moment);
     int64_t days = divide_down(moment, MICROSECONDS_PER_DAY);
-    int64_t months = date_units[unit].months;
-    if (unit == UNIT_ISO_YEAR)
-        return unit_part_of_day(unit, days);
-    if (months >= 12)
-        return calendar_date(days).year / (months / 12);
-    if (months)
-        return divide_down(months_since_year_zero(calendar_date(days)), months);
-    return unit == UNIT_WEEK ? days : divide_down(moment, date_units[unit].microseconds);
+    civil_date date = calendar_date(unit == UNIT_ISO_YEAR ? thursday_of(days) : days);
+    if (unit == UNIT_MONTH || unit == UNIT_QUARTER)
+        return unit == UNIT_MONTH ? months_since_year_zero(date)
+                                  : divide_down(months_since_year_zero(date), 3);
+    return unit < UNIT_YEAR ? date.year / (date_units[unit].months / 12) : date.year;
 }
 
 static cube_status boundaries_row(const expr *call, const cube_value *moments, evaluator *evaluator,
@@ -146,12 +148,15 @@ static cube_status boundaries_row(const expr *call, const cube_value *moments, e
     return set_difference(unit == UNIT_WEEK ? count / 7 : count, evaluator, result);
 }
 
+BY_ROWS(boundaries, 2)
+
 static int64_t whole_months(int64_t from, int64_t to)
 {
-    if (from > to)
-        return -whole_months(to, from);
-    int64_t months = period_number(UNIT_MONTH, to) - period_number(UNIT_MONTH, from);
-    return months - (add_months(from, months) > to);
+    int64_t first = MIN(from, to);
+    int64_t last = MAX(from, to);
+    int64_t months = period_number(UNIT_MONTH, last) - period_number(UNIT_MONTH, first);
+    months -= add_months(first, months) > last;
+    return from > to ? -months : months;
 }
 
 static cube_status whole_periods_row(const expr *call, const cube_value *moments, evaluator *evaluator,
@@ -160,20 +165,26 @@ static cube_status whole_periods_row(const expr *call, const cube_value *moments
     const unit_entry *unit = &date_units[call->option];
     int64_t from = moments[0].integer;
     int64_t to = moments[1].integer;
-    return set_difference(unit->months ? whole_months(from, to) / unit->months
-                                       : ((int128)to - from) / unit->microseconds,
-                          evaluator, result);
+    int64_t between;
+    if (unit->months || !__builtin_sub_overflow(to, from, &between))
+        return set_difference(unit->months ? whole_months(from, to) / unit->months
+                                           : between / unit->microseconds,
+                              evaluator, result);
+    return set_difference(((int128)to - from) / unit->microseconds, evaluator, result);
 }
 
+BY_ROWS(whole_periods, 2)
+
 const function date_arithmetic_functions[] = {
-    {"add days", 2, 2, resolve_addition, .row = addition_row, .costly = true},
-    {"add interval", 2, 2, resolve_addition, .row = addition_row, .costly = true},
+    {"add days", 2, 2, resolve_addition, .compute = addition_rows, .costly = true},
+    {"add interval", 2, 2, resolve_addition, .compute = addition_rows, .costly = true},
     {"timestampadd", 3, 3, .resolve = resolve_timestampadd},
     {"date_add", 2, 3, resolve_shift, .variant = UNIT_DAY},
     {"add_months", 2, 2, resolve_shift, .variant = UNIT_MONTH},
     {"date_sub", 2, 3, .resolve = resolve_date_sub},
-    {"date_diff", 2, 3, resolve_date_diff, .row = boundaries_row, .variant = UNIT_ISO_YEAR, .costly = true},
-    {"timestampdiff", 3, 3, resolve_difference, .row = whole_periods_row, .variant = UNIT_MICROSECOND,
+    {"date_diff", 2, 3, resolve_date_diff, .compute = boundaries_rows, .variant = UNIT_ISO_YEAR,
+     .costly = true},
+    {"timestampdiff", 3, 3, resolve_difference, .compute = whole_periods_rows, .variant = UNIT_MICROSECOND,
      .costly = true},
     {0},
 };

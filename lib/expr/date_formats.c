@@ -1,8 +1,11 @@
 /* Dates and timestamps as text, by formats. Every kind of format is turned into strftime's. */
 #include "column/calendar.h"
+#include "column/numeral.h"
 #include "column/scanner.h"
+#include "column/value.h"
 #include "expr/cast.h"
 #include "expr/date_units.h"
+#include "expr/rows.h"
 
 #include <stdlib.h>
 
@@ -97,16 +100,12 @@ static cube_status take_format(workspace *work, expr *call)
     return expr_text(work, translated, &call->arguments[1]);
 }
 
-static char *write_number(char *end, int64_t number, int digits)
+static char *write_number(char *end, int64_t number, size_t digits)
 {
-    if (number < 0) {
-        *end = '-';
-        return write_number(end + 1, -number, 1);
-    }
-    if (digits > 1 || number > 9)
-        end = write_number(end, number / 10, digits - 1);
-    *end = (char)('0' + number % 10);
-    return end + 1;
+    if (number >= 0 && number < power_of_ten((unsigned)digits))
+        return digits_write_exactly(end, (uint64_t)number, digits);
+    *end = '-';
+    return digits_write(end + (number < 0), (uint64_t)llabs(number), 1);
 }
 
 static char *write_name(char *end, const char *name, bool whole)
@@ -123,15 +122,13 @@ typedef struct split_moment {
 } split_moment;
 
 /* The number that a directive stands for, and its digits; or no digits if it is none of these. */
-static int64_t find_number(char directive, const split_moment *moment, int *digits)
+static int64_t find_number(char directive, const split_moment *moment, size_t *digits)
 {
     int64_t days = moment->days;
     int64_t seconds = moment->time / MICROSECONDS_PER_SECOND;
-    *digits = strchr("YG", directive)   ? 4
-              : directive == 'f'        ? 6
-              : strchr("jg", directive) ? 3
-              : strchr("wu", directive) ? 1
-                                        : 2;
+    static const uint8_t unusual_digits[UINT8_MAX + 1] = {
+        ['Y'] = 4, ['G'] = 4, ['f'] = 6, ['j'] = 3, ['g'] = 3, ['w'] = 1, ['u'] = 1};
+    *digits = unusual_digits[(uint8_t)directive] ? unusual_digits[(uint8_t)directive] : 2;
     switch (directive) {
     case 'Y':
         return moment->date.year;
@@ -186,7 +183,7 @@ static char *write_field(char *end, char directive, bool padded, const split_mom
                           : moment->time < MICROSECONDS_PER_DAY / 2 ? "AM"
                                                                     : "PM",
                           true);
-    int digits;
+    size_t digits;
     int64_t number = find_number(directive, moment, &digits);
     return digits ? write_number(end, number, padded ? digits : 1) : NULL;
 }
@@ -220,6 +217,32 @@ static cube_status format_row(const expr *call, const cube_value *arguments, eva
     return CUBE_OK;
 }
 
+BY_ROWS(format, 2)
+
+/* The name of a day or a month alone is one of a few texts, which are made once. */
+static cube_status compute_format(const expr *call, evaluator *evaluator, vector *result)
+{
+    const char *format = call->arguments[1]->value->text;
+    bool is_day = strcmp(format, "%A") == 0;
+    if (call->arguments[0]->type.kind != CUBE_DATE || !(is_day || strcmp(format, "%B") == 0))
+        return format_rows(call, evaluator, result);
+    text names[1 + COUNT_OF(calendar_month_names)] = {0};
+    for (size_t i = 0; i < (is_day ? COUNT_OF(calendar_day_names) : COUNT_OF(calendar_month_names)); i++)
+        names[i + 1] = text_from(span_of(is_day ? calendar_day_names[i] : calendar_month_names[i]));
+    vector days;
+    vector_buffer buffer;
+    TRY(expr_evaluate(call->arguments[0], evaluator, &days));
+    TRY(buffer_allocate(&buffer, evaluator->count, true, false, evaluator->scratch));
+    for (size_t i = 0, count = evaluator->count; i < count; i++) {
+        int32_t number = is_day ? calendar_weekday(days.words[i]) + 1 : calendar_date(days.words[i]).month;
+        text name = names[vector_is_null(&days, i) ? 0 : number];
+        buffer.words[i] = name.first;
+        buffer.seconds[i] = name.second;
+    }
+    *result = (vector){buffer.words, buffer.seconds, .nulls = days.nulls};
+    return CUBE_OK;
+}
+
 /* DuckDB takes the two arguments in either order. */
 static cube_status resolve_format(workspace *work, expr *call, const expr **replacement)
 {
@@ -228,7 +251,7 @@ static cube_status resolve_format(workspace *work, expr *call, const expr **repl
         return expr_binary(work, call->function->name, arguments[1], arguments[0], replacement);
     TRY(function_take_moment(work, call, 0));
     TRY(take_format(work, call));
-    if (!call->function->row)
+    if (!call->function->compute)
         return expr_binary(work, "strftime", arguments[0], arguments[1], replacement);
     call->type = type_of(CUBE_TEXT);
     const cube_value trial[] = {{.type = CUBE_DATE}, *arguments[1]->value};
@@ -256,6 +279,8 @@ static cube_status parse_row(const expr *call, const cube_value *arguments, eval
                 "cannot read \"%.*s\" by the format \"%s\"; try_strptime gives NULL for such a text",
                 SPAN_ARGUMENTS(value_span(&arguments[0])), call->arguments[1]->value->text);
 }
+
+BY_ROWS(parse, 2)
 
 /* In reading, leading zeros are optional and a fraction has any length. */
 static cube_status resolve_parse(workspace *work, expr *call, const expr **replacement)
@@ -300,9 +325,11 @@ static cube_status resolve_unix_timestamp(workspace *work, expr *call, const exp
         return function_mismatch(call, work->error);
     TRY(expr_call(work, call->argument_count ? "to_timestamp" : "now", 0, call->arguments,
                   call->argument_count, replacement));
-    TRY(expr_unary(work, "epoch", *replacement, replacement));
-    TRY(expr_unary(work, "floor", *replacement, replacement));
-    return expr_promote(work, replacement, type_of(CUBE_INT));
+    const expr *unit;
+    const expr *start;
+    TRY(expr_text(work, "second", &unit));
+    TRY(expr_constant(work, &(cube_value){.type = CUBE_TIMESTAMP}, type_of(CUBE_TIMESTAMP), &start));
+    return expr_ternary(work, "date_diff", unit, start, *replacement, replacement);
 }
 
 static cube_status resolve_from_unixtime(workspace *work, expr *call, const expr **replacement)
@@ -315,14 +342,14 @@ static cube_status resolve_from_unixtime(workspace *work, expr *call, const expr
     return expr_binary(work, "date_format", *replacement, format, replacement);
 }
 
-#define PARSE(name, rule)                                                                                   \
-    {                                                                                                       \
-        name, 2, 2, resolve_parse, .row = parse_row, .nulls = (rule), .costly = true, .takes = {CUBE_TEXT}, \
-                                   .gives = CUBE_TIMESTAMP, .detail = shorthands                            \
+#define PARSE(name, rule)                                                                              \
+    {                                                                                                  \
+        name, 2, 2, resolve_parse, .compute = parse_rows, .nulls = (rule), .costly = true,             \
+                                   .takes = {CUBE_TEXT}, .gives = CUBE_TIMESTAMP, .detail = shorthands \
     }
 
 const function date_format_functions[] = {
-    {"strftime", 2, 2, resolve_format, .row = format_row, .costly = true, .detail = shorthands},
+    {"strftime", 2, 2, resolve_format, .compute = compute_format, .costly = true, .detail = shorthands},
     {"date_format", 2, 2, resolve_format, .detail = java_letters},
     {"to_char", 2, 2, resolve_format, .detail = postgres_words},
     {"dayname", 1, 1, resolve_name, .detail = "%A"},

@@ -2,6 +2,7 @@
 #ifndef EXPR_DATE_UNITS_H
 #define EXPR_DATE_UNITS_H
 
+#include "column/calendar.h"
 #include "expr/function.h"
 
 typedef enum date_unit {
@@ -42,10 +43,95 @@ cube_status unit_find(const char *name, date_unit last, int *unit, cube_error *e
 /* Moves a call's first argument, which names a unit, to its option. */
 cube_status unit_take(workspace *work, expr *call, date_unit last);
 
+/* ISO 8601: a week belongs to the year of its Thursday. */
+static inline int64_t thursday_of(int64_t days)
+{
+    return days - calendar_weekday(days) + 3;
+}
+
+static inline int64_t first_day_of_year(int64_t days)
+{
+    return calendar_days((civil_date){calendar_date(days).year, 1, 1});
+}
+
 /* The first day of the period that holds a day. */
-int64_t unit_first_day(date_unit unit, int64_t days);
+static inline int64_t unit_first_day(date_unit unit, int64_t days)
+{
+    if (unit == UNIT_ISO_YEAR)
+        return thursday_of(first_day_of_year(thursday_of(days)) + 3) - 3;
+    if (unit >= UNIT_WEEK)
+        return unit == UNIT_WEEK ? days - calendar_weekday(days) : days;
+    civil_date date = calendar_date(days);
+    if (unit == UNIT_MONTH)
+        return days - date.day + 1;
+    if (unit < UNIT_YEAR)
+        date.year -= date.year % (int32_t)(date_units[unit].months / 12);
+    return calendar_days(
+        (civil_date){date.year, unit == UNIT_QUARTER ? date.month - (date.month - 1) % 3 : 1, 1});
+}
+
+static inline int64_t week_of_year(int64_t days)
+{
+    return (thursday_of(days) - first_day_of_year(thursday_of(days))) / 7 + 1;
+}
+
+/* Centuries and millennia count from the year 1, and there is none numbered 0. */
+static inline int64_t count_ages(int64_t year, int64_t length)
+{
+    return year > 0 ? (year - 1) / length + 1 : year / length - 1;
+}
 
 /* 0 for a unit that is less than a day. */
-int64_t unit_part_of_day(date_unit unit, int64_t days);
+SPECIALISED int64_t unit_part_of_day(date_unit unit, int64_t days)
+{
+    switch (unit) {
+    case UNIT_MILLENNIUM:
+    case UNIT_CENTURY:
+        return count_ages(calendar_date(days).year, date_units[unit].months / 12);
+    case UNIT_DECADE:
+        return calendar_date(days).year / 10;
+    case UNIT_YEAR:
+        return calendar_date(days).year;
+    case UNIT_QUARTER:
+        return (calendar_date(days).month + 2) / 3;
+    case UNIT_MONTH:
+        return calendar_date(days).month;
+    case UNIT_WEEK:
+        return week_of_year(days);
+    case UNIT_DAY:
+        return calendar_date(days).day;
+    case UNIT_ISO_YEAR:
+        return calendar_date(thursday_of(days)).year;
+    case UNIT_DAY_OF_WEEK:
+        return calendar_weekday(days + 1);
+    case UNIT_ISO_DAY_OF_WEEK:
+        return calendar_weekday(days) + 1;
+    case UNIT_DAY_OF_YEAR:
+        return days - first_day_of_year(days) + 1;
+    case UNIT_YEAR_AND_WEEK: {
+        int64_t year = calendar_date(thursday_of(days)).year;
+        return year * 100 + (year > 0 ? 1 : -1) * week_of_year(days);
+    }
+    default:
+        return 0;
+    }
+}
+
+/* The whole units, of a day or less, since 1970. The usual ones are constants, which spares a division. */
+static inline int64_t unit_count(date_unit unit, int64_t moment)
+{
+    switch (unit) {
+    case UNIT_DAY:
+        return divide_down(moment, MICROSECONDS_PER_DAY);
+    case UNIT_HOUR:
+        return divide_down(moment, 3600 * MICROSECONDS_PER_SECOND);
+    case UNIT_MINUTE:
+        return divide_down(moment, 60 * MICROSECONDS_PER_SECOND);
+    case UNIT_SECOND:
+        return divide_down(moment, MICROSECONDS_PER_SECOND);
+    default:
+        return divide_down(moment, date_units[unit].microseconds);
+    }
+}
 
 #endif

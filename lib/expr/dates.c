@@ -2,6 +2,7 @@
 #include "column/calendar.h"
 #include "expr/cast.h"
 #include "expr/date_units.h"
+#include "expr/rows.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -28,39 +29,71 @@ static cube_status resolve_named_part(workspace *work, expr *call, const expr **
 }
 
 /* As in DuckDB, milliseconds and microseconds count from the start of the minute. */
-static int64_t apply_unit(bool truncates, date_unit unit, bool is_timestamp, int64_t moment)
+static void take_times(bool truncates, date_unit unit, const int64_t *moments, size_t count, int64_t *words)
 {
-    if (is_timestamp && unit >= UNIT_HOUR && unit <= UNIT_MICROSECOND) {
-        int64_t length = date_units[unit].microseconds;
-        if (truncates)
-            return (int64_t)((uint64_t)divide_down(moment, length) * (uint64_t)length);
-        int64_t cycle = date_units[MIN(unit - 1, UNIT_MINUTE)].microseconds;
-        int64_t rest = moment % cycle;
-        return (rest < 0 ? rest + cycle : rest) / length;
+    date_unit cycle = MIN(unit - 1, UNIT_MINUTE);
+    uint64_t length = (uint64_t)date_units[unit].microseconds;
+    uint64_t per_cycle = (uint64_t)date_units[cycle].microseconds / length;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t units = (uint64_t)unit_count(unit, moments[i]);
+        words[i] = (int64_t)(truncates ? units * length
+                                       : units - (uint64_t)unit_count(cycle, moments[i]) * per_cycle);
     }
-    int64_t days = is_timestamp ? divide_down(moment, MICROSECONDS_PER_DAY) : moment;
+}
+
+SPECIALISED void take_parts_by(date_unit unit, const int64_t *days, size_t count, int64_t *parts)
+{
+    for (size_t i = 0; i < count; i++)
+        parts[i] = unit_part_of_day(unit, days[i]);
+}
+
+static void take_parts(date_unit unit, const int64_t *days, size_t count, int64_t *parts)
+{
+    if (unit == UNIT_YEAR)
+        take_parts_by(UNIT_YEAR, days, count, parts);
+    else if (unit == UNIT_MONTH)
+        take_parts_by(UNIT_MONTH, days, count, parts);
+    else if (unit == UNIT_DAY)
+        take_parts_by(UNIT_DAY, days, count, parts);
+    else
+        take_parts_by(unit, days, count, parts);
+}
+
+/* A start that is too early for its type wraps around. */
+static void apply_unit(const expr *call, const int64_t *moments, size_t count, int64_t *words)
+{
+    bool truncates = call->function->variant == TRUNCATION;
+    bool is_timestamp = call->arguments[0]->type.kind == CUBE_TIMESTAMP;
+    date_unit unit = (date_unit)call->option;
+    if (is_timestamp && unit >= UNIT_HOUR && unit <= UNIT_MICROSECOND) {
+        take_times(truncates, unit, moments, count, words);
+        return;
+    }
+    const int64_t *days = is_timestamp ? words : moments;
+    for (size_t i = 0; is_timestamp && i < count; i++)
+        words[i] = divide_down(moments[i], MICROSECONDS_PER_DAY);
     if (!truncates)
-        return unit_part_of_day(unit, days);
-    return (int64_t)((uint64_t)unit_first_day(unit, days) * (is_timestamp ? MICROSECONDS_PER_DAY : 1));
+        take_parts(unit, days, count, words);
+    for (size_t i = 0; truncates && i < count; i++) {
+        int64_t first = unit_first_day(unit, days[i]);
+        words[i] = is_timestamp ? (int64_t)((uint64_t)first * MICROSECONDS_PER_DAY) : (int32_t)first;
+    }
 }
 
 static cube_status compute_with_unit(const expr *call, evaluator *evaluator, vector *result)
 {
-    bool truncates = call->function->variant == TRUNCATION;
-    bool is_timestamp = call->arguments[0]->type.kind == CUBE_TIMESTAMP;
+    size_t count = evaluator->count;
     vector moments;
     int64_t *words;
     TRY(expr_evaluate(call->arguments[0], evaluator, &moments));
-    ALLOCATE(words, evaluator->scratch, evaluator->count);
-    for (size_t i = 0; i < evaluator->count; i++) {
-        words[i] = apply_unit(truncates, (date_unit)call->option, is_timestamp, moments.words[i]);
-        bool wrapped = (moments.words[i] < 0 && words[i] > 0) || (!is_timestamp && words[i] < INT32_MIN);
-        if (truncates && wrapped && (!evaluator->active || evaluator->active[i]))
+    ALLOCATE(words, evaluator->scratch, count);
+    apply_unit(call, moments.words, count, words);
+    for (size_t i = 0; call->function->variant == TRUNCATION && i < count; i++)
+        if (UNLIKELY((moments.words[i] < 0) & (words[i] > 0)) && (!evaluator->active || evaluator->active[i]))
             return FAIL(evaluator->error, CUBE_ERROR_QUERY,
                         "overflow: date_trunc passes the first date there is");
-    }
     if (moments.nulls)
-        kernels()->zero_flagged(words, moments.nulls, evaluator->count);
+        kernels()->zero_flagged(words, moments.nulls, count);
     *result = (vector){.words = words, .nulls = moments.nulls};
     return CUBE_OK;
 }
@@ -96,6 +129,8 @@ static cube_status last_day_row(const expr *call, const cube_value *day, evaluat
                       result);
 }
 
+BY_ROWS(last_day, 1)
+
 static bool is_within(int64_t number, int64_t least, int64_t greatest)
 {
     return number >= least && number <= greatest;
@@ -123,6 +158,8 @@ static cube_status make_row(const expr *call, const cube_value *parts, evaluator
                       result);
 }
 
+BY_ROWS(make, 6)
+
 /* The variant is the microseconds in what is counted. A half goes away from 1970. */
 static cube_status epoch_row(const expr *call, const cube_value *value, evaluator *evaluator,
                              cube_value *result)
@@ -131,8 +168,7 @@ static cube_status epoch_row(const expr *call, const cube_value *value, evaluato
     if (call->type.kind == CUBE_FLOAT)
         result->real = (double)value->integer / (double)unit;
     else if (call->type.kind == CUBE_INT)
-        result->integer =
-            (int64_t)(((int128)value->integer + (value->integer < 0 ? -unit : unit) / 2) / unit);
+        result->integer = value->integer / unit + 2 * (value->integer % unit) / unit;
     else if (value->type == CUBE_INT)
         return set_moment(call, (int128)value->integer * unit, evaluator, result);
     else
@@ -142,6 +178,8 @@ static cube_status epoch_row(const expr *call, const cube_value *value, evaluato
                           evaluator, result);
     return CUBE_OK;
 }
+
+BY_ROWS(epoch, 1)
 
 /* Of a number it makes a timestamp, and of a timestamp a number. */
 static cube_status resolve_epoch(workspace *work, expr *call, const expr **replacement)
@@ -156,10 +194,10 @@ static cube_status resolve_epoch(workspace *work, expr *call, const expr **repla
     {                                                     \
         name, 1, 1, resolve_named_part, .variant = (unit) \
     }
-#define EPOCH(name, unit)                                                                          \
-    {                                                                                              \
-        name, 1, 1, resolve_epoch, .row = epoch_row, .variant = (unit), .takes = {CUBE_TIMESTAMP}, \
-                                   .gives = CUBE_INT                                               \
+#define EPOCH(name, unit)                                                                               \
+    {                                                                                                   \
+        name, 1, 1, resolve_epoch, .compute = epoch_rows, .variant = (unit), .takes = {CUBE_TIMESTAMP}, \
+                                   .gives = CUBE_INT                                                    \
     }
 
 const function date_functions[] = {
@@ -185,12 +223,12 @@ const function date_functions[] = {
     NAMED_PART("decade", UNIT_DECADE),
     NAMED_PART("century", UNIT_CENTURY),
     NAMED_PART("millennium", UNIT_MILLENNIUM),
-    ROW_FUNCTION("last_day", 1, 1, last_day_row, 0, CUBE_DATE, CUBE_DATE),
-    ROW_FUNCTION("make_date", 3, 3, make_row, 0, CUBE_DATE, CUBE_INT),
-    ROW_FUNCTION("make_timestamp", 6, 6, make_row, 0, CUBE_TIMESTAMP, CUBE_INT, CUBE_INT, CUBE_INT, CUBE_INT,
+    ROW_FUNCTION("last_day", 1, 1, last_day_rows, 0, CUBE_DATE, CUBE_DATE),
+    ROW_FUNCTION("make_date", 3, 3, make_rows, 0, CUBE_DATE, CUBE_INT),
+    ROW_FUNCTION("make_timestamp", 6, 6, make_rows, 0, CUBE_TIMESTAMP, CUBE_INT, CUBE_INT, CUBE_INT, CUBE_INT,
                  CUBE_INT, CUBE_FLOAT),
-    ROW_FUNCTION("epoch", 1, 1, epoch_row, MICROSECONDS_PER_SECOND, CUBE_FLOAT, CUBE_TIMESTAMP),
-    ROW_FUNCTION("timestamp_seconds", 1, 1, epoch_row, MICROSECONDS_PER_SECOND, CUBE_TIMESTAMP, CUBE_FLOAT),
+    ROW_FUNCTION("epoch", 1, 1, epoch_rows, MICROSECONDS_PER_SECOND, CUBE_FLOAT, CUBE_TIMESTAMP),
+    ROW_FUNCTION("timestamp_seconds", 1, 1, epoch_rows, MICROSECONDS_PER_SECOND, CUBE_TIMESTAMP, CUBE_FLOAT),
     EPOCH("epoch_ms", 1000),
     EPOCH("epoch_us", 1),
     {0},

@@ -1,6 +1,6 @@
 #include "expr/evaluate.h"
 
-#include "expr/function.h"
+#include "expr/rows.h"
 
 void evaluator_start(evaluator *evaluator, arena *scratch, cube_error *error,
                      cube_status (*read_column)(struct evaluator *, size_t, vector *))

@@ -1,14 +1,15 @@
 #include "expr/function.h"
 
 #include "base/name.h"
+#include "column/value.h"
 #include "expr/cast.h"
 
 /* The most used come first. */
 static const function *const tables[] = {
-    comparison_functions,  logic_functions,     aggregate_functions,   arithmetic_functions,
-    date_functions,        like_functions,      text_functions,        date_arithmetic_functions,
-    math_functions,        text_edit_functions, date_format_functions, regexp_functions,
-    surroundings_functions};
+    comparison_functions,   logic_functions,     aggregate_functions,   arithmetic_functions,
+    date_functions,         like_functions,      text_functions,        date_arithmetic_functions,
+    math_functions,         text_edit_functions, date_format_functions, regexp_functions,
+    surroundings_functions, rounding_functions};
 
 /* Other engines' names. A call by one is the same expression, and so is served by the same cuboids. */
 static const struct {
@@ -101,6 +102,20 @@ cube_status function_mismatch(const expr *call, cube_error *error)
     return CUBE_ERROR_QUERY;
 }
 
+cube_status function_overflow(const expr *call, const cube_value *arguments, cube_error *error)
+{
+    char name[TYPE_NAME_SIZE];
+    error_set(error, CUBE_ERROR_QUERY, "overflow: \"%s\" of", call->function->name);
+    for (size_t i = 0; i < call->argument_count; i++) {
+        char room[VALUE_TEXT_SIZE];
+        span written = value_format(&arguments[i], room);
+        error_append(error, "%s %.*s", i ? " and" : "", SPAN_ARGUMENTS(written));
+    }
+    error_append(error, " does not fit %s; CAST an argument to a wider type, such as %s",
+                 type_format(call->type, name), type_may_be_wide(call->type) ? "float" : "hugeint");
+    return CUBE_ERROR_QUERY;
+}
+
 cube_status function_take(workspace *work, expr *call, size_t argument, cube_type wanted)
 {
     const expr **value = &call->arguments[argument];
@@ -146,50 +161,5 @@ cube_status resolve_by_signature(workspace *work, expr *call, const expr **repla
             wanted = function->takes[i];
         TRY(function_take(work, call, i, wanted));
     }
-    return CUBE_OK;
-}
-
-cube_status text_check_length(const expr *call, int128 length, cube_error *error)
-{
-    if (length > MAX_TEXT_LENGTH)
-        return FAIL(error, CUBE_ERROR_QUERY, "%s would pass the limit of %d bytes in a text",
-                    call->function->name, MAX_TEXT_LENGTH);
-    return CUBE_OK;
-}
-
-cube_status result_reserve_text(const expr *call, evaluator *evaluator, int128 length, cube_value *result,
-                                char **bytes)
-{
-    TRY(text_check_length(call, length, evaluator->error));
-    ALLOCATE(*bytes, evaluator->scratch, (size_t)length);
-    result->text = *bytes;
-    result->length = (size_t)length;
-    return CUBE_OK;
-}
-
-cube_status compute_rows(const expr *call, row_function row, const vector *arguments, evaluator *evaluator,
-                         vector *result)
-{
-    arena *scratch = evaluator->scratch;
-    cube_value *values;
-    text *rooms;
-    const uint8_t *nulls;
-    vector_buffer buffer;
-    ALLOCATE(values, scratch, call->argument_count);
-    ALLOCATE(rooms, scratch, call->argument_count);
-    TRY(vectors_nulls(arguments, call->argument_count, evaluator->count, scratch, &nulls));
-    TRY(buffer_allocate(&buffer, evaluator->count, true, true, scratch));
-    for (size_t i = 0; i < evaluator->count; i++) {
-        cube_value value = {.type = CUBE_NULL};
-        if (!(nulls && nulls[i]) && (!evaluator->active || evaluator->active[i])) {
-            for (size_t a = 0; a < call->argument_count; a++)
-                values[a] = vector_value(&arguments[a], call->arguments[a]->type, i, &rooms[a]);
-            value = (cube_value){.type = call->type.kind, .scale = call->type.scale};
-            TRY(row(call, values, evaluator, &value));
-            TRY(evaluator_spend(evaluator, values[0].length + value.length));
-        }
-        buffer_set(&buffer, i, &value);
-    }
-    *result = buffer_finish(&buffer, call->type, evaluator->count);
     return CUBE_OK;
 }

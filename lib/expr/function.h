@@ -29,7 +29,8 @@ enum {
     CALL_DISTINCT = 1
 };
 
-/* Computes one row from arguments that are not NULL. `result` comes with the call's type and scale. */
+/* Computes one row from arguments that are not NULL. `result` comes with the call's type and scale. A text
+ * argument has 16 bytes that may be read, and those past its end are ASCII. */
 typedef cube_status (*row_function)(const expr *call, const cube_value *arguments, evaluator *evaluator,
                                     cube_value *result);
 
@@ -68,6 +69,7 @@ extern const function like_functions[];
 extern const function logic_functions[];
 extern const function math_functions[];
 extern const function regexp_functions[];
+extern const function rounding_functions[];
 extern const function surroundings_functions[];
 extern const function text_functions[];
 extern const function text_edit_functions[];
@@ -79,6 +81,9 @@ bool is_aggregate_name(const char *name);
 
 /* Fails with a message that names the function and its arguments' types. */
 cube_status function_mismatch(const expr *call, cube_error *error);
+
+/* Fails with a message that shows the arguments for which the result does not fit its type. */
+cube_status function_overflow(const expr *call, const cube_value *arguments, cube_error *error);
 
 /* Casts an argument that is NULL, a number that is wanted as a float, a date or timestamp that is wanted as
  * the other, or a text constant that is wanted as either. Any other type than `wanted` is a mismatch. */
@@ -94,29 +99,9 @@ cube_status function_take_word(workspace *work, const expr *call, size_t argumen
 /* The `resolve` of a function whose entry has `takes` and `gives`. */
 cube_status resolve_by_signature(workspace *work, expr *call, const expr **replacement);
 
-/* The entry of such a function that is computed row by row. It ends with the types that it takes. */
-#define ROW_FUNCTION(name, fewest, most, function, which, result, ...)                                   \
-    {                                                                                                    \
-        name, fewest, most, resolve_by_signature, .row = (function), .variant = (which), .costly = true, \
-                                                  .gives = (result), .takes = {                          \
-                                                      __VA_ARGS__                                        \
-                                                  }                                                      \
-    }
-
-/* Fails if the call's result would be longer than a text can be. */
-cube_status text_check_length(const expr *call, int128 length, cube_error *error);
-
-/* Checks the length, and gives a row function's result room for it. */
-cube_status result_reserve_text(const expr *call, evaluator *evaluator, int128 length, cube_value *result,
-                                char **bytes);
-
 static inline span value_span(const cube_value *value)
 {
     return (span){value->text, value->length};
 }
-
-/* Computes a call row by row, from arguments that were evaluated already. */
-cube_status compute_rows(const expr *call, row_function row, const vector *arguments, evaluator *evaluator,
-                         vector *result);
 
 #endif

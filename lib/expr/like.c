@@ -1,11 +1,18 @@
 /* LIKE. The usual pattern, a constant whose only special character is %, is a search for each of its pieces.
  */
-#include "base/utf8.h"
-#include "expr/function.h"
+#include "expr/rows.h"
+#include "expr/text_search.h"
 
-enum {
-    LONGEST_SCANNED_PIECE = 64
-};
+/* Moves on to where the rest of a pattern, which follows a %, could start to match. */
+static size_t skip_to_literal(span value, size_t at, span pattern, size_t next, int escape)
+{
+    bool escaped = pattern.data[next] == escape;
+    char wanted = pattern.data[next + escaped];
+    if (!escaped && (wanted == '%' || wanted == '_'))
+        return at;
+    const char *found = memchr(value.data + at, wanted, value.length - at);
+    return found ? (size_t)(found - value.data) : value.length;
+}
 
 /* On a mismatch only the last % needs to take one more character. */
 static cube_status match_like(span value, span pattern, int escape, evaluator *evaluator, int64_t *matches)
@@ -19,10 +26,10 @@ static cube_status match_like(span value, span pattern, int escape, evaluator *e
         bool has_more = next + escaped < pattern.length;
         char wanted = has_more ? pattern.data[next + escaped] : '\0';
         if (wanted == '%' && !escaped) {
-            retry_at = at;
             retry_next = ++next;
             if (next == pattern.length)
                 break;
+            at = retry_at = skip_to_literal(value, at, pattern, next, escape);
         } else if (wanted == '_' && !escaped) {
             at = text_advance(value, at, 1);
             next++;
@@ -31,8 +38,8 @@ static cube_status match_like(span value, span pattern, int escape, evaluator *e
             next += 1 + escaped;
         } else if (retry_next) {
             TRY(evaluator_spend(evaluator, at - retry_at));
-            at = retry_at = text_advance(value, retry_at, 1);
             next = retry_next;
+            at = retry_at = skip_to_literal(value, text_advance(value, retry_at, 1), pattern, next, escape);
         } else {
             *matches = false;
             return CUBE_OK;
@@ -61,45 +68,17 @@ static cube_status like_row(const expr *call, const cube_value *arguments, evalu
                       evaluator, &result->integer);
 }
 
+BY_ROWS(like, 3)
+
 /* What stands before the first %, between each two, and after the last. */
 typedef struct like_pieces {
     span *items;
     size_t count;
 } like_pieces;
 
-/* Tries 16 places at once, by the first and the last byte. memmem takes longer to start than a short text
- * does to search, but it alone is linear. The part is not empty. */
-static inline const char *find_piece(span text, span part)
-{
-    typedef char block __attribute__((vector_size(16), aligned(1), may_alias));
-    if (part.length > text.length || part.length > LONGEST_SCANNED_PIECE)
-        return memmem(text.data, text.length, part.data, part.length);
-    size_t last = part.length - 1;
-    size_t places = text.length - last;
-    for (size_t at = 0; places < sizeof(block) && at < places; at++)
-        if (text.data[at] == part.data[0] && text.data[at + last] == part.data[last] &&
-            memcmp(text.data + at, part.data, last) == 0)
-            return text.data + at;
-    for (size_t at = 0; places >= sizeof(block) && at < places; at += sizeof(block)) {
-        const char *start = text.data + MIN(at, places - sizeof(block));
-        block hits = (block)((*(const block *)start == part.data[0]) &
-                             (*(const block *)(start + last) == part.data[last])) &
-                     1;
-        uint128 bits;
-        memcpy(&bits, &hits, sizeof bits);
-        for (; bits; bits &= bits - 1) {
-            int bit = (uint64_t)bits ? __builtin_ctzll((uint64_t)bits)
-                                     : 64 + __builtin_ctzll((uint64_t)(bits >> 64));
-            if (memcmp(start + bit / 8, part.data, last) == 0)
-                return start + bit / 8;
-        }
-    }
-    return NULL;
-}
-
 static inline bool is_piece_at(const char *bytes, span part)
 {
-    return part.length == 0 || memcmp(bytes, part.data, part.length) == 0;
+    return part.length == 0 || (*bytes == *part.data && memcmp(bytes, part.data, part.length) == 0);
 }
 
 static inline bool has_pieces(span value, const like_pieces *pieces)
@@ -113,7 +92,7 @@ static inline bool has_pieces(span value, const like_pieces *pieces)
     if (!is_piece_at(value.data, head) || !is_piece_at(end, tail))
         return false;
     for (size_t i = 1; i + 1 < pieces->count; i++) {
-        next = find_piece((span){next, (size_t)(end - next)}, pieces->items[i]);
+        next = text_find((span){next, (size_t)(end - next)}, pieces->items[i]);
         if (!next)
             return false;
         next += pieces->items[i].length;
@@ -168,7 +147,8 @@ static cube_status resolve_ilike(workspace *work, expr *call, const expr **repla
 }
 
 const function like_functions[] = {
-    {"like", 2, 3, resolve_like, .row = like_row, .costly = true, .takes = {CUBE_TEXT}, .gives = CUBE_BOOL},
+    {"like", 2, 3, resolve_like, .compute = like_rows, .costly = true, .takes = {CUBE_TEXT},
+     .gives = CUBE_BOOL},
     {"ilike", 2, 3, resolve_ilike, .takes = {CUBE_TEXT}},
     {0},
 };

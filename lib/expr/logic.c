@@ -1,5 +1,6 @@
 /* AND, OR, NOT, IS NULL, and choosing between values. */
 #include "expr/cast.h"
+#include "expr/comparison.h"
 #include "expr/function.h"
 
 static cube_status resolve_conditions(workspace *work, expr *call, size_t count, size_t step)
@@ -104,14 +105,16 @@ static cube_status resolve_case(workspace *work, expr *call, const expr **replac
 /* Moves the open rows for which the condition holds, or all without one, to `taken`. */
 static cube_status take_rows(const expr *condition, evaluator *evaluator, uint8_t *open, uint8_t *taken)
 {
-    uint8_t *truths = NULL;
+    size_t count = evaluator->count;
+    memcpy(taken, open, count);
     evaluator->active = open;
-    if (condition)
+    if (condition) {
+        uint8_t *truths;
         TRY(expr_test(condition, evaluator, &truths));
-    for (size_t i = 0, count = evaluator->count; i < count; i++) {
-        taken[i] = open[i] & (truths ? truths[i] >> 1 : 1);
-        open[i] ^= taken[i];
+        for (size_t i = 0; i < count; i++)
+            taken[i] &= truths[i] >> 1;
     }
+    kernels()->set_flagged(open, taken, 0, count);
     return CUBE_OK;
 }
 
@@ -247,31 +250,42 @@ static cube_status resolve_extreme(workspace *work, expr *call, const expr **rep
     return expr_unify(work, call->arguments, call->argument_count, 1, &call->type);
 }
 
-/* The variant is 1 for the greatest and -1 for the least. NULLs are passed over. */
+/* Takes the values that are not NULL, and beat the best so far or are the first. */
+static cube_status take_better(const expr *call, const vector *values, evaluator *evaluator,
+                               const vector_buffer *best)
+{
+    size_t count = evaluator->count;
+    uint8_t *wins;
+    ALLOCATE(wins, evaluator->scratch, count);
+    vector sides[2] = {*values, buffer_finish(best, call->type, count)};
+    TRY(compare_sides(call, (comparison)call->function->variant, sides, evaluator, wins));
+    uint8_t *nulls = best->nulls;
+    for (size_t i = 0; i < count; i++)
+        wins[i] = (uint8_t)(wins[i] >> 1 | nulls[i]);
+    if (values->nulls)
+        kernels()->set_flagged(wins, values->nulls, 0, count);
+    kernels()->copy_flagged(best->words, values->words, wins, count);
+    if (best->seconds)
+        kernels()->copy_flagged(best->seconds, values->seconds ? values->seconds : zero_words, wins, count);
+    kernels()->set_flagged(nulls, wins, 0, count);
+    return CUBE_OK;
+}
+
+/* The variant is the comparison by which a value wins. */
 static cube_status compute_extreme(const expr *call, evaluator *evaluator, vector *result)
 {
     size_t count = evaluator->count;
-    vector_buffer buffer;
-    TRY(buffer_allocate(&buffer, count, call->type.kind == CUBE_TEXT || type_may_be_wide(call->type), true,
+    vector_buffer best;
+    vector values;
+    TRY(buffer_allocate(&best, count, call->type.kind == CUBE_TEXT || type_may_be_wide(call->type), true,
                         evaluator->scratch));
-    buffer_write(&buffer, 0, &(vector){0}, count);
-    memset(buffer.nulls, 1, count);
-    const vector best = {.words = buffer.words, .seconds = buffer.seconds};
-    for (size_t a = 0; a < call->argument_count; a++) {
-        vector values;
-        TRY(expr_evaluate(call->arguments[a], evaluator, &values));
-        for (size_t i = 0; i < count; i++) {
-            if (vector_is_null(&values, i) ||
-                (!buffer.nulls[i] &&
-                 vector_compare(call->type, &values, i, &best, i) * call->function->variant <= 0))
-                continue;
-            buffer.words[i] = values.words[i];
-            buffer.nulls[i] = 0;
-            if (buffer.seconds)
-                buffer.seconds[i] = values.seconds ? values.seconds[i] : 0;
-        }
+    TRY(expr_evaluate(call->arguments[0], evaluator, &values));
+    buffer_write(&best, 0, &values, count);
+    for (size_t i = 1; i < call->argument_count; i++) {
+        TRY(expr_evaluate(call->arguments[i], evaluator, &values));
+        TRY(take_better(call, &values, evaluator, &best));
     }
-    *result = buffer_finish(&buffer, call->type, count);
+    *result = buffer_finish(&best, call->type, count);
     return CUBE_OK;
 }
 
@@ -288,7 +302,8 @@ const function logic_functions[] = {
     {"if", 3, 3, .resolve = resolve_if},
     {"isnull", 1, 2, .resolve = resolve_isnull},
     {"nvl2", 3, 3, .resolve = resolve_nvl2},
-    {"greatest", 1, SIZE_MAX, resolve_extreme, .compute = compute_extreme, .variant = 1, .costly = true},
-    {"least", 1, SIZE_MAX, resolve_extreme, .compute = compute_extreme, .variant = -1, .costly = true},
+    {"greatest", 1, SIZE_MAX, resolve_extreme, .compute = compute_extreme, .variant = IF_GREATER,
+     .costly = true},
+    {"least", 1, SIZE_MAX, resolve_extreme, .compute = compute_extreme, .variant = IF_LESS, .costly = true},
     {0},
 };

@@ -1,5 +1,5 @@
 /* Functions of floats. Outside its domain a function gives NaN or an infinity, as IEEE 754 says. */
-#include "expr/function.h"
+#include "expr/rows.h"
 
 #include <math.h>
 
@@ -19,8 +19,11 @@ static cube_status compute_floats(const expr *call, evaluator *evaluator, vector
     ALLOCATE(numbers, evaluator->scratch, count);
     const double *a = (const double *)operands[0].words;
     const double *b = call->argument_count == 2 ? (const double *)operands[1].words : NULL;
+    const uint8_t *active = evaluator->active;
     for (size_t i = 0; i < count; i++)
-        numbers[i] = b ? function->of_two(a[i] + 0.0, b[i] + 0.0) : function->of_one(a[i] + 0.0);
+        numbers[i] = active && !active[i] ? 0
+                     : b                  ? function->of_two(a[i] + 0.0, b[i] + 0.0)
+                                          : function->of_one(a[i] + 0.0);
     *result = (vector){.words = (int64_t *)numbers};
     TRY(vectors_nulls(operands, call->argument_count, count, evaluator->scratch, &result->nulls));
     if (result->nulls)
@@ -67,13 +70,15 @@ static cube_status classify_row(const expr *call, const cube_value *value, evalu
 {
     (void)evaluator;
     double number = value->real;
-    const int answers[] = {[SIGN] = (number > 0) - (number < 0),
-                           [IS_NAN] = isnan(number) != 0,
-                           [IS_INFINITE] = isinf(number) != 0,
-                           [IS_FINITE] = isfinite(number) != 0};
-    result->integer = answers[call->function->variant];
+    int variant = call->function->variant;
+    result->integer = variant == SIGN          ? (number > 0) - (number < 0)
+                      : variant == IS_NAN      ? isnan(number) != 0
+                      : variant == IS_INFINITE ? isinf(number) != 0
+                                               : isfinite(number) != 0;
     return CUBE_OK;
 }
+
+BY_ROWS(classify, 1)
 
 #define OF_FLOATS(name, fewest, most, ...)                                                    \
     {                                                                                         \
@@ -109,9 +114,9 @@ const function math_functions[] = {
     OF_ONE("degrees", to_degrees),
     OF_ONE("radians", to_radians),
     {"pi", 0, 0, .resolve = resolve_pi},
-    ROW_FUNCTION("sign", 1, 1, classify_row, SIGN, CUBE_INT, CUBE_FLOAT),
-    ROW_FUNCTION("isnan", 1, 1, classify_row, IS_NAN, CUBE_BOOL, CUBE_FLOAT),
-    ROW_FUNCTION("isinf", 1, 1, classify_row, IS_INFINITE, CUBE_BOOL, CUBE_FLOAT),
-    ROW_FUNCTION("isfinite", 1, 1, classify_row, IS_FINITE, CUBE_BOOL, CUBE_FLOAT),
+    ROW_FUNCTION("sign", 1, 1, classify_rows, SIGN, CUBE_INT, CUBE_FLOAT),
+    ROW_FUNCTION("isnan", 1, 1, classify_rows, IS_NAN, CUBE_BOOL, CUBE_FLOAT),
+    ROW_FUNCTION("isinf", 1, 1, classify_rows, IS_INFINITE, CUBE_BOOL, CUBE_FLOAT),
+    ROW_FUNCTION("isfinite", 1, 1, classify_rows, IS_FINITE, CUBE_BOOL, CUBE_FLOAT),
     {0},
 };

@@ -7,7 +7,8 @@
 
 enum {
     REGEXP_GROUPS = 10, /* that can be read: the whole match, and the first nine in brackets */
-    REGEXP_MOST_STEPS = 2000
+    REGEXP_MOST_STEPS = 2000,
+    LAST_CHARACTER = 0x10FFFF
 };
 
 typedef struct regexp_options {
@@ -42,12 +43,20 @@ typedef struct regexp_step {
     size_t range_count;
 } regexp_step;
 
+typedef struct regexp_automaton regexp_automaton;
+
 typedef struct regexp {
     regexp_options options;
     regexp_step *steps;
     size_t step_count;
     size_t group_count; /* with the whole match; at most REGEXP_GROUPS */
+    const regexp_automaton *automaton;
 } regexp;
+
+static inline bool regexp_is_word_byte(char byte)
+{
+    return byte == '_' || (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
+}
 
 /* Failures are CUBE_ERROR_QUERY. */
 cube_status regexp_compile(span pattern, regexp_options options, arena *arena, regexp *compiled,

@@ -2,12 +2,12 @@
 #include "base/utf8.h"
 #include "column/scanner.h"
 #include "expr/regexp.h"
+#include "expr/regexp_automaton.h"
 
 enum {
     DEEPEST_GROUP = 100,
     MOST_REPEATS = 1000,
-    NO_LIMIT = -1,
-    LAST_CHARACTER = 0x10FFFF
+    NO_LIMIT = -1
 };
 
 typedef struct compiler {
@@ -313,5 +313,6 @@ cube_status regexp_compile(span pattern, regexp_options options, arena *arena, r
     if (options.whole)
         TRY(add_step(&compiler, (regexp_step){.kind = STEP_AT_END}));
     TRY(add_step(&compiler, (regexp_step){STEP_MARK, .first = 1}));
-    return add_step(&compiler, (regexp_step){.kind = STEP_MATCH});
+    TRY(add_step(&compiler, (regexp_step){.kind = STEP_MATCH}));
+    return automaton_build(compiled, arena, &compiled->automaton);
 }

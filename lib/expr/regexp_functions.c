@@ -1,7 +1,7 @@
 /* SQL's functions of regular expressions. The pattern and the options are constants. */
 #include "base/utf8.h"
-#include "expr/function.h"
 #include "expr/regexp.h"
+#include "expr/rows.h"
 
 enum {
     MATCHES,
@@ -98,7 +98,7 @@ static cube_status append_text(text_builder *builder, span part)
     if (length > builder->capacity) {
         char *larger;
         TRY(text_check_length(builder->call, length, builder->evaluator->error));
-        builder->capacity = MIN(2 * length, MAX_TEXT_LENGTH);
+        builder->capacity = MIN(2 * length + 64, MAX_TEXT_LENGTH);
         ALLOCATE(larger, builder->evaluator->scratch, builder->capacity);
         builder->bytes = builder->length ? memcpy(larger, builder->bytes, builder->length) : larger;
     }
@@ -164,23 +164,25 @@ static cube_status compute_regexp(const expr *call, evaluator *evaluator, vector
     TRY(expr_evaluate_arguments(call, evaluator, arguments));
     expr searching = *call;
     searching.prepared = &searcher;
-    return compute_rows(&searching, call->function->row, arguments, evaluator, result);
+    if (call->type.kind == CUBE_BOOL)
+        return each_row(&searching, match_row, 1, arguments, evaluator, result);
+    return call->function->variant == EXTRACT
+               ? each_row(&searching, extract_row, 3, arguments, evaluator, result)
+               : each_row(&searching, replace_row, 3, arguments, evaluator, result);
 }
 
-#define REGEXP(name, fewest, most, function, which, result, ...)                                   \
-    {                                                                                              \
-        name, fewest, most, resolve_regexp, .compute = compute_regexp, .row = (function),          \
-                                            .variant = (which), .costly = true, .gives = (result), \
-                                            .takes = {                                             \
-                                                __VA_ARGS__                                        \
-                                            }                                                      \
+#define REGEXP(name, fewest, most, which, result, ...)                                                     \
+    {                                                                                                      \
+        name, fewest, most, resolve_regexp, .compute = compute_regexp, .variant = (which), .costly = true, \
+                                            .gives = (result), .takes = {                                  \
+                                                __VA_ARGS__                                                \
+                                            }                                                              \
     }
 
 const function regexp_functions[] = {
-    REGEXP("regexp_matches", 2, 3, match_row, MATCHES, CUBE_BOOL, CUBE_TEXT),
-    REGEXP("regexp_full_match", 2, 3, match_row, FULL_MATCH, CUBE_BOOL, CUBE_TEXT),
-    REGEXP("regexp_extract", 2, 4, extract_row, EXTRACT, CUBE_TEXT, CUBE_TEXT, CUBE_TEXT, CUBE_INT,
-           CUBE_TEXT),
-    REGEXP("regexp_replace", 3, 4, replace_row, REPLACE, CUBE_TEXT, CUBE_TEXT),
+    REGEXP("regexp_matches", 2, 3, MATCHES, CUBE_BOOL, CUBE_TEXT),
+    REGEXP("regexp_full_match", 2, 3, FULL_MATCH, CUBE_BOOL, CUBE_TEXT),
+    REGEXP("regexp_extract", 2, 4, EXTRACT, CUBE_TEXT, CUBE_TEXT, CUBE_TEXT, CUBE_INT, CUBE_TEXT),
+    REGEXP("regexp_replace", 3, 4, REPLACE, CUBE_TEXT, CUBE_TEXT),
     {0},
 };

@@ -1,7 +1,7 @@
 /* Every way through the pattern moves along the text at once, in the order of preference. Of those that reach
  * one step at one position, only the first goes on. */
 #include "base/utf8.h"
-#include "expr/regexp.h"
+#include "expr/regexp_automaton.h"
 
 #include <string.h>
 
@@ -16,6 +16,7 @@ struct regexp_search {
     evaluator *evaluator;
     size_t mark_count;
     span text;
+    automaton_run run;
     way_list lists[2];
     uint64_t round;    /* rises with each position */
     uint64_t *reached; /* for each step, the last round in which a way reached it */
@@ -27,8 +28,11 @@ cube_status regexp_search_create(const regexp *regexp, size_t group_count, evalu
     arena *arena = evaluator->scratch;
     regexp_search *search;
     ALLOCATE(search, arena, 1);
-    *search = (regexp_search){regexp, evaluator, .mark_count = 2 * group_count};
+    *search =
+        (regexp_search){regexp, evaluator, .mark_count = 2 * group_count, .run.group_count = group_count};
     *created = search;
+    if (group_count && regexp->automaton)
+        ALLOCATE(search->run.trail, arena, LONGEST_TRAIL);
     ALLOCATE_ZEROED(search->reached, arena, regexp->step_count);
     for (size_t i = 0; i < COUNT_OF(search->lists); i++) {
         ALLOCATE(search->lists[i].steps, arena, regexp->step_count);
@@ -39,8 +43,7 @@ cube_status regexp_search_create(const regexp *regexp, size_t group_count, evalu
 
 static bool is_word_byte(span text, size_t at)
 {
-    char byte = at < text.length ? text.data[at] : ' ';
-    return byte == '_' || (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
+    return at < text.length && regexp_is_word_byte(text.data[at]);
 }
 
 static bool is_at_place(const regexp_step *step, span text, size_t at)
@@ -112,7 +115,37 @@ static const uint32_t *advance_ways(regexp_search *search, const way_list *ways,
     return NULL;
 }
 
-cube_status regexp_find(regexp_search *search, span text, size_t from, span *groups, bool *found)
+void regexp_search_move(regexp_search *search, const regexp_move *before, span text, size_t at,
+                        regexp_move *after)
+{
+    const regexp_step *steps = search->regexp->steps;
+    way_list *list = &search->lists[0];
+    uint32_t unset[2 * REGEXP_GROUPS];
+    memset(unset, UINT8_MAX, sizeof unset);
+    search->text = text;
+    search->round++;
+    list->count = 0;
+    after->found = before->found;
+    for (size_t origin = 0, i = 0; origin < (size_t)before->way_count + !before->found; origin++) {
+        add_ways(search, list, steps + (origin < before->way_count ? before->ways[origin].step : 0), at,
+                 unset);
+        for (; i < list->count; i++) {
+            regexp_way way = {(uint16_t)(list->steps[i] + 1 - steps), (uint16_t)origin, 0};
+            for (size_t mark = 0; mark < search->mark_count; mark++)
+                way.marks |= (uint32_t)(list->marks[i * search->mark_count + mark] == at) << mark;
+            if (list->steps[i]->kind == STEP_MATCH) {
+                after->match = way;
+                after->found = true;
+                return;
+            }
+            if (at < text.length &&
+                takes(search->regexp, list->steps[i], character_read(text, &(size_t){at})))
+                after->ways[after->way_count++] = way;
+        }
+    }
+}
+
+static cube_status follow_ways(regexp_search *search, span text, size_t from, span *groups, bool *found)
 {
     uint32_t unset[2 * REGEXP_GROUPS] = {0};
     *found = false;
@@ -133,4 +166,11 @@ cube_status regexp_find(regexp_search *search, span text, size_t from, span *gro
         if (!has_more || (*found && (!search->mark_count || !search->lists[!turn].count)))
             return CUBE_OK;
     }
+}
+
+cube_status regexp_find(regexp_search *search, span text, size_t from, span *groups, bool *found)
+{
+    bool is_known = automaton_find(search->regexp->automaton, &search->run, text, from, groups, found);
+    TRY(evaluator_spend(search->evaluator, search->run.length));
+    return is_known ? CUBE_OK : follow_ways(search, text, from, groups, found);
 }

@@ -1,13 +1,25 @@
 /* Functions that make a new text. */
-#include "base/utf8.h"
 #include "expr/cast.h"
-#include "expr/function.h"
+#include "expr/rows.h"
+#include "expr/text_search.h"
 
 #include <inttypes.h>
 
 static char *put(char *end, span bytes)
 {
     return (char *)memcpy(end, bytes.data, bytes.length) + bytes.length;
+}
+
+/* Writes `size` bytes of copies of a part, each time as many as there are already. */
+static char *put_copies(char *start, span part, size_t size)
+{
+    if (part.length == 1)
+        return (char *)memset(start, *part.data, size) + size;
+    size_t done = MIN(part.length, size);
+    memcpy(start, part.data, done);
+    for (; done < size; done *= 2)
+        memcpy(start + done, start, MIN(done, size - done));
+    return start + size;
 }
 
 static cube_status resolve_joined(workspace *work, expr *call, const expr **replacement)
@@ -19,49 +31,54 @@ static cube_status resolve_joined(workspace *work, expr *call, const expr **repl
     return CUBE_OK;
 }
 
-static cube_status join_values(const expr *call, const cube_value *parts, size_t count, evaluator *evaluator,
-                               cube_value *result)
+/* A short text is written as its two words, for which the padding of an allocation has room. */
+static inline char *put_text(char *end, text value)
 {
+    if (text_is_long(value.second))
+        return put(end, text_span(&value));
+    memcpy(end, &value, sizeof value);
+    return end + text_length(value.second);
+}
+
+/* The parts after a separator, if there is one, and without those that are NULL. */
+static inline cube_status join_row(const expr *call, const vector *parts, size_t row, evaluator *evaluator,
+                                   cube_value *result)
+{
+    size_t first = (size_t)call->function->variant;
+    text separator = first ? vector_text(&parts[0], row) : (text){0};
     size_t length = 0;
+    for (size_t i = first; i < call->argument_count; i++)
+        if (!vector_is_null(&parts[i], row))
+            length += text_length(separator.second) + text_length(parts[i].seconds[row]);
+    length -= MIN(length, text_length(separator.second));
     char *end;
-    for (size_t i = 0; i < count; i++)
-        length += parts[i].length;
     TRY(result_reserve_text(call, evaluator, length, result, &end));
-    for (size_t i = 0; i < count; i++)
-        end = put(end, value_span(&parts[i]));
+    for (size_t i = first, written = 0; i < call->argument_count; i++)
+        if (!vector_is_null(&parts[i], row))
+            end = put_text(first && written++ ? put_text(end, separator) : end, vector_text(&parts[i], row));
+    return evaluator_spend(evaluator, length);
+}
+
+/* The variant is 1 if the first argument is a separator. A NULL in that, or anywhere in ||, gives NULL. */
+static cube_status compute_joined(const expr *call, evaluator *evaluator, vector *result)
+{
+    size_t needed =
+        call->function->nulls == NULL_IF_ANY ? call->argument_count : (size_t)call->function->variant;
+    vector *parts;
+    const uint8_t *skipped;
+    vector_buffer buffer;
+    ALLOCATE(parts, evaluator->scratch, call->argument_count);
+    TRY(expr_evaluate_arguments(call, evaluator, parts));
+    TRY(rows_skipped(parts, needed, evaluator, &skipped));
+    TRY(buffer_allocate(&buffer, evaluator->count, true, false, evaluator->scratch));
+    for (size_t i = 0; i < evaluator->count; i++) {
+        cube_value value = {.type = CUBE_TEXT};
+        if (!skipped || !skipped[i])
+            TRY(join_row(call, parts, i, evaluator, &value));
+        buffer_set(&buffer, i, &value);
+    }
+    *result = (vector){buffer.words, buffer.seconds, .nulls = skipped};
     return CUBE_OK;
-}
-
-static cube_status joined_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
-                              cube_value *result)
-{
-    return join_values(call, arguments, call->argument_count, evaluator, result);
-}
-
-/* Unlike ||, it passes over NULLs. */
-static cube_status resolve_concat(workspace *work, expr *call, const expr **replacement)
-{
-    const expr *empty;
-    TRY(expr_text(work, "", &empty));
-    TRY(resolve_joined(work, call, replacement));
-    for (size_t i = 0; i < call->argument_count; i++)
-        TRY(expr_binary(work, "ifnull", call->arguments[i], empty, &call->arguments[i]));
-    return expr_call(work, "||", 0, call->arguments, call->argument_count, replacement);
-}
-
-/* Puts the separator before each value, and drops the first. */
-static cube_status resolve_concat_ws(workspace *work, expr *call, const expr **replacement)
-{
-    const expr *start;
-    const expr *one;
-    TRY(resolve_joined(work, call, replacement));
-    for (size_t i = 1; i < call->argument_count; i++)
-        TRY(expr_binary(work, "||", call->arguments[0], call->arguments[i], &call->arguments[i]));
-    TRY(expr_call(work, "concat", 0, call->arguments + 1, call->argument_count - 1, replacement));
-    TRY(expr_integer(work, 1, &one));
-    TRY(expr_unary(work, "length", call->arguments[0], &start));
-    TRY(expr_binary(work, "+", start, one, &start));
-    return expr_binary(work, "substring", *replacement, start, replacement);
 }
 
 enum {
@@ -75,12 +92,32 @@ static bool is_in_word(uint32_t character)
     return (character >= '0' && character <= '9') || character_upper(character) != character_lower(character);
 }
 
+/* Eight ASCII characters at a time: a byte's top bit tells whether it is one of the letters from `first` on.
+ */
+static void flip_ascii_case(const cube_value *value, char first, char *bytes)
+{
+    size_t size = MAX(value->length, sizeof(text));
+    for (size_t done = 0; done < size; done += sizeof(text)) {
+        for (size_t half = 0, at = MIN(done, size - sizeof(text)); half < 2; half++, at += 8) {
+            uint64_t word = bytes_as_word(value->text + at, 8);
+            uint64_t letters = (word + EACH_BYTE(0x80 - first)) & ~(word + EACH_BYTE(0x80 - first - 26));
+            word ^= (letters & EACH_BYTE(0x80)) >> 2;
+            memcpy(bytes + at, &word, sizeof word);
+        }
+    }
+}
+
 static cube_status case_row(const expr *call, const cube_value *value, evaluator *evaluator,
                             cube_value *result)
 {
     int variant = call->function->variant;
     bool upper = variant != LOWER_CASE;
     char *bytes;
+    if (variant != CAPITALISED && argument_is_ascii(value)) {
+        TRY(result_reserve_text(call, evaluator, value->length, result, &bytes));
+        flip_ascii_case(value, upper ? 'a' : 'A', bytes);
+        return CUBE_OK;
+    }
     ALLOCATE(bytes, evaluator->scratch, 2 * value->length);
     result->text = bytes;
     for (size_t at = 0; at < value->length;) {
@@ -93,17 +130,27 @@ static cube_status case_row(const expr *call, const cube_value *value, evaluator
     return text_check_length(call, result->length, evaluator->error);
 }
 
+BY_ROWS(case, 1)
+
 static cube_status reverse_row(const expr *call, const cube_value *value, evaluator *evaluator,
                                cube_value *result)
 {
     char *bytes;
     TRY(result_reserve_text(call, evaluator, value->length, result, &bytes));
-    for (size_t at = 0, next; at < value->length; at = next) {
+    bool is_ascii = argument_is_ascii(value);
+    for (size_t left = value->length, at = 0; is_ascii && at < value->length; at += 8, left -= 8) {
+        uint64_t word = left >= 8 ? bytes_as_word(value->text + left - 8, 8)
+                                  : bytes_as_word(value->text, 8) << 8 * (8 - left);
+        memcpy(bytes + at, &(uint64_t){__builtin_bswap64(word)}, sizeof word);
+    }
+    for (size_t at = 0, next; !is_ascii && at < value->length; at = next) {
         next = text_advance(value_span(value), at, 1);
         memcpy(bytes + value->length - next, value->text + at, next - at);
     }
     return CUBE_OK;
 }
+
+BY_ROWS(reverse, 1)
 
 static cube_status repeat_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                               cube_value *result)
@@ -111,10 +158,11 @@ static cube_status repeat_row(const expr *call, const cube_value *arguments, eva
     char *end;
     TRY(result_reserve_text(call, evaluator, (int128)arguments[0].length * MAX(arguments[1].integer, 0),
                             result, &end));
-    while (end < result->text + result->length)
-        end = put(end, value_span(&arguments[0]));
+    (void)put_copies(end, value_span(&arguments[0]), result->length);
     return CUBE_OK;
 }
+
+BY_ROWS(repeat, 2)
 
 static cube_status resolve_space(workspace *work, expr *call, const expr **replacement)
 {
@@ -129,8 +177,8 @@ static cube_status pad_row(const expr *call, const cube_value *arguments, evalua
 {
     span value = value_span(&arguments[0]);
     span filler = call->argument_count == 3 ? value_span(&arguments[2]) : (span){" ", 1};
-    int64_t missing = MAX(arguments[1].integer, 0) - text_count_characters(value);
-    int64_t cycle = text_count_characters(filler);
+    int64_t missing = MAX(arguments[1].integer, 0) - argument_length(&arguments[0]);
+    int64_t cycle = call->argument_count == 3 ? argument_length(&arguments[2]) : 1;
     if (missing <= 0) {
         result->text = value.data;
         result->length = text_advance(value, 0, arguments[1].integer);
@@ -139,20 +187,16 @@ static cube_status pad_row(const expr *call, const cube_value *arguments, evalua
     if (cycle == 0)
         return FAIL(evaluator->error, CUBE_ERROR_QUERY, "%s cannot fill with an empty text",
                     call->function->name);
-    span rest = {filler.data, text_advance(filler, 0, missing % cycle)};
+    int128 size = (int128)(missing / cycle) * filler.length + text_advance(filler, 0, missing % cycle);
     char *end;
-    TRY(result_reserve_text(call, evaluator,
-                            (int128)(missing / cycle) * filler.length + rest.length + value.length, result,
-                            &end));
-    if (!call->function->variant)
-        end = put(end, value);
-    for (int64_t i = 0; i < missing / cycle; i++)
-        end = put(end, filler);
-    end = put(end, rest);
+    TRY(result_reserve_text(call, evaluator, size + value.length, result, &end));
+    end = put_copies(call->function->variant ? end : put(end, value), filler, (size_t)size);
     if (call->function->variant)
         (void)put(end, value);
     return CUBE_OK;
 }
+
+BY_ROWS(pad, 3)
 
 static cube_status replace_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                                cube_value *result)
@@ -161,7 +205,7 @@ static cube_status replace_row(const expr *call, const cube_value *arguments, ev
     const char *last = next + arguments[0].length;
     span old = value_span(&arguments[1]);
     int128 count = 0;
-    for (const char *at = next; old.length && (at = memmem(at, (size_t)(last - at), old.data, old.length));
+    for (const char *at = next; old.length && (at = text_find((span){at, (size_t)(last - at)}, old));
          at += old.length)
         count++;
     char *end;
@@ -169,13 +213,15 @@ static cube_status replace_row(const expr *call, const cube_value *arguments, ev
                             arguments[0].length + count * arguments[2].length - count * old.length, result,
                             &end));
     for (; count > 0; count--) {
-        const char *at = memmem(next, (size_t)(last - next), old.data, old.length);
+        const char *at = text_find((span){next, (size_t)(last - next)}, old);
         end = put(put(end, (span){next, (size_t)(at - next)}), value_span(&arguments[2]));
         next = at + old.length;
     }
     (void)put(end, (span){next, (size_t)(last - next)});
     return CUBE_OK;
 }
+
+BY_ROWS(replace, 3)
 
 static cube_status translate_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                                  cube_value *result)
@@ -189,7 +235,7 @@ static cube_status translate_row(const expr *call, const cube_value *arguments, 
     for (size_t at = 0, next; at < value.length; at = next) {
         next = text_advance(value, at, 1);
         TRY(evaluator_spend(evaluator, from.length));
-        const char *found = memmem(from.data, from.length, value.data + at, next - at);
+        const char *found = text_find(from, (span){value.data + at, next - at});
         size_t place =
             found ? text_advance(to, 0, text_count_characters((span){from.data, (size_t)(found - from.data)}))
                   : 0;
@@ -202,6 +248,8 @@ static cube_status translate_row(const expr *call, const cube_value *arguments, 
     return text_check_length(call, result->length, evaluator->error);
 }
 
+BY_ROWS(translate, 3)
+
 static cube_status overlay_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                                cube_value *result)
 {
@@ -211,11 +259,15 @@ static cube_status overlay_row(const expr *call, const cube_value *arguments, ev
     bool has_count = call->argument_count == 4 && arguments[3].integer >= 0;
     size_t rest =
         text_advance(value, 0, start + (has_count ? arguments[3].integer : text_count_characters(part)));
-    const cube_value parts[] = {{.text = value.data, .length = text_advance(value, 0, start)},
-                                arguments[1],
-                                {.text = value.data + rest, .length = value.length - rest}};
-    return join_values(call, parts, COUNT_OF(parts), evaluator, result);
+    span head = {value.data, text_advance(value, 0, start)};
+    span tail = {value.data + rest, value.length - rest};
+    char *end;
+    TRY(result_reserve_text(call, evaluator, head.length + part.length + tail.length, result, &end));
+    (void)put(put(put(end, head), part), tail);
+    return CUBE_OK;
 }
+
+BY_ROWS(overlay, 4)
 
 /* ODBC's insert(text, start, count, part). */
 static cube_status resolve_insert(workspace *work, expr *call, const expr **replacement)
@@ -238,22 +290,25 @@ static cube_status character_row(const expr *call, const cube_value *code, evalu
     return CUBE_OK;
 }
 
+BY_ROWS(character, 1)
+
 const function text_edit_functions[] = {
-    {"||", 1, SIZE_MAX, resolve_joined, .row = joined_row, .costly = true},
-    {"concat", 1, SIZE_MAX, .resolve = resolve_concat},
-    {"concat_ws", 2, SIZE_MAX, .resolve = resolve_concat_ws},
-    ROW_FUNCTION("lower", 1, 1, case_row, LOWER_CASE, CUBE_TEXT, CUBE_TEXT),
-    ROW_FUNCTION("upper", 1, 1, case_row, UPPER_CASE, CUBE_TEXT, CUBE_TEXT),
-    ROW_FUNCTION("initcap", 1, 1, case_row, CAPITALISED, CUBE_TEXT, CUBE_TEXT),
-    ROW_FUNCTION("reverse", 1, 1, reverse_row, 0, CUBE_TEXT, CUBE_TEXT),
-    ROW_FUNCTION("repeat", 2, 2, repeat_row, 0, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    {"||", 2, 2, resolve_joined, .compute = compute_joined, .costly = true},
+    {"concat", 1, SIZE_MAX, resolve_joined, .compute = compute_joined, .nulls = NULL_NEVER, .costly = true},
+    {"concat_ws", 2, SIZE_MAX, resolve_joined, .compute = compute_joined, .variant = 1,
+     .nulls = NULL_SOMETIMES, .costly = true},
+    ROW_FUNCTION("lower", 1, 1, case_rows, LOWER_CASE, CUBE_TEXT, CUBE_TEXT),
+    ROW_FUNCTION("upper", 1, 1, case_rows, UPPER_CASE, CUBE_TEXT, CUBE_TEXT),
+    ROW_FUNCTION("initcap", 1, 1, case_rows, CAPITALISED, CUBE_TEXT, CUBE_TEXT),
+    ROW_FUNCTION("reverse", 1, 1, reverse_rows, 0, CUBE_TEXT, CUBE_TEXT),
+    ROW_FUNCTION("repeat", 2, 2, repeat_rows, 0, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
     {"space", 1, 1, resolve_space, .takes = {CUBE_INT}},
-    ROW_FUNCTION("lpad", 2, 3, pad_row, true, CUBE_TEXT, CUBE_TEXT, CUBE_INT, CUBE_TEXT),
-    ROW_FUNCTION("rpad", 2, 3, pad_row, false, CUBE_TEXT, CUBE_TEXT, CUBE_INT, CUBE_TEXT),
-    ROW_FUNCTION("replace", 3, 3, replace_row, 0, CUBE_TEXT, CUBE_TEXT),
-    ROW_FUNCTION("translate", 3, 3, translate_row, 0, CUBE_TEXT, CUBE_TEXT),
-    ROW_FUNCTION("overlay", 3, 4, overlay_row, 0, CUBE_TEXT, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    ROW_FUNCTION("lpad", 2, 3, pad_rows, true, CUBE_TEXT, CUBE_TEXT, CUBE_INT, CUBE_TEXT),
+    ROW_FUNCTION("rpad", 2, 3, pad_rows, false, CUBE_TEXT, CUBE_TEXT, CUBE_INT, CUBE_TEXT),
+    ROW_FUNCTION("replace", 3, 3, replace_rows, 0, CUBE_TEXT, CUBE_TEXT),
+    ROW_FUNCTION("translate", 3, 3, translate_rows, 0, CUBE_TEXT, CUBE_TEXT),
+    ROW_FUNCTION("overlay", 3, 4, overlay_rows, 0, CUBE_TEXT, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
     {"insert", 4, 4, resolve_insert, .takes = {CUBE_TEXT, CUBE_INT, CUBE_INT, CUBE_TEXT}},
-    ROW_FUNCTION("chr", 1, 1, character_row, 0, CUBE_TEXT, CUBE_INT),
+    ROW_FUNCTION("chr", 1, 1, character_rows, 0, CUBE_TEXT, CUBE_INT),
     {0},
 };

@@ -1,6 +1,6 @@
 /* Functions that look into a text, or take a part of it. Positions and lengths count characters. */
-#include "base/utf8.h"
-#include "expr/function.h"
+#include "expr/rows.h"
+#include "expr/text_search.h"
 
 /* The variant is what a byte counts, or 0 to count characters. */
 static cube_status length_row(const expr *call, const cube_value *value, evaluator *evaluator,
@@ -8,9 +8,11 @@ static cube_status length_row(const expr *call, const cube_value *value, evaluat
 {
     (void)evaluator;
     int per_byte = call->function->variant;
-    result->integer = per_byte ? (int64_t)value->length * per_byte : text_count_characters(value_span(value));
+    result->integer = per_byte ? (int64_t)value->length * per_byte : argument_length(value);
     return CUBE_OK;
 }
+
+BY_ROWS(length, 1)
 
 /* The variant is the code of an empty text. */
 static cube_status code_row(const expr *call, const cube_value *value, evaluator *evaluator,
@@ -21,6 +23,8 @@ static cube_status code_row(const expr *call, const cube_value *value, evaluator
         value->length ? (int64_t)character_read(value_span(value), &(size_t){0}) : call->function->variant;
     return CUBE_OK;
 }
+
+BY_ROWS(code, 1)
 
 enum {
     AT_START = 1,
@@ -36,11 +40,14 @@ static cube_status contains_row(const expr *call, const cube_value *arguments, e
     span part = value_span(&arguments[1]);
     if (part.length > value.length)
         return CUBE_OK;
-    result->integer = place ? memcmp(value.data + (place == AT_END ? value.length - part.length : 0),
-                                     part.data, part.length) == 0
-                            : memmem(value.data, value.length, part.data, part.length) != NULL;
+    const char *start = value.data + (place == AT_END ? value.length - part.length : 0);
+    result->integer = place && part.length
+                          ? *start == *part.data && memcmp(start, part.data, part.length) == 0
+                          : text_find(value, part) != NULL;
     return CUBE_OK;
 }
+
+BY_ROWS(contains, 2)
 
 /* A third argument is where the search starts. */
 static cube_status position_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
@@ -52,11 +59,12 @@ static cube_status position_row(const expr *call, const cube_value *arguments, e
     if (start < 1 || (start > 1 && start - 1 > text_count_characters(value)))
         return CUBE_OK;
     size_t from = text_advance(value, 0, start - 1);
-    const char *found =
-        memmem(value.data + from, value.length - from, arguments[1].text, arguments[1].length);
+    const char *found = text_find((span){value.data + from, value.length - from}, value_span(&arguments[1]));
     result->integer = found ? text_count_characters((span){value.data, (size_t)(found - value.data)}) + 1 : 0;
     return CUBE_OK;
 }
+
+BY_ROWS(position, 3)
 
 static cube_status resolve_locate(workspace *work, expr *call, const expr **replacement)
 {
@@ -66,13 +74,16 @@ static cube_status resolve_locate(workspace *work, expr *call, const expr **repl
     return expr_call(work, "strpos", 0, swapped, call->argument_count, replacement);
 }
 
-/* The characters from `first` to just before `end`, counted from 0, as far as the text has them. */
-static void take_characters(span value, int128 first, int128 end, cube_value *result)
+/* The characters from `first` to just before `end`, counted from 0, as far as the text, which has `length`,
+ * has them. */
+static void take_characters(span value, int64_t length, int64_t first, int64_t end, cube_value *result)
 {
-    first = MAX(first, 0);
-    size_t from = text_advance(value, 0, first);
+    first = MIN(MAX(first, 0), length);
+    end = MIN(MAX(end, first), length);
+    bool is_ascii = (size_t)length == value.length;
+    size_t from = is_ascii ? (size_t)first : text_advance(value, 0, first);
     result->text = value.data + from;
-    result->length = text_advance(value, from, end - first) - from;
+    result->length = (is_ascii ? (size_t)end : text_advance(value, from, end - first)) - from;
 }
 
 /* As in DuckDB, a negative start counts from the end, and a negative length goes back from the start. */
@@ -80,26 +91,30 @@ static cube_status substring_row(const expr *call, const cube_value *arguments, 
                                  cube_value *result)
 {
     (void)evaluator;
-    span value = value_span(&arguments[0]);
-    int128 length = text_count_characters(value);
-    int128 start = arguments[1].integer < 0 ? length + arguments[1].integer : arguments[1].integer - 1;
-    int128 end = call->argument_count == 3 ? start + arguments[2].integer : length;
-    take_characters(value, MIN(start, end), MAX(start, end), result);
+    int64_t length = argument_length(&arguments[0]);
+    int64_t start = arguments[1].integer < 0 ? length + arguments[1].integer : arguments[1].integer - 1;
+    int64_t end = length;
+    if (call->argument_count == 3 && __builtin_add_overflow(start, arguments[2].integer, &end))
+        end = start < 0 ? 0 : length;
+    take_characters(value_span(&arguments[0]), length, MIN(start, end), MAX(start, end), result);
     return CUBE_OK;
 }
+
+BY_ROWS(substring, 3)
 
 /* A negative count is how many to leave out at the other side. */
 static cube_status side_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                             cube_value *result)
 {
     (void)evaluator;
-    span value = value_span(&arguments[0]);
-    int128 length = text_count_characters(value);
-    int128 count = arguments[1].integer + (arguments[1].integer < 0 ? length : 0);
-    int128 first = call->function->variant == AT_START ? 0 : length - count;
-    take_characters(value, first, first + count, result);
+    int64_t length = argument_length(&arguments[0]);
+    int64_t count = MAX(arguments[1].integer + (arguments[1].integer < 0 ? length : 0), 0);
+    int64_t first = call->function->variant == AT_START ? 0 : length - count;
+    take_characters(value_span(&arguments[0]), length, first, first + count, result);
     return CUBE_OK;
 }
+
+BY_ROWS(side, 2)
 
 static cube_status trim_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                             cube_value *result)
@@ -112,7 +127,7 @@ static cube_status trim_row(const expr *call, const cube_value *arguments, evalu
     while (call->function->variant & AT_START && rest.length) {
         size_t size = text_advance(rest, 0, 1);
         TRY(evaluator_spend(evaluator, set.length));
-        if (!memmem(set.data, set.length, rest.data, size))
+        if (!text_find(set, (span){rest.data, size}))
             break;
         rest = (span){rest.data + size, rest.length - size};
     }
@@ -121,7 +136,7 @@ static cube_status trim_row(const expr *call, const cube_value *arguments, evalu
         TRY(evaluator_spend(evaluator, set.length));
         while (last && continues_character(rest.data[last]))
             last--;
-        if (!memmem(set.data, set.length, rest.data + last, rest.length - last))
+        if (!text_find(set, (span){rest.data + last, rest.length - last}))
             break;
         rest.length = last;
     }
@@ -130,13 +145,14 @@ static cube_status trim_row(const expr *call, const cube_value *arguments, evalu
     return CUBE_OK;
 }
 
+BY_ROWS(trim, 2)
+
 /* Takes the first field off `rest`, which is left without data after the last. An empty separator parts the
  * characters. */
 static span take_field(span *rest, span separator)
 {
     span field = *rest;
-    const char *end =
-        separator.length ? memmem(field.data, field.length, separator.data, separator.length) : NULL;
+    const char *end = separator.length ? text_find(field, separator) : NULL;
     field.length = end                ? (size_t)(end - field.data)
                    : separator.length ? field.length
                                       : text_advance(field, 0, 1);
@@ -166,24 +182,26 @@ static cube_status split_part_row(const expr *call, const cube_value *arguments,
     return CUBE_OK;
 }
 
+BY_ROWS(split_part, 3)
+
 const function text_functions[] = {
-    ROW_FUNCTION("length", 1, 1, length_row, 0, CUBE_INT, CUBE_TEXT),
-    ROW_FUNCTION("strlen", 1, 1, length_row, 1, CUBE_INT, CUBE_TEXT),
-    ROW_FUNCTION("bit_length", 1, 1, length_row, 8, CUBE_INT, CUBE_TEXT),
-    ROW_FUNCTION("ascii", 1, 1, code_row, 0, CUBE_INT, CUBE_TEXT),
-    ROW_FUNCTION("unicode", 1, 1, code_row, -1, CUBE_INT, CUBE_TEXT),
-    ROW_FUNCTION("contains", 2, 2, contains_row, 0, CUBE_BOOL, CUBE_TEXT),
-    ROW_FUNCTION("starts_with", 2, 2, contains_row, AT_START, CUBE_BOOL, CUBE_TEXT),
-    ROW_FUNCTION("ends_with", 2, 2, contains_row, AT_END, CUBE_BOOL, CUBE_TEXT),
-    ROW_FUNCTION("strpos", 2, 3, position_row, 0, CUBE_INT, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    ROW_FUNCTION("length", 1, 1, length_rows, 0, CUBE_INT, CUBE_TEXT),
+    ROW_FUNCTION("strlen", 1, 1, length_rows, 1, CUBE_INT, CUBE_TEXT),
+    ROW_FUNCTION("bit_length", 1, 1, length_rows, 8, CUBE_INT, CUBE_TEXT),
+    ROW_FUNCTION("ascii", 1, 1, code_rows, 0, CUBE_INT, CUBE_TEXT),
+    ROW_FUNCTION("unicode", 1, 1, code_rows, -1, CUBE_INT, CUBE_TEXT),
+    ROW_FUNCTION("contains", 2, 2, contains_rows, 0, CUBE_BOOL, CUBE_TEXT),
+    ROW_FUNCTION("starts_with", 2, 2, contains_rows, AT_START, CUBE_BOOL, CUBE_TEXT),
+    ROW_FUNCTION("ends_with", 2, 2, contains_rows, AT_END, CUBE_BOOL, CUBE_TEXT),
+    ROW_FUNCTION("strpos", 2, 3, position_rows, 0, CUBE_INT, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
     {"locate", 2, 3, resolve_locate, .takes = {CUBE_TEXT, CUBE_TEXT, CUBE_INT}},
-    ROW_FUNCTION("substring", 2, 3, substring_row, 0, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
-    ROW_FUNCTION("substr", 2, 3, substring_row, 0, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
-    ROW_FUNCTION("left", 2, 2, side_row, AT_START, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
-    ROW_FUNCTION("right", 2, 2, side_row, AT_END, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
-    ROW_FUNCTION("trim", 1, 2, trim_row, AT_START | AT_END, CUBE_TEXT, CUBE_TEXT),
-    ROW_FUNCTION("ltrim", 1, 2, trim_row, AT_START, CUBE_TEXT, CUBE_TEXT),
-    ROW_FUNCTION("rtrim", 1, 2, trim_row, AT_END, CUBE_TEXT, CUBE_TEXT),
-    ROW_FUNCTION("split_part", 3, 3, split_part_row, 0, CUBE_TEXT, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    ROW_FUNCTION("substring", 2, 3, substring_rows, 0, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    ROW_FUNCTION("substr", 2, 3, substring_rows, 0, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    ROW_FUNCTION("left", 2, 2, side_rows, AT_START, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    ROW_FUNCTION("right", 2, 2, side_rows, AT_END, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
+    ROW_FUNCTION("trim", 1, 2, trim_rows, AT_START | AT_END, CUBE_TEXT, CUBE_TEXT),
+    ROW_FUNCTION("ltrim", 1, 2, trim_rows, AT_START, CUBE_TEXT, CUBE_TEXT),
+    ROW_FUNCTION("rtrim", 1, 2, trim_rows, AT_END, CUBE_TEXT, CUBE_TEXT),
+    ROW_FUNCTION("split_part", 3, 3, split_part_rows, 0, CUBE_TEXT, CUBE_TEXT, CUBE_TEXT, CUBE_INT),
     {0},
 };

@@ -34,6 +34,7 @@ TIMES = [
 VALUES = {
     "text": TEXTS,
     "part": ["", "a", "X", "XX", "ä", " ", "😀a", "ba", "inline, äöü that is"],
+    "ascii": ["@AZ[`az{", "Fifteen bytes..", "Sixteen bytes...", "".join(map(chr, range(32, 127)))],
     "filler": ["x", "äy", LONG],
     "like": ["", "%", "A%", "%Ä_", "stra_e", "%x%X%", "σα_"],
     "count": [-100, -2, -1, 0, 1, 2, 3, 7, 50],
@@ -66,6 +67,16 @@ CASES = [
     *(f"{name}({{float}}, {{float2}})" for name in ("pow", "power", "atan2", "log", "greatest", "least")),
     *(f"trunc({{{kind}}}{digits})" for kind in ("float", "decimal", "int") for digits in ("", ", 1", ", -1", ", 5")),
     "truncate({decimal}, 2) -> trunc({decimal}, 2)",
+    *(f"{name}({{{kind}}})" for name in ("abs", "floor", "ceil", "round") for kind in ("float", "decimal")),
+    "abs({int}) - round({int})",
+    *(f"round({{{kind}}}, {digits})" for kind in ("decimal", "count") for digits in (-2, 1)),
+    *(f"{name}({{decimal}}::decimal(38,25))" for name in ("abs", "floor", "ceil", "round", "trunc")),
+    "{float} % nullif({float2}, 0)",
+    *(f"{{decimal}}::{to}" for to in ("bigint", "decimal(5,1)", "bool", "text::decimal(5,1)", "text::double")),
+    *(f"({{count}} / 4)::{to}" for to in ("bigint", "decimal(3,1)", "bool")),
+    "{int}::double",
+    "({int}::hugeint * 999999999999)::text",
+    "{time}::text",
     "pi() * {count}",
     "mod({int}, 7) + mod({decimal}, -2)",
     "greatest({count}, {decimal}, NULL, 1)",
@@ -100,6 +111,10 @@ CASES = [
     "insert({text}, {day}, 2, {part}) -> overlay({text} PLACING {part} FROM {day} FOR 2)",
     "chr({code}::int) || char({code}) -> repeat(chr({code}::int), 2)",
     "{text} ILIKE {like}",
+    "{text} || {part}",
+    "concat_ws({part}, {text}, {part2}, {filler})",
+    "substring({text}, {day}, {count})",
+    "upper(left({ascii}, {count})) || lower({ascii}) || reverse(right({ascii}, {count}))",
     "{text} NOT ILIKE 'A!%_' ESCAPE '!'",
     *(
         f"{name}({{{kind}}})"
@@ -129,7 +144,7 @@ CASES = [
     "make_timestamp(1970 + {count}, {month}, {day}, {day}, {month}, {second})",
     "epoch_ms({count} * 86400001)",
     "to_timestamp({decimal}) -> to_timestamp({decimal}) AT TIME ZONE 'UTC'",
-    "unix_timestamp({time}) -> floor(epoch({time}))::bigint",
+    "unix_timestamp({time}) -> epoch_us(date_trunc('second', {time})) // 1000000",
     "from_unixtime({count} * 9999) -> strftime(epoch_ms({count} * 9999000), '%c')",
     "date({time})",
     "to_date({time}::text) -> {time}::date",
@@ -172,6 +187,15 @@ def test_function(oracle, case):
     assert [pair for pair in zip(comparable(found), comparable(expected), strict=True) if pair[0] != pair[1]][:3] == []
 
 
+def test_floats_are_written_with_the_fewest_digits():
+    draw = random.Random(1)
+    floats = [math.nextafter(2.0**power, toward) for power in range(-60, 60) for toward in (0, 2.0**power, math.inf)]
+    floats += [draw.random() * 10 ** draw.randint(-14, 18) for _ in range(20_000)]
+    floats += [round(draw.random() * 1000, draw.randint(0, 6)) for _ in range(5000)]
+    rows = libcube.query("SELECT x::text, x::text::double, x % 0.1e0 FROM t", tables={"t": pa.table({"x": floats})})
+    assert rows.fetchall() == [(repr(number), number, math.fmod(number, 0.1)) for number in floats]
+
+
 def test_every_letter_changes_case_as_in_duckdb(oracle):
     letters = [
         chr(code)
@@ -193,6 +217,7 @@ def test_like_and_equality(oracle, seed):
 
     texts = [None, *(word(draw.choice([3, 20, 90])) for _ in range(200))]
     patterns = ["%".join(word(draw.choice([0, 2, 6])) for _ in range(draw.randint(1, 5))) for _ in range(20)]
+    patterns += [pattern.replace("b", "_", 2) for pattern in patterns[:10]]
     patterns += [f"%{text[1:]}%" for text in texts[1:10]]
     tests = [
         *(f"s LIKE '{pattern}'" for pattern in patterns),
@@ -235,6 +260,17 @@ def test_regular_expressions(oracle, seed):
             regexp_replace(s, ' .', '', 'lg')""",
     )
     assert found == expected, pattern
+
+
+@pytest.mark.parametrize("pattern", ["a([ab]{12})c", "(b+)(a|c)$", r"\b(\w+)-(ä?)", "^(.*)c(.*?)$"])
+def test_regular_expressions_past_what_is_worked_out_beforehand(oracle, pattern):
+    draw = random.Random(pattern)
+    texts = ["".join(draw.choices("aaaaaabbbbbbcä-", k=length)) for length in [*range(2030, 2050), 100, 9000]]
+    texts += [text.replace("ä", "c") for text in texts]
+    calls = f"""regexp_matches(s, '{pattern}'), regexp_extract(s, '{pattern}', 1),
+                regexp_replace(s, '{pattern}', '<\\1>', 'g')"""
+    found, expected = both(oracle, pa.table({"s": texts}), calls)
+    assert found == expected
 
 
 @pytest.mark.parametrize("name", ["Europe/Berlin", "America/St_Johns", "Australia/Lord_Howe", "Pacific/Apia"])

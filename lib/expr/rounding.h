@@ -1,0 +1,29 @@
+/* Dropping digits. */
+#ifndef EXPR_ROUNDING_H
+#define EXPR_ROUNDING_H
+
+#include "column/vector.h"
+
+#include <math.h>
+
+typedef enum rounding {
+    ROUND_NEAREST, /* halves go away from zero */
+    ROUND_TO_ZERO,
+    ROUND_DOWN,
+    ROUND_UP
+} rounding;
+
+/* Divides by 10^digits. */
+int128 drop_digits(int128 number, unsigned digits, rounding direction);
+
+/* The same for a batch. False if its numbers are too large for that. */
+bool words_drop_digits(const vector *numbers, unsigned digits, rounding direction, size_t count,
+                       int64_t *words);
+
+/* C's round, which branches on the number. What is added is the last double below a half. */
+static inline double float_round(double number)
+{
+    return trunc(number + copysign(0x1.fffffffffffffp-2, number));
+}
+
+#endif
