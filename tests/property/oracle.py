@@ -1,5 +1,6 @@
 """DuckDB as the judge of answers, and the seeds that the tests draw from."""
 
+import json
 import math
 import os
 import re
@@ -18,11 +19,18 @@ def seeds(count):
     return range(int(first or 0), int(last))
 
 
+def _translated(sql):
+    """DATE_TRUNC in capitals takes a date, and so must give one."""
+    return re.sub(r"\bDATE_TRUNC\(", "truncated_date(", sql)
+
+
 class Oracle:
     def __init__(self, tables):
         self.connection = duckdb.connect(config={"threads": 1})
         self.connection.execute("SET ieee_floating_point_ops = false")
         self.connection.execute("SET error_on_division_by_zero = false")
+        # It takes an outer join to an empty side for empty, and then lets sums over that join wrap at 64 bits.
+        self.connection.execute("SET disabled_optimizers = 'statistics_propagation'")
         self.connection.execute("CREATE MACRO truncated_date(unit, d) AS CAST(date_trunc(unit, d) AS DATE)")
         for name, table in tables.items():
             self.connection.from_arrow(table).create(name)
@@ -34,8 +42,18 @@ class Oracle:
         self.connection.close()
 
     def execute(self, sql):
-        """DATE_TRUNC in capitals takes a date, and so must give one."""
-        return self.connection.sql(re.sub(r"\bDATE_TRUNC\(", "truncated_date(", sql))
+        return self.connection.sql(_translated(sql))
+
+    def rounds(self, sql):
+        """Whether its plan drops digits to fit two decimals in one type, as in `weight UNION sum(price)`.
+
+        A sum has all 38 digits there, and the other side takes its scale. libcube keeps the larger scale."""
+        nodes = []
+        [(plan,)] = self.connection.execute("SELECT json_serialize_plan(?::VARCHAR)", [_translated(sql)]).fetchall()
+        json.loads(plan, object_hook=lambda node: nodes.append(node) or node)
+        casts = [(*node["arguments"], node["return_type"]) for node in nodes if node.get("type") == "OPERATOR_CAST"]
+        types = [[type.get("type_info") or {} for type in cast] for cast in casts]
+        return any(to.get("width") == 38 and to["scale"] < source.get("scale", 0) for source, to in types)
 
     def rows(self, sql):
         return self.execute(sql).fetchall()
