@@ -7,7 +7,7 @@
 #include "kernel/sort.h"
 
 enum {
-    ORDERED_FROM_ROWS = 16, /* with the same keys; it is quicker to try fewer */
+    ORDERED_FROM_ROWS = 16, /* with the same keys, for the mean row; it is quicker to try fewer */
     MOST_INEQUALITIES = 4
 };
 
@@ -29,6 +29,7 @@ cube_status candidates_list(arena *arena, const uint32_t *firsts, size_t count, 
     starts[0] = 0; /* a NULL key matches nothing */
     for (size_t first = 1; first < count + 2; first++) {
         listed->longest = MAX(listed->longest, starts[first]);
+        listed->pair_count += (uint64_t)starts[first] * starts[first];
         starts[first] += starts[first - 1];
     }
     for (size_t i = count; i-- > 0;)
@@ -38,7 +39,7 @@ cube_status candidates_list(arena *arena, const uint32_t *firsts, size_t count, 
 }
 
 /* A lesser value has no greater word. */
-static int64_t order_word(const vector *values, data_type type, size_t row)
+static inline int64_t order_word(const vector *values, data_type type, size_t row)
 {
     if (type.kind == CUBE_TEXT)
         return (int64_t)text_digit(vector_text(values, row), 0) ^ INT64_MIN;
@@ -122,7 +123,7 @@ static unsigned sides_read(const expr *node, size_t left_count)
 cube_status candidates_order(workspace *work, candidates *all, expr_list conditions, size_t left_count,
                              const frame *held, size_t column_count)
 {
-    if (all->longest < ORDERED_FROM_ROWS)
+    if (all->pair_count / all->row_count < ORDERED_FROM_ROWS)
         return CUBE_OK;
     frame shifted = {.rows = held->rows};
     ALLOCATE_ZEROED(shifted.columns, work->arena, left_count + column_count);
@@ -151,17 +152,20 @@ static uint32_t search(const int64_t *words, stretch within, int64_t word, bool 
     return below + 1;
 }
 
-static void narrow_by(const inequality *own, const vector *values, size_t count, stretch *stretches)
+static void narrow_by(const inequality *own, vector values, size_t count, stretch *stretches)
 {
-    bool is_strict = own->is_strict && !values->seconds;
+    const int64_t *bests = own->bests;
+    data_type type = own->left->type;
+    bool cuts_end = own->held_is_less;
+    bool after = cuts_end != (own->is_strict && !values.seconds);
     for (size_t i = 0; i < count; i++) {
-        stretch *each = &stretches[i];
-        if (each->first == each->end || vector_is_null(values, i))
-            each->first = each->end;
-        else if (own->held_is_less)
-            each->end = search(own->bests, *each, order_word(values, own->left->type, i), !is_strict);
-        else
-            each->first = search(own->bests, *each, order_word(values, own->left->type, i), is_strict);
+        stretch each = stretches[i];
+        if (each.first == each.end || vector_is_null(&values, i)) {
+            stretches[i].first = each.end;
+            continue;
+        }
+        uint32_t cut = search(bests, each, order_word(&values, type, i), after);
+        stretches[i] = cuts_end ? (stretch){each.first, cut} : (stretch){cut, each.end};
     }
 }
 
@@ -171,7 +175,7 @@ cube_status candidates_narrow(workspace *work, const candidates *all, const fram
         vector values;
         TRY(try_side(work, all->inequalities[i].left, left, &values));
         if (values.words)
-            narrow_by(&all->inequalities[i], &values, left->rows, stretches);
+            narrow_by(&all->inequalities[i], values, left->rows, stretches);
     }
     return CUBE_OK;
 }

@@ -14,10 +14,11 @@ typedef struct stretch {
 typedef struct inequality inequality;
 
 typedef struct candidates {
-    uint32_t *rows;   /* the list, in which rows with the same keys lie side by side */
-    uint32_t *starts; /* in the list, of the rows whose first is each row; and then its end */
-    size_t longest;   /* stretch */
-    size_t row_count; /* of the frame, with its row 0 */
+    uint32_t *rows;      /* the list, in which rows with the same keys lie side by side */
+    uint32_t *starts;    /* in the list, of the rows whose first is each row; and then its end */
+    size_t longest;      /* stretch */
+    uint64_t pair_count; /* that the rows would make with each other */
+    size_t row_count;    /* of the frame, with its row 0 */
     inequality *inequalities;
     size_t inequality_count;
     expr_list left_columns; /* that those read */

@@ -10,7 +10,6 @@ typedef struct sorted_values {
     pipeline input; /* gives the first step's columns, and then each value as text */
     size_t key_count;
     frame rows;
-    uint32_t *listed;
     const vector *texts;
     const vector *counts; /* NULL under DISTINCT */
     span separator;
@@ -21,7 +20,10 @@ static cube_status open_values(workspace *work, const aggregation *first, sorted
     scan *values;
     const expr **columns;
     const expr **outputs;
-    TRY(aggregate(work, first, &values));
+    /* Values seldom repeat together with a key of their own, so grouping them would not pay. */
+    bool has_own_key = first->call_count && first->key_count > own->key_count + 1;
+    TRY(has_own_key ? union_scan_open(work, first->inputs, first->input_count, &values)
+                    : aggregate(work, first, &values));
     TRY(scan_columns(work, values, &columns));
     size_t count = first->key_count + first->call_count;
     ALLOCATE(outputs, work->arena, count + 1);
@@ -44,9 +46,15 @@ static cube_status sort_values(workspace *work, const aggregation *first, int64_
     ordering.keys[own->key_count].descending = flags & AST_DESCENDING;
     ordering.keys[own->key_count].nulls_first = flags & AST_NULLS_FIRST;
     ordering.outputs = outputs;
-    TRY(collect_ordered(work, &own->input, &ordering, &own->rows, &own->listed));
-    for (size_t i = 0; i < own->input.output_count; i++)
-        TRY(vector_decode(&own->rows.columns[i], own->rows.rows, work->arena));
+    uint32_t *listed;
+    TRY(collect_ordered(work, &own->input, &ordering, &own->rows, &listed));
+    for (size_t i = 0; i < own->input.output_count; i++) {
+        vector *column = &own->rows.columns[i];
+        if (i >= own->key_count && i < first->key_count)
+            continue;
+        TRY(vector_gather(column, listed, own->rows.rows, work->arena, column));
+        TRY(vector_decode(column, own->rows.rows, work->arena));
+    }
     own->counts = first->call_count ? &own->rows.columns[first->key_count] : NULL;
     own->texts = &own->rows.columns[own->input.output_count - 1];
     return CUBE_OK;
@@ -63,14 +71,13 @@ static bool are_of_one_group(const sorted_values *own, size_t a, size_t b)
     return true;
 }
 
-/* Measures the text of the listed rows from `first` to `end`, and writes it unless `bytes` is NULL. It stops
+/* Measures the text of the rows from `first` to `end`, and writes it unless `bytes` is NULL. It stops
  * past the limit. */
 static cube_value join_group(const sorted_values *own, size_t first, size_t end, char *bytes)
 {
     cube_value joined = {.text = bytes};
-    for (size_t i = first; i < end; i++) {
+    for (size_t row = first; row < end; row++) {
         text room;
-        size_t row = own->listed[i];
         cube_value value = vector_value(own->texts, type_of(CUBE_TEXT), row, &room);
         int64_t count = value.type == CUBE_NULL ? 0 : own->counts ? own->counts->words[row] : 1;
         for (; count > 0 && joined.length <= MAX_TEXT_LENGTH; count--) {
@@ -99,21 +106,22 @@ static cube_status add_group(workspace *work, const sorted_values *own, size_t f
     return CUBE_OK;
 }
 
-/* Leaves each group's first row at the start of the list. */
-static cube_status join_groups(workspace *work, const sorted_values *own, vector *texts, size_t *count)
+/* `firsts` gets each group's first row. */
+static cube_status join_groups(workspace *work, const sorted_values *own, vector *texts, uint32_t *firsts,
+                               size_t *count)
 {
     vector_buffer buffer;
     TRY(buffer_allocate(&buffer, own->rows.rows, true, true, work->arena));
     *count = 0;
     for (size_t first = 0, end = 0; first < own->rows.rows; first = end) {
         cube_value joined;
-        while (end < own->rows.rows && are_of_one_group(own, own->listed[first], own->listed[end]))
+        while (end < own->rows.rows && are_of_one_group(own, first, end))
             end++;
         if (*count % BATCH_ROWS == 0)
             TRY(runtime_check(work->runtime, work->error));
         TRY(add_group(work, own, first, end, &joined));
         buffer_set(&buffer, *count, &joined);
-        own->listed[(*count)++] = own->listed[first];
+        firsts[(*count)++] = (uint32_t)first;
     }
     *texts = buffer_finish(&buffer, type_of(CUBE_TEXT), *count);
     return CUBE_OK;
@@ -130,10 +138,12 @@ cube_status joined_texts_open(workspace *work, const aggregation *first, size_t 
     ALLOCATE(facts, work->arena, key_count + 1);
     TRY(open_values(work, first, &own));
     TRY(sort_values(work, first, call->arguments[3]->value->integer, &own));
-    TRY(join_groups(work, &own, &joined.columns[key_count], &joined.rows));
+    uint32_t *firsts;
+    ALLOCATE(firsts, work->arena, own.rows.rows);
+    TRY(join_groups(work, &own, &joined.columns[key_count], firsts, &joined.rows));
     facts[key_count] = facts_of_type(type_of(CUBE_TEXT));
     for (size_t i = 0; i < key_count; i++) {
-        TRY(vector_gather(&own.rows.columns[i], own.listed, joined.rows, work->arena, &joined.columns[i]));
+        TRY(vector_gather(&own.rows.columns[i], firsts, joined.rows, work->arena, &joined.columns[i]));
         facts[i] = facts_of_vector(own.input.outputs[i]->type, &joined.columns[i], joined.rows);
     }
     return frame_scan_open(work, &joined, NULL, facts, key_count + 1, groups);

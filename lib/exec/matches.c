@@ -46,6 +46,27 @@ static cube_status note_presence(workspace *work, const key_index *index, const 
     return CUBE_OK;
 }
 
+/* Keys that one dictionary codes on both sides are matched by their codes. */
+static cube_status list_keys(workspace *work, const join *join, match_table *table, vector **keys,
+                             data_type **types)
+{
+    ALLOCATE(*keys, work->arena, join->key_count);
+    ALLOCATE(*types, work->arena, join->key_count);
+    ALLOCATE(table->by_code, work->arena, join->key_count);
+    for (size_t i = 0; i < join->key_count; i++) {
+        vector *key = &(*keys)[i];
+        *key = vector_from(&table->rows.columns[i], 1);
+        table->by_code[i] =
+            key->dictionary && join->left && join->left->facts[i].dictionary == key->dictionary;
+        (*types)[i] = table->by_code[i] ? type_of(CUBE_INT) : join->key_types[i];
+        if (!table->by_code[i])
+            continue;
+        TRY(vector_nulls(key, table->rows.rows - 1, work->arena, &key->nulls));
+        key->dictionary = NULL;
+    }
+    return CUBE_OK;
+}
+
 cube_status match_table_build(workspace *work, const join *join, match_table *table)
 {
     size_t key_count = join->key_count;
@@ -55,11 +76,10 @@ cube_status match_table_build(workspace *work, const join *join, match_table *ta
     if (count >= UINT32_MAX)
         return CUBE_ERROR_MEMORY;
     vector *keys;
-    ALLOCATE(keys, work->arena, key_count);
-    for (size_t i = 0; i < key_count; i++)
-        keys[i] = vector_from(&table->rows.columns[i], 1);
+    data_type *types;
+    TRY(list_keys(work, join, table, &keys, &types));
     if (key_count) {
-        TRY(key_index_build(keys, join->key_types, key_count, count, work->arena, &table->index));
+        TRY(key_index_build(keys, types, key_count, count, work->arena, &table->index));
         TRY(note_presence(work, table->index, keys, count, &table->presence));
     }
     table->distinct = !key_count && count;
@@ -125,8 +145,10 @@ cube_status match_table_find(const match_table *table, const expr *const *keys, 
     }
     vector *values;
     ALLOCATE(values, left->scratch, table->key_count);
-    for (size_t i = 0; i < table->key_count; i++)
-        TRY(expr_evaluate(keys[i], left, &values[i]));
+    for (size_t i = 0; i < table->key_count; i++) {
+        TRY((table->by_code[i] ? expr_evaluate_coded : expr_evaluate)(keys[i], left, &values[i]));
+        values[i].dictionary = NULL;
+    }
     return table->presence.bits ? find_present(table, values, left, *firsts)
                                 : key_index_find(table->index, values, left->count, left->scratch, *firsts);
 }
@@ -193,25 +215,42 @@ static cube_status start_listing(pairs *pairs)
     return CUBE_OK;
 }
 
+/* It may write a pack past the end, as a loop with no tail is quicker for a few rows. */
+static inline void write_pairs(uint32_t left, const uint32_t *listed, size_t count,
+                               uint32_t *restrict left_rows, uint32_t *restrict right_rows)
+{
+    for (size_t first = 0; first < count; first += PACK_LANES) {
+        for (size_t i = 0; i < PACK_LANES; i++)
+            left_rows[first + i] = left;
+        memcpy(right_rows + first, listed + first, PACK_LANES * sizeof *listed);
+    }
+}
+
 static size_t list_pairs(pairs *pairs)
 {
     const uint32_t *listed = pairs->table->candidates.rows;
-    uint32_t *restrict left_rows = pairs->left_rows;
-    uint32_t *restrict right_rows = pairs->right_rows;
+    uint32_t *left_rows = pairs->left_rows;
+    uint32_t *right_rows = pairs->right_rows;
+    stretch *pending = pairs->pending;
     size_t position = pairs->position;
     size_t count = 0;
-    for (size_t end = pairs->left->count; position < end; position++) {
-        stretch *pending = &pairs->pending[position];
-        size_t wanted = MIN(pending->end - pending->first, pairs->quota);
+    for (size_t end = pairs->left->count, quota = pairs->quota; position < end; position++) {
+        stretch own = pending[position];
+        if (own.first == own.end)
+            continue;
+        size_t wanted = MIN(own.end - own.first, quota);
         size_t taken = MIN(wanted, BATCH_ROWS - count);
-        for (uint32_t place = pending->first, last = place + (uint32_t)taken; place < last; place++) {
+        if (listed) {
+            write_pairs((uint32_t)position, listed + own.first, taken, left_rows + count, right_rows + count);
+        } else {
             left_rows[count] = (uint32_t)position;
-            right_rows[count++] = listed ? listed[place] : place;
+            right_rows[count] = own.first;
         }
-        pending->first += (uint32_t)taken;
+        count += taken;
+        pending[position].first += (uint32_t)taken;
         if (taken < wanted)
             break;
-        pairs->has_next_turn |= pending->first < pending->end;
+        pairs->has_next_turn |= own.first + taken < own.end;
     }
     pairs->position = position;
     return count;

@@ -23,6 +23,7 @@ typedef struct match_table {
     frame rows;       /* the keys come first, and row 0 is NULL in every column */
     size_t key_count; /* with none, every row matches */
     const key_index *index;
+    bool *by_code; /* for each key */
     size_t distinct;
     bool has_repeats;
     candidates candidates; /* empty unless it has repeats, and they are listed */

@@ -173,16 +173,21 @@ static cube_status open_set_operation(query *query, const block *whole, request 
     return is_union ? open_union(query, whole, &own, rows) : open_comparison(query, whole, &own, rows);
 }
 
-/* Moves to the SELECT's WHERE the conditions that mean the same there. `items` are those of the columns. */
+/* Moves to the SELECT's WHERE, or past its windows to QUALIFY, the conditions that mean the same there.
+ * `items` are those of the columns. */
 static cube_status push_conditions(workspace *work, block *select, const expr *const *items, request *request)
 {
-    if (select->limit != SIZE_MAX || select->offset || select->windows.count || select->set_count ||
-        (select->is_grouped && select->keys.count == 0) || request->conditions.count == 0)
+    if (select->limit != SIZE_MAX || select->offset || select->set_count ||
+        (select->is_grouped && (select->keys.count == 0 || select->windows.count)) ||
+        request->conditions.count == 0)
         return CUBE_OK;
     expr_list written = request->conditions;
     expr_list inner = written;
     request->conditions = (expr_list){0};
-    TRY(from_copy(&select->from, &select->from));
+    expr_list *target = select->windows.count ? &select->qualify : &select->from.conditions;
+    expr_list earlier = *target;
+    *target = (expr_list){0};
+    TRY(list_extend(work, target, earlier));
     TRY(list_substitute(work, &inner, request->columns, items));
     for (size_t i = 0; i < written.count; i++) {
         const expr *condition = inner.items[i];
@@ -190,7 +195,7 @@ static cube_status push_conditions(workspace *work, block *select, const expr *c
                      ((select->having.count || list_any(select->from.conditions, is_subquery, NULL)) &&
                       tree_any(written.items[i], may_fail, NULL));
         TRY(stays ? expr_list_append(work, &request->conditions, written.items[i])
-                  : expr_list_conjuncts(work, &select->from.conditions, condition));
+                  : expr_list_conjuncts(work, target, condition));
     }
     return CUBE_OK;
 }

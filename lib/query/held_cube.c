@@ -289,8 +289,7 @@ static cube_status list_distinct_cuboids(const held_cube *cube, arena *scratch, 
 
 listed_cuboid *cuboid_list_find(const cuboid_list *list, const star *star, dimension_set dimensions)
 {
-    if (star->named_count < MAX_DIMENSIONS)
-        dimensions &= dimension_bit(star->named_count) - 1;
+    dimensions &= dimensions_below(star->named_count);
     return list->count
                ? bsearch(&dimensions, list->cuboids, list->count, sizeof *list->cuboids, compare_dimensions)
                : NULL;

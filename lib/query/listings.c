@@ -17,8 +17,7 @@ static cube_status start_values(workspace *work, const char *const *names, size_
 static cube_status add_text(workspace *work, block *values, const char *text)
 {
     const expr *cell;
-    TRY(expr_constant(work, &(cube_value){.type = CUBE_TEXT, .text = text, .length = strlen(text)},
-                      type_of(CUBE_TEXT), &cell));
+    TRY(expr_text(work, text, &cell));
     return expr_list_append(work, &values->cells, cell);
 }
 

@@ -65,11 +65,10 @@ cube_status scope_confine_facts(query *query, const held_cube *cube, expr_list *
     return CUBE_OK;
 }
 
-/* The distinct foreign keys of a role in the scope's facts. */
-static cube_status open_used_keys(query *query, held_cube *cube, size_t role, stream *keys)
+/* The distinct values that the scope's facts have for these expressions. */
+static cube_status open_used_keys(query *query, held_cube *cube, expr_list foreign, stream *keys)
 {
     workspace *work = &query->work;
-    expr_list foreign = list_of(cube->star.roles[role].foreign_keys, cube->model->roles[role].key_count);
     star_request request = {cube, .outputs = foreign.items, .value_count = foreign.count};
     aggregation distinct = {.key_count = foreign.count};
     pipeline *inputs;
@@ -92,14 +91,20 @@ static cube_status is_used_in_role(query *query, held_cube *cube, size_t role, s
     stream used;
     expr_list star_columns = {0};
     expr_list columns;
-    TRY(open_used_keys(query, cube, role, &used));
     for (size_t i = 0; i < own->column_count; i++)
         TRY(expr_list_append(work, &star_columns, cube->star.columns[own->first_column + i].reference));
     TRY(list_number(work, star_columns, first_column, &columns));
-    expr_list keys = list_of(own->keys, used.meanings.count);
+    /* A fact that keeps an old version of a row does not use the present one, which may be another tenant's.
+     */
+    bool by_values = cube->model->roles[role].as_loaded &&
+                     lookups_current_rows(&cube->lookups, role) < lookups_rows(&cube->lookups, role);
+    size_t key_count = cube->model->roles[role].key_count;
+    expr_list keys = by_values ? star_columns : list_of(own->keys, key_count);
+    TRY(open_used_keys(query, cube, by_values ? star_columns : list_of(own->foreign_keys, key_count), &used));
     TRY(list_substitute(work, &keys, star_columns, columns.items));
     for (size_t i = 0; i < keys.count; i++)
-        TRY(expr_binary(work, "=", keys.items[i], used.meanings.items[i], &keys.items[i]));
+        TRY(by_values ? tree_same(work, keys.items[i], used.meanings.items[i], &keys.items[i])
+                      : expr_binary(work, "=", keys.items[i], used.meanings.items[i], &keys.items[i]));
     return stream_has_match(work, &used, keys, is_used);
 }
 

@@ -62,7 +62,7 @@ static cube_status finish_stream(select_plan *plan, stream *rows)
     expr_list outputs = list_of(above.items, plan->outputs.count);
     expr_list qualify = list_of(above.items + outputs.count, plan->qualify.count);
     expr_list partition = list_of(qualify.items + qualify.count, plan->partition.count);
-    TRY(windows_open(query, list_of(above.items, outputs.count + qualify.count), partition, rows));
+    TRY(windows_open(query, list_of(above.items, outputs.count + qualify.count), qualify, partition, rows));
     TRY(stream_filter(work, rows, qualify));
     return stream_project(work, rows, outputs);
 }

@@ -56,7 +56,8 @@ static cube_status make_value(runner *runner, const subquery *own, const stream 
 }
 
 /* A value is less than some of a set, or unequal to some, just if it is to the least or the greatest. */
-static cube_status keep_extremes(workspace *work, stream *rows)
+static cube_status compare_with_extremes(workspace *work, const subquery *own, const stream *rows,
+                                         const expr *tested, const expr **any)
 {
     enum {
         LEAST,
@@ -64,15 +65,14 @@ static cube_status keep_extremes(workspace *work, stream *rows)
         MISSING
     };
     frame all;
-    uint32_t *kept;
+    size_t kept[MISSING + 1] = {0};
     TRY(collect_frame(work, &rows->rows, false, &all));
-    if (all.rows > UINT32_MAX)
-        return CUBE_ERROR_MEMORY;
+    if (all.rows == 0)
+        return tree_truth(work, false, any);
     vector values = all.columns[0];
     data_type type = rows->rows.facts[0].type;
     TRY(vector_decode(&values, all.rows, work->arena));
-    ALLOCATE_ZEROED(kept, work->arena, MISSING + 1);
-    for (uint32_t i = 0; i < all.rows; i++) {
+    for (size_t i = 0; i < all.rows; i++) {
         if (vector_is_null(&values, i))
             kept[MISSING] = i;
         else if (vector_is_null(&values, kept[LEAST]))
@@ -82,8 +82,12 @@ static cube_status keep_extremes(workspace *work, stream *rows)
         else if (vector_compare(type, &values, i, &values, kept[GREATEST]) > 0)
             kept[GREATEST] = i;
     }
-    all.rows = all.rows ? MISSING + 1 : 0;
-    return stream_replace_rows(work, rows, &all, kept);
+    const expr *tests[COUNT_OF(kept)];
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        TRY(constant_at(work, &values, kept[i], type, &tests[i]));
+        TRY(expr_binary(work, own->comparison, tested, tests[i], &tests[i]));
+    }
+    return expr_call(work, "or", 0, tests, COUNT_OF(tests), any);
 }
 
 static cube_status any_is_null(workspace *work, expr_list values, const expr **any)
@@ -123,8 +127,8 @@ static cube_status make_any(workspace *work, const subquery *own, stream *rows, 
 {
     expr_list conditions = {0};
     if (matches.count == 0 && strcmp(own->comparison, "=") != 0)
-        TRY(keep_extremes(work, rows));
-    else if (!is_filter)
+        return compare_with_extremes(work, own, rows, tested.items[0], any);
+    if (!is_filter)
         TRY(stream_hold(work, rows));
     TRY(list_extend(work, &conditions, matches));
     TRY(subquery_tests(work, own, tested.items, &conditions));

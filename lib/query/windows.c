@@ -1,6 +1,7 @@
 #include "query/windows.h"
 
-#include "exec/window.h"
+#include "exec/window_leaders.h"
+#include "expr/comparison.h"
 
 enum {
     MOST_STACKED_WINDOWS = 8
@@ -198,9 +199,23 @@ static cube_status describe_window(workspace *work, const stream *rows, expr_lis
     return CUBE_OK;
 }
 
+/* The greatest row_number or rank that the conditions let pass, or SIZE_MAX. */
+static size_t count_wanted(const expr *node, expr_list conditions)
+{
+    window_kind kind = ((const window_use *)node->subject)->call.kind;
+    size_t wanted = SIZE_MAX;
+    for (size_t i = 0; (kind == WINDOW_ROW_NUMBER || kind == WINDOW_RANK) && i < conditions.count; i++) {
+        const expr *compared = compared_with_constant(conditions.items[i]);
+        bounds range;
+        if (compared && expr_equal(compared, node) && comparison_range(conditions.items[i], NULL, &range))
+            wanted = MIN(wanted, (size_t)MAX(range.max, 1));
+    }
+    return wanted;
+}
+
 /* Computes the nodes, which share a window, and carries along what else the trees above will need. */
 static cube_status open_window(query *query, expr_list nodes, expr_list partition, expr_list above,
-                               stream *rows)
+                               size_t wanted, stream *rows)
 {
     workspace *work = &query->work;
     window window;
@@ -218,16 +233,21 @@ static cube_status open_window(query *query, expr_list nodes, expr_list partitio
     EXPLAIN(query, "Compute %zu window function%s", nodes.count, nodes.count == 1 ? "" : "s");
     scan *scan;
     window.input = &rows->rows;
+    if (wanted < BATCH_ROWS)
+        TRY(window_keep_leaders(work, &window, wanted, &rows->rows));
     TRY(window_scan_open(work, &window, &scan));
     TRY(list_extend(work, &carried, nodes));
     return stream_open(work, scan, carried, rows);
 }
 
-cube_status windows_open(query *query, expr_list trees, expr_list partition, stream *rows)
+cube_status windows_open(query *query, expr_list trees, expr_list conditions, expr_list partition,
+                         stream *rows)
 {
     workspace *work = &query->work;
     expr_list pending = {0};
     TRY(list_parts(work, trees, is_window, NULL, &pending));
+    /* Any other call would need the rows that are left out. */
+    size_t wanted = pending.count == 1 ? count_wanted(pending.items[0], conditions) : SIZE_MAX;
     for (size_t stacked = 1; pending.count; stacked++) {
         expr_list lists[2] = {{0}}; /* for later, and for now */
         expr_list above = {0};
@@ -238,7 +258,7 @@ cube_status windows_open(query *query, expr_list trees, expr_list partition, str
         TRY(list_extend(work, &above, trees));
         if (pending.count)
             TRY(list_extend(work, &above, partition));
-        TRY(open_window(query, lists[1], partition, above, rows));
+        TRY(open_window(query, lists[1], partition, above, wanted, rows));
         /* Each scan reads the one before it through the stack. */
         if (stacked % MOST_STACKED_WINDOWS == 0)
             TRY(stream_hold(work, rows));

@@ -15,7 +15,9 @@ cube_status window_bind_call(binder *binder, const ast_select *select, const ast
 /* row_number() in the order of a SELECT's ORDER BY. */
 cube_status window_number_rows(workspace *work, block *select, const expr **number);
 
-/* Adds to the stream every window function in the trees, with `partition` before each one's own keys. */
-cube_status windows_open(query *query, expr_list trees, expr_list partition, stream *rows);
+/* Adds to the stream every window function in the trees, with `partition` before each one's own keys.
+ * It may leave out rows that fail `conditions`, which are among the trees. */
+cube_status windows_open(query *query, expr_list trees, expr_list conditions, expr_list partition,
+                         stream *rows);
 
 #endif

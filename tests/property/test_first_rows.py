@@ -42,6 +42,18 @@ def test_ties_are_in_the_order_of_the_rows(oracle, seed):
     assert found == oracle.rows(f"SELECT id FROM t ORDER BY {keys}, id {cut}")
 
 
+@pytest.mark.parametrize("seed", seeds(10))
+def test_the_first_rows_of_each_partition(oracle, seed):
+    random = Random(seed)
+    partition = random.choice(["few", "word", "id % 5, id % 2 = 0"])
+    key = random.choice(["rising", "rare", "id * 7919 % 1000", "CAST(id % 977 AS text)"])
+    order = f"{key} {random.choice(['ASC', 'DESC'])} NULLS {random.choice(['FIRST', 'LAST'])}"
+    call = random.choice(["rank() OVER (PARTITION BY {} ORDER BY {})", "row_number() OVER (PARTITION BY {} ORDER BY {}, id)"])
+    numbered = f"SELECT id, {call.format(partition, order)} AS place FROM t"
+    sql = f"SELECT place, count(*), sum(id) FROM ({numbered}) WHERE place {random.choice(['= 2', '< 30'])} GROUP BY 1"
+    assert sorted(libcube.query(sql, tables=TABLES)) == sorted(oracle.rows(sql))
+
+
 def test_rows_that_lie_far_apart_are_the_first_that_pass(oracle):
     sql = "SELECT id, upper(word) FROM t WHERE rare > 0 LIMIT 20 OFFSET 9"
     assert libcube.query(sql, tables=TABLES, threads=3).fetchall() == oracle.rows(sql)

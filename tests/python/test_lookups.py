@@ -66,6 +66,14 @@ def test_other_joins_to_an_as_loaded_lookup_are_refused_once_it_has_changed(empt
         empty.query(sql)
 
 
+def test_a_scope_hides_the_present_row_where_its_facts_keep_an_old_one(empty):
+    cube = built(empty, history="as_loaded")
+    cube.reload("goods", goods({1: "zenith", 2: "bolt"}))
+    connection = empty.connect(scope={"brand": ["acme", "bolt"]})
+    assert connection.query("SELECT * FROM goods").fetchall() == [(2, "bolt")]
+    assert connection.query("SELECT sum(amount) FROM sales").fetchall() == [(11,)]
+
+
 def test_a_load_updates_a_lookup_by_key_and_rebuilds_only_what_it_touches(empty):
     cube = built(empty)
     job = cube.append(facts() | {"goods": goods({1: "acme", 2: "zenith", 9: "unused"})})
