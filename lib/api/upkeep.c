@@ -131,7 +131,7 @@ cube_status cube_store_backup_with_progress(cube_store *store, const char *path,
     cube_error own;
     cube_status status = require_arguments(store && path, __func__, &own);
     if (status == CUBE_OK)
-        status = catalog_backup(store->catalog, path, (backup_watch){report, &watch}, &own);
+        status = catalog_backup(store->catalog, path, store->threads, (backup_watch){report, &watch}, &own);
     if (status == CUBE_OK)
         history_copy(store->history, path);
     return finish(&watch, status, &own, error);

@@ -58,6 +58,17 @@ cube_status file_write(int descriptor, const char *path, const void *bytes, size
     return CUBE_OK;
 }
 
+void file_start_writeback(int descriptor, uint64_t offset, uint64_t size)
+{
+#ifdef SYNC_FILE_RANGE_WRITE
+    (void)sync_file_range(descriptor, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+#else
+    (void)descriptor;
+    (void)offset;
+    (void)size;
+#endif
+}
+
 static cube_status open_and_sync(const char *path, int flags, cube_error *error)
 {
     int descriptor = open(path, flags | O_CLOEXEC);

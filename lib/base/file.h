@@ -16,6 +16,9 @@ void file_unmap(span contents);
 cube_status file_write(int descriptor, const char *path, const void *bytes, size_t size, uint64_t offset,
                        cube_error *error);
 
+/* Has the disk start on these bytes, so that a later sync has little left to wait for. */
+void file_start_writeback(int descriptor, uint64_t offset, uint64_t size);
+
 /* These make a file's bytes or a directory's entries durable, or fail with CUBE_ERROR_STORE. */
 cube_status file_sync(const char *path, cube_error *error);
 cube_status directory_sync(const char *path, cube_error *error);

@@ -1,6 +1,7 @@
 /* A copy of a store, as of one commit. The catalog is copied first, and the files that this copy lists are
  * mapped at once, so that they stay readable whatever jobs remove. The copy gets its catalog's name last. */
 #include "base/file.h"
+#include "base/runtime.h"
 #include "catalog/format.h"
 #include "catalog/internal.h"
 #include "catalog/lock.h"
@@ -11,12 +12,14 @@
 
 enum {
     COPIED_AT_ONCE = 32 << 20,
+    SYNCED_AT_ONCE = 32,
     MOST_ATTEMPTS = 64 /* to map the files of a commit before the next one removes them */
 };
 
 typedef struct backup_file {
     const char *target;
     span bytes;
+    int descriptor; /* of the copy */
 } backup_file;
 
 typedef struct backup {
@@ -28,6 +31,7 @@ typedef struct backup {
     database draft;
     backup_file *files;
     size_t file_count;
+    runtime runtime;
     backup_watch watch;
     uint64_t copied; /* of `size` bytes */
     uint64_t size;
@@ -56,7 +60,8 @@ static cube_status map_files(backup *backup, cube_error *error)
             const char *target =
                 arena_format(&backup->arena, "%s/%s", backup->paths.directory, catalog_file_name(file->path));
             TRY_MEMORY(target);
-            APPEND(backup->files, backup->file_count, &backup->arena, (backup_file){.target = target});
+            APPEND(backup->files, backup->file_count, &backup->arena,
+                   (backup_file){target, .descriptor = -1});
             span *bytes = &backup->files[backup->file_count - 1].bytes;
             TRY(file_map(file->path, CUBE_ERROR_STORE, bytes, error));
             if (bytes->length != file->bytes)
@@ -100,11 +105,15 @@ static cube_status finish_draft(backup *backup, cube_error *error)
     return CUBE_OK;
 }
 
-static cube_status write_pieces(backup *backup, const backup_file *file, int descriptor, cube_error *error)
+static cube_status write_copy(backup *backup, backup_file *file, cube_error *error)
 {
+    file->descriptor = open(file->target, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, SEGMENT_FILE_MODE);
+    if (file->descriptor < 0)
+        return file_failure(error, CUBE_ERROR_STORE, file->target, "create");
     for (size_t start = 0; start < file->bytes.length; start += COPIED_AT_ONCE) {
         size_t length = MIN(file->bytes.length - start, (size_t)COPIED_AT_ONCE);
-        TRY(file_write(descriptor, file->target, file->bytes.data + start, length, start, error));
+        TRY(file_write(file->descriptor, file->target, file->bytes.data + start, length, start, error));
+        file_start_writeback(file->descriptor, start, length);
         backup->copied += length;
         TRY(backup->watch.report(backup->watch.context, (double)backup->copied / (double)backup->size,
                                  error));
@@ -112,15 +121,23 @@ static cube_status write_pieces(backup *backup, const backup_file *file, int des
     return CUBE_OK;
 }
 
-static cube_status write_copy(backup *backup, const backup_file *file, cube_error *error)
+static cube_status sync_copy(void *files, size_t item, unsigned worker, cube_error *error)
 {
-    int descriptor = open(file->target, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, SEGMENT_FILE_MODE);
-    if (descriptor < 0)
-        return file_failure(error, CUBE_ERROR_STORE, file->target, "create");
-    cube_status status = write_pieces(backup, file, descriptor, error);
-    if (status == CUBE_OK && fsync(descriptor) != 0)
-        status = file_failure(error, CUBE_ERROR_STORE, file->target, "sync");
-    (void)close(descriptor);
+    (void)worker;
+    const backup_file *file = (const backup_file *)files + item;
+    return fsync(file->descriptor) ? file_failure(error, CUBE_ERROR_STORE, file->target, "sync") : CUBE_OK;
+}
+
+/* The files stay open until they are synced, or the system could forget a write that failed. */
+static cube_status write_copies(backup *backup, backup_file *files, size_t count, cube_error *error)
+{
+    cube_status status = CUBE_OK;
+    for (size_t i = 0; i < count && status == CUBE_OK; i++)
+        status = write_copy(backup, &files[i], error);
+    if (status == CUBE_OK)
+        status = parallel_for(&backup->runtime, count, sync_copy, files, error);
+    for (size_t i = 0; i < count && files[i].descriptor >= 0; i++)
+        (void)close(files[i].descriptor);
     return status;
 }
 
@@ -133,16 +150,19 @@ static cube_status copy_store(backup *backup, const char *directory, cube_error 
     TRY(finish_draft(backup, error));
     for (size_t i = 0; i < backup->file_count; i++)
         backup->size += backup->files[i].bytes.length;
-    for (size_t i = 0; i < backup->file_count; i++)
-        TRY(write_copy(backup, &backup->files[i], error));
+    for (size_t i = 0; i < backup->file_count; i += SYNCED_AT_ONCE)
+        TRY(write_copies(backup, backup->files + i, MIN(backup->file_count - i, SYNCED_AT_ONCE), error));
     TRY(directory_sync(backup->paths.directory, error));
     return store_directory_publish(&backup->paths, error);
 }
 
-cube_status catalog_backup(catalog *catalog, const char *directory, backup_watch watch, cube_error *error)
+cube_status catalog_backup(catalog *catalog, const char *directory, unsigned threads, backup_watch watch,
+                           cube_error *error)
 {
     backup backup = {catalog, .lock = -1, .watch = watch};
+    runtime_start(&backup.runtime, threads, NULL);
     cube_status status = copy_store(&backup, directory, error);
+    runtime_stop(&backup.runtime);
     database_close(&backup.draft);
     if (backup.is_claimed)
         (void)unlink(backup.paths.draft_log);

@@ -130,6 +130,7 @@ typedef struct backup_watch {
     void *context;
 } backup_watch;
 
-cube_status catalog_backup(catalog *catalog, const char *directory, backup_watch watch, cube_error *error);
+cube_status catalog_backup(catalog *catalog, const char *directory, unsigned threads, backup_watch watch,
+                           cube_error *error);
 
 #endif

@@ -2,7 +2,6 @@
  * runs one of the usual stages, and it reports what that changed in place of committing. */
 #include "cluster/orders.h"
 
-#include "base/file.h"
 #include "job/matches.h"
 #include "job/sizes.h"
 #include "query/schema.h"
@@ -141,9 +140,7 @@ static cube_status report_segments(job_task *task)
     if (all->count == task->stored_count)
         return CUBE_OK;
     segment_list own = {all->items + task->stored_count, all->count - task->stored_count};
-    for (size_t i = 0; i < own.count; i++)
-        if (!own.items[i]->is_gone && !own.items[i]->is_synced)
-            TRY(file_sync(own.items[i]->record.path, task->work->error));
+    TRY(draft_sync_segments(&task->job.draft, task->work));
     return list_segments(task->work, own, &task->receipt.segments);
 }
 

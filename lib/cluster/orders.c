@@ -51,7 +51,8 @@ cube_status list_segments(workspace *work, segment_list segments, file_list *fil
 
 cube_status open_listed(draft *draft, const listed_file *file, segment_list *list, cube_error *error)
 {
-    TRY(draft_open_segment(draft, &file->record, true, list, error));
+    TRY(draft_open_segment(draft, &file->record, list, error));
+    list->items[list->count - 1]->is_synced = true;
     list->items[list->count - 1]->dead_rows = file->dead_rows;
     return CUBE_OK;
 }

@@ -40,7 +40,7 @@ static cube_status label_start(segment_queue *queue, const segment_task *task, c
     return CUBE_OK;
 }
 
-cube_status checkpoint_keep(segment_queue *queue, const segment_task *tasks, size_t count, cube_error *error)
+cube_status checkpoint_keep(segment_queue *queue, workspace *work, const segment_task *tasks, size_t count)
 {
     kept_file *files = NULL;
     size_t file_count = 0;
@@ -55,7 +55,10 @@ cube_status checkpoint_keep(segment_queue *queue, const segment_task *tasks, siz
             TRY_MEMORY(label = arena_format(&queue->arena, "%s %" PRIu64, label, task->unmatched[role]));
         APPEND(files, file_count, &queue->arena, (kept_file){task->file.path, false, label});
     }
-    return file_count ? catalog_writer_keep(queue->draft->writer, files, file_count, error) : CUBE_OK;
+    if (file_count == 0)
+        return CUBE_OK;
+    TRY(draft_sync_segments(queue->draft, work));
+    return catalog_writer_keep(queue->draft->writer, files, file_count, work->error);
 }
 
 /* A file that was lost or damaged meanwhile is just written again. */

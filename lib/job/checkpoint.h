@@ -10,7 +10,7 @@
 cube_status checkpoint_start(workspace *work, const draft *draft, uint64_t *identity);
 
 /* Keeps those of these finished tasks that have an identity. */
-cube_status checkpoint_keep(segment_queue *queue, const segment_task *tasks, size_t count, cube_error *error);
+cube_status checkpoint_keep(segment_queue *queue, workspace *work, const segment_task *tasks, size_t count);
 
 /* Finishes the task with a file that was kept, if there is one. */
 cube_status checkpoint_reuse(segment_queue *queue, segment_task *task);

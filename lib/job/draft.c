@@ -190,14 +190,14 @@ cube_status draft_join_lookups(draft *draft, cube_error *error)
     return CUBE_OK;
 }
 
-cube_status draft_open_segment(draft *draft, const catalog_file *record, bool is_synced, segment_list *list,
+cube_status draft_open_segment(draft *draft, const catalog_file *record, segment_list *list,
                                cube_error *error)
 {
     held_file *file;
     TRY(held_file_open(record, &file, error));
     file->cache.arena.budget = draft->arena.budget;
     draft->is_changed |= list == &draft->segments;
-    return add_segment(draft, (draft_segment){*record, file, .is_new = true, .is_synced = is_synced}, list);
+    return add_segment(draft, (draft_segment){*record, file, .is_new = true}, list);
 }
 
 cube_status draft_require_rows(const draft *draft, const char *purpose, cube_error *error)
@@ -267,7 +267,25 @@ cube_status draft_set_memo(draft *draft, const char *name, const char *value)
     return CUBE_OK;
 }
 
-static cube_status list_files(draft *draft, catalog_commit *commit, cube_error *error)
+static cube_status sync_segment(void *segments, size_t item, unsigned worker, cube_error *error)
+{
+    (void)worker;
+    draft_segment *segment = ((draft_segment **)segments)[item];
+    TRY(file_sync(segment->record.path, error));
+    segment->is_synced = true;
+    return CUBE_OK;
+}
+
+cube_status draft_sync_segments(draft *draft, workspace *work)
+{
+    segment_list waiting = {0};
+    for (size_t i = 0; i < draft->segments.count; i++)
+        if (!draft->segments.items[i]->is_gone && !draft->segments.items[i]->is_synced)
+            APPEND(waiting.items, waiting.count, work->arena, draft->segments.items[i]);
+    return parallel_for(work->runtime, waiting.count, sync_segment, waiting.items, work->error);
+}
+
+static cube_status list_files(draft *draft, catalog_commit *commit)
 {
     size_t most = draft->model->table_count + draft->segments.count;
     catalog_file *files;
@@ -282,8 +300,6 @@ static cube_status list_files(draft *draft, catalog_commit *commit, cube_error *
         const draft_segment *segment = draft->segments.items[i];
         if (segment->is_gone)
             continue;
-        if (!segment->is_synced)
-            TRY(file_sync(segment->record.path, error));
         draft->summary.counts[SEGMENTS_ADDED] += segment->is_new;
         dead_rows[commit->file_count] = segment->dead_rows;
         files[commit->file_count++] = segment->record;
@@ -294,7 +310,7 @@ static cube_status list_files(draft *draft, catalog_commit *commit, cube_error *
     return draft->own_star.model ? schema_write(&draft->own_star, &draft->arena, &commit->schema) : CUBE_OK;
 }
 
-cube_status draft_commit(draft *draft, const char *steps, cube_error *error)
+cube_status draft_commit(draft *draft, workspace *work, const char *steps)
 {
     catalog_commit commit = {.forgets_memos = draft->forgets_memos,
                              .memos = draft->memos,
@@ -302,10 +318,11 @@ cube_status draft_commit(draft *draft, const char *steps, cube_error *error)
                              .rows = draft->summary.rows,
                              .steps = steps};
     commit.model = draft->commits_model ? draft->model->json : NULL;
+    TRY(draft_sync_segments(draft, work));
     if (draft->is_changed)
-        TRY(list_files(draft, &commit, error));
+        TRY(list_files(draft, &commit));
     TRY(summary_write(&draft->summary, draft->model, &draft->arena, &commit.summary));
-    return catalog_writer_commit(draft->writer, &commit, error);
+    return catalog_writer_commit(draft->writer, &commit, work->error);
 }
 
 void segment_list_close(segment_list *list)

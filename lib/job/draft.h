@@ -89,7 +89,7 @@ cube_status draft_set_lookup(draft *draft, size_t table, const catalog_file *rec
 cube_status draft_join_lookups(draft *draft, cube_error *error);
 
 /* Opens a file that the job has written, and adds it to a list. */
-cube_status draft_open_segment(draft *draft, const catalog_file *record, bool is_synced, segment_list *list,
+cube_status draft_open_segment(draft *draft, const catalog_file *record, segment_list *list,
                                cube_error *error);
 
 /* Fails, in a cube that keeps no rows, and says what needs them. */
@@ -120,7 +120,10 @@ cube_status draft_read_memo(draft *draft, const char *name, const char **value, 
 /* The texts must last as long as the draft. */
 cube_status draft_set_memo(draft *draft, const char *name, const char *value);
 
-cube_status draft_commit(draft *draft, const char *steps, cube_error *error);
+/* Makes the new segments durable. Syncs that are made side by side share the disk's flushes. */
+cube_status draft_sync_segments(draft *draft, workspace *work);
+
+cube_status draft_commit(draft *draft, workspace *work, const char *steps);
 
 void segment_list_close(segment_list *list);
 void draft_close(draft *draft);

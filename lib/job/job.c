@@ -190,7 +190,7 @@ static cube_status stage_commit(cube_job *job, workspace *work, bool *again)
     TRY(write_steps(job, work->arena, &steps));
     job->draft.is_changed &= !job->request.is_dry_run;
     job->draft.commits_model = job->new_model && !job->request.is_dry_run;
-    TRY(draft_commit(&job->draft, steps, work->error));
+    TRY(draft_commit(&job->draft, work, steps));
     job->progress.done = true;
     return CUBE_OK;
 }

@@ -137,7 +137,7 @@ static void close_task(segment_task *task)
 }
 
 /* A loose segment is often merged before the commit, and is synced only if it is not. */
-static bool syncs_at_once(const segment_task *task)
+static bool will_be_synced(const segment_task *task)
 {
     return task->file.rows && (!task->file.loose || task->identity);
 }
@@ -182,8 +182,8 @@ static cube_status advance(const segment_step *step, segment_task *task, cube_er
         for (size_t i = 0; i < task->builder->cuboid_count; i++)
             task->copied_cuboids += task->builder->cuboids[i].is_copied;
         TRY(builder_end(task->builder, &task->file.bytes, error));
-        if (syncs_at_once(task))
-            TRY(file_sync(task->file.path, error));
+        if (will_be_synced(task))
+            file_start_writeback(task->builder->writer.descriptor, 0, task->file.bytes);
         close_task(task);
     }
     task->phase++;
@@ -229,7 +229,7 @@ static cube_status record_task(segment_queue *queue, const segment_task *task, c
     for (size_t role = 1; task->is_loaded && role < queue->draft->model->role_count; role++)
         summary->unmatched[role] += task->unmatched[role];
     segment_list *segments = &queue->draft->segments;
-    TRY(draft_open_segment(queue->draft, &task->file, syncs_at_once(task), segments, error));
+    TRY(draft_open_segment(queue->draft, &task->file, segments, error));
     segments->items[segments->count - 1]->is_loaded = task->is_loaded;
     return CUBE_OK;
 }
@@ -268,8 +268,10 @@ cube_status queue_step(segment_queue *queue, runtime *runtime, cube_error *error
     for (; finished < count && first[finished].phase == FINISHED; finished++)
         TRY(record_task(queue, &first[finished], error));
     queue->done += finished;
-    return queue->is_last && queue->done == queue->count ? CUBE_OK
-                                                         : checkpoint_keep(queue, first, finished, error);
+    return queue->is_last && queue->done == queue->count
+               ? CUBE_OK
+               : checkpoint_keep(queue, &(workspace){&queue->arena, runtime, .error = error}, first,
+                                 finished);
 }
 
 double queue_fraction(const segment_queue *queue)

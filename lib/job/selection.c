@@ -215,7 +215,7 @@ static cube_status remember_keys(const candidates *all, segment_list *seen)
     catalog_file file = {.path = catalog_writer_new_path(all->draft->writer)};
     TRY_MEMORY(file.path);
     TRY(store_rows_alone(work, &input, 0, &file));
-    return draft_open_segment(all->draft, &file, false, seen, work->error);
+    return draft_open_segment(all->draft, &file, seen, work->error);
 }
 
 /* A row that was deleted before the fact gained a column is known by the columns that it had. Start with

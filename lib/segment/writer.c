@@ -7,8 +7,15 @@
 #include <unistd.h>
 
 enum {
-    WRITTEN_BACK_FROM = 256 << 10
+    WRITTEN_BACK_FROM = 256 << 10,
+    HEAD_SIZE = 480 << 10,
+    HEADS_OF_ROOM = 32 /* that the budget must have, for one to be worth its memory */
 };
+
+static char *put(char *to, const void *from, size_t size)
+{
+    return size ? (char *)memcpy(to, from, size) + size : to;
+}
 
 cube_status segment_writer_open(segment_writer *writer, const char *path, memory_budget *budget,
                                 cube_error *error)
@@ -17,23 +24,50 @@ cube_status segment_writer_open(segment_writer *writer, const char *path, memory
     writer->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, SEGMENT_FILE_MODE);
     if (writer->descriptor < 0)
         return file_failure(error, CUBE_ERROR_STORE, path, "create");
+    if (memory_has_room(budget, (size_t)HEADS_OF_ROOM * HEAD_SIZE))
+        TRY_MEMORY(writer->head = memory_acquire(budget, HEAD_SIZE, false));
     segment_header header = {.version = SEGMENT_VERSION};
     memcpy(header.magic, SEGMENT_MAGIC, sizeof header.magic);
     uint64_t offset;
     return segment_writer_append(writer, &header, sizeof header, &offset, error);
 }
 
+static cube_status write_out(const segment_writer *writer, const void *bytes, size_t size, uint64_t offset,
+                             cube_error *error)
+{
+    TRY(file_write(writer->descriptor, writer->file.path, bytes, size, offset, error));
+    if (size >= WRITTEN_BACK_FROM)
+        file_start_writeback(writer->descriptor, offset, size);
+    return CUBE_OK;
+}
+
 cube_status segment_writer_append(segment_writer *writer, const void *bytes, size_t size, uint64_t *offset,
                                   cube_error *error)
 {
-    *offset = atomic_fetch_add(&writer->size, round_up(size, SEGMENT_ALIGNMENT));
-    TRY(file_write(writer->descriptor, writer->file.path, bytes, size, *offset, error));
-#ifdef SYNC_FILE_RANGE_WRITE
-    /* The disk works meanwhile, so that little is left for the last sync. */
-    if (size >= WRITTEN_BACK_FROM)
-        (void)sync_file_range(writer->descriptor, (off_t)*offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
-#endif
+    size_t padded = round_up(size, SEGMENT_ALIGNMENT);
+    *offset = atomic_fetch_add(&writer->size, padded);
+    if (!writer->head || *offset + padded > HEAD_SIZE)
+        return write_out(writer, bytes, size, *offset, error);
+    memset(put(writer->head + *offset, bytes, size), 0, padded - size);
+    atomic_fetch_add(&writer->head_size, padded);
     return CUBE_OK;
+}
+
+/* `end` is where the file ends, which may be within the head's last padding. */
+static cube_status write_head(segment_writer *writer, uint64_t end, cube_error *error)
+{
+    if (writer->head)
+        TRY(write_out(writer, writer->head, MIN(writer->head_size, end), 0, error));
+    memory_release(writer->head);
+    writer->head = NULL;
+    return CUBE_OK;
+}
+
+static void unmap(segment_writer *writer)
+{
+    if (writer->file.bytes.data != writer->head)
+        file_unmap(writer->file.bytes);
+    writer->file.bytes = (span){0};
 }
 
 /* A long text's first word becomes the offset of its bytes. */
@@ -139,14 +173,13 @@ cube_status segment_writer_map(segment_writer *writer, cube_error *error)
     static const char padding[MEMORY_PADDING];
     uint64_t offset;
     TRY(segment_writer_append(writer, padding, sizeof padding, &offset, error));
-    file_unmap(writer->file.bytes);
-    writer->file.bytes = (span){0};
+    unmap(writer);
+    if (writer->head && writer->head_size == writer->size) {
+        writer->file.bytes = (span){writer->head, writer->head_size};
+        return CUBE_OK;
+    }
+    TRY(write_head(writer, writer->size, error));
     return file_map(writer->file.path, CUBE_ERROR_STORE, &writer->file.bytes, error);
-}
-
-static char *put(char *to, const void *from, size_t size)
-{
-    return size ? (char *)memcpy(to, from, size) + size : to;
 }
 
 cube_status segment_writer_finish(segment_writer *writer, const uint64_t notes[SEGMENT_NOTES], uint64_t *size,
@@ -172,14 +205,16 @@ cube_status segment_writer_finish(segment_writer *writer, const uint64_t notes[S
     memcpy(next, &trailer, sizeof trailer);
     TRY(segment_writer_append(writer, directory, length + sizeof trailer, size, error));
     *size += length + sizeof trailer;
-    return CUBE_OK;
+    unmap(writer);
+    return write_head(writer, *size, error);
 }
 
 void segment_writer_close(segment_writer *writer)
 {
     if (writer->file.path && writer->descriptor >= 0)
         (void)close(writer->descriptor);
-    file_unmap(writer->file.bytes);
+    unmap(writer);
+    memory_release(writer->head);
     arena_free(&writer->arena);
     *writer = (segment_writer){0};
 }

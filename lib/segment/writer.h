@@ -10,6 +10,9 @@ typedef struct segment_writer {
     mapped_file file; /* as of the last segment_writer_map */
     int descriptor;
     atomic_uint_least64_t size;
+    /* The start of the file waits here, so that a small one takes one write and no mapping. May be NULL. */
+    char *head;
+    atomic_size_t head_size;
     pthread_mutex_t lock; /* for the rest */
     arena arena;
     const stored_table **tables;
@@ -41,7 +44,7 @@ cube_status segment_writer_add_table(segment_writer *writer, const table_entry *
 /* No thread may be reading or writing. */
 cube_status segment_writer_map(segment_writer *writer, cube_error *error);
 
-/* Ends the file, and gives its size. It is not synced. */
+/* Ends the file, and gives its size. It is not synced, and can no longer be read through the writer. */
 cube_status segment_writer_finish(segment_writer *writer, const uint64_t notes[SEGMENT_NOTES], uint64_t *size,
                                   cube_error *error);
 
