@@ -32,30 +32,18 @@ static size_t text_offset(const array *array, size_t row)
     return offset;
 }
 
-/* Longer texts are not read early: they make long runs anyway, and would crowd the cache. */
-static bool are_short(size_t size, size_t count)
-{
-    return size <= count * sizeof(text);
-}
-
-void array_touch(const array *array, size_t first_row, size_t count)
-{
-    touch_lines(value_at(array, first_row), count * value_sizes[array->layout]);
-    size_t start = has_offsets(array) ? text_offset(array, first_row) : 0;
-    size_t size = has_offsets(array) ? text_offset(array, first_row + count) - start : 0;
-    if (size && are_short(size, count))
-        touch_lines(array->bytes + start, size);
-}
-
-/* Where the texts end is guessed from the rows before, since reading it would wait on memory. */
+/* Where the texts lie is guessed from earlier rows, since reading their own offsets would wait on memory. */
 void array_read_ahead(const array *array, size_t first_row, size_t count, read_ahead *ahead)
 {
+    enum {
+        LONGEST_TEXT = 128 /* longer ones make long runs anyway, and would crowd the cache */
+    };
     size_t size = value_sizes[array->layout];
     read_ahead_add(ahead, array->values, (array->offset + first_row) * size, count * size);
-    if (has_offsets(array) && first_row >= count) {
-        size_t start = text_offset(array, first_row);
-        size_t guess = start - text_offset(array, first_row - count);
-        read_ahead_add(ahead, array->bytes, start, are_short(guess, count) ? guess : 0);
+    if (has_offsets(array) && first_row >= 2 * count) {
+        size_t start = text_offset(array, first_row - count);
+        size_t guess = start - text_offset(array, first_row - 2 * count);
+        read_ahead_add(ahead, array->bytes, start + guess, guess <= count * LONGEST_TEXT ? guess : 0);
     }
 }
 

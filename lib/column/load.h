@@ -19,9 +19,6 @@ size_t array_value_size(const array *array);
 /* A bound on the magnitude that the layout alone gives, or 64. */
 unsigned array_magnitude(const array *array);
 
-/* Brings rows into the cache. */
-void array_touch(const array *array, size_t first_row, size_t count);
-
 /* Lists rows for a later loop to bring in. */
 void array_read_ahead(const array *array, size_t first_row, size_t count, read_ahead *ahead);
 

@@ -48,18 +48,20 @@ static cube_status pick_words(const lanes *lanes, const int64_t *const *words, s
     return CUBE_OK;
 }
 
-static cube_status add_misfits(aggregate_scan *scan, cursor *cursor, vector *keys,
-                               const int64_t *const *inputs, const uint8_t *misfits)
+static cube_status add_misfits(aggregate_scan *scan, cursor *cursor, const int64_t *const *inputs,
+                               const uint8_t *misfits)
 {
     grouping *grouping = &scan->misfitting;
     arena *scratch = &cursor->scratch;
     uint32_t *rows;
     size_t count;
     const int64_t **words;
+    key_values *keys;
+    TRY(grouping_keys(&scan->fitting, cursor, false, &keys));
     TRY(flags_select(misfits, true, cursor->evaluator.count, scratch, &rows, &count));
     ALLOCATE(words, scratch, grouping_words(grouping));
     for (size_t i = 0; i < grouping->layout.count; i++)
-        TRY(vector_gather(&keys[i], rows, count, scratch, &keys[i]));
+        TRY(vector_gather(&keys[i].vector, rows, count, scratch, &keys[i].vector));
     TRY(key_layout_pack(&grouping->layout, keys, count, scratch, words, &misfits));
     TRY(pick_words(&scan->lanes, inputs, scan->lanes.count, rows, count, scratch,
                    words + grouping->layout.words));
@@ -83,22 +85,25 @@ static cube_status add_batch(void *context, cursor *cursor)
     size_t count = cursor->evaluator.count;
     const int64_t **words;
     ALLOCATE(words, scratch, grouping_words(grouping));
-    vector *keys;
+    key_values *keys;
     const uint8_t *misfits;
-    TRY(grouping_keys(grouping, cursor, &keys));
+    TRY(grouping_keys(grouping, cursor, true, &keys));
     TRY(key_layout_pack(&grouping->layout, keys, count, scratch, words, &misfits));
     /* No worker's share of a sum may overflow, even if every worker's is as large. */
     worker->rows_summed += count;
     size_t rows = worker->rows_summed * grouping->worker_count;
     const int64_t **inputs = words + grouping->layout.words;
     bool fits = true;
-    TRY(lanes_evaluate(&scan->lanes, scan->input, cursor, MAX(rows, scan->lanes.rows), inputs, &fits));
+    worker->halves = 0;
+    uint64_t *halves = grouping->takes_halves && !misfits ? &worker->halves : NULL;
+    TRY(lanes_evaluate(&scan->lanes, scan->input, cursor, MAX(rows, scan->lanes.rows), inputs, halves,
+                       &fits));
     if (!fits)
         return start_again(scan);
     TRY(lanes_keep_texts(&scan->lanes, inputs, count, scratch, &worker->arena));
     if (misfits) {
         uint32_t *fitting;
-        TRY(add_misfits(scan, cursor, keys, inputs, misfits));
+        TRY(add_misfits(scan, cursor, inputs, misfits));
         TRY(flags_select(misfits, false, count, scratch, &fitting, &count));
         TRY(pick_words(&scan->lanes, words, grouping_words(grouping), fitting, count, scratch, words));
     }

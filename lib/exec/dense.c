@@ -45,15 +45,8 @@ static cube_status allocate_states(const grouping *grouping, group_worker *worke
 static cube_status start(grouping *grouping, workspace *work)
 {
     TRY(lanes_need_presence(work, grouping->lanes));
-    TRY(tally_plan(work, grouping->lanes, copy_count(grouping) * slot_count(grouping),
-                   grouping->expected_rows, &grouping->tally));
+    grouping->takes_halves = slot_count(grouping) > 1;
     return lanes_lay_out(work, grouping->lanes);
-}
-
-static void empty_tally(const grouping *grouping, group_worker *worker)
-{
-    tally_empty(&grouping->tally, grouping->lanes, &worker->tally, worker->dense,
-                copy_count(grouping) * slot_count(grouping));
 }
 
 static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, const int64_t **words,
@@ -63,7 +56,6 @@ static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, co
     group_worker *worker = &grouping->workers[cursor->worker];
     uint32_t stride = (uint32_t)grouping->lanes->count;
     uint32_t *offsets = NULL;
-    cursor->reads_ahead = slot_count(grouping) > 1 && count > BATCH_ROWS * 3 / 4;
     if (!worker->dense)
         TRY(allocate_states(grouping, worker));
     if (slot_count(grouping) > 1) {
@@ -74,10 +66,8 @@ static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, co
     for (uint32_t i = 0; offsets && copy_count(grouping) > 1 && i < count; i += COPIES)
         for (uint32_t copy = 0; copy < COPIES; copy++)
             offsets[i + copy] += copy * copy_size;
-    TRY(tally_take(&grouping->tally, grouping->lanes, &worker->tally, words + 1, count, &cursor->scratch));
-    lanes_update(grouping->lanes, worker->dense, 1, words + 1, offsets, count, &cursor->ahead);
-    if (tally_is_full(&grouping->tally, &worker->tally))
-        empty_tally(grouping, worker);
+    lanes_update(grouping->lanes, worker->dense, 1,
+                 &(lane_batch){words + 1, offsets, count, &cursor->ahead, worker->halves});
     return CUBE_OK;
 }
 
@@ -135,8 +125,8 @@ static cube_status merge_slots(const grouping *grouping, size_t morsel, arena *s
             present_groups present;
             arena_reset(scratch);
             TRY(list_present(grouping, states, slot, scratch, &present));
-            lanes_update(grouping->lanes, grouping->dense, 1, present.words + 1, present.offsets,
-                         present.count, NULL);
+            lanes_update(grouping->lanes, grouping->dense, 1,
+                         &(lane_batch){present.words + 1, present.offsets, .count = present.count});
         }
     }
     return CUBE_OK;
@@ -157,7 +147,6 @@ static cube_status finish(grouping *grouping, workspace *work)
 {
     size_t rows = 0;
     for (size_t i = 0; i < grouping->worker_count; i++) {
-        empty_tally(grouping, &grouping->workers[i]);
         rows += grouping->workers[i].rows;
         grouping->dense = grouping->dense ? grouping->dense : grouping->workers[i].dense;
     }

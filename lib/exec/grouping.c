@@ -23,13 +23,18 @@ cube_status grouping_push(const grouping *grouping, const int64_t *words, size_t
     return CUBE_OK;
 }
 
-cube_status grouping_keys(const grouping *grouping, cursor *cursor, vector **keys)
+cube_status grouping_keys(const grouping *grouping, cursor *cursor, bool as_halves, key_values **keys)
 {
     ALLOCATE(*keys, &cursor->scratch, grouping->layout.count);
     for (size_t i = 0; i < grouping->layout.count; i++) {
-        bool is_coded = grouping->layout.parts[i].facts.dictionary;
-        TRY((is_coded ? expr_evaluate_coded : expr_evaluate)(cursor->pipeline->outputs[i], &cursor->evaluator,
-                                                             &(*keys)[i]));
+        const key_part *part = &grouping->layout.parts[i];
+        const expr *output = cursor->pipeline->outputs[i];
+        key_values *key = &(*keys)[i];
+        *key = (key_values){.halves =
+                                as_halves && part->form == KEY_RANGE ? cursor_halves(cursor, output) : NULL};
+        if (!key->halves)
+            TRY((part->facts.dictionary ? expr_evaluate_coded : expr_evaluate)(output, &cursor->evaluator,
+                                                                               &key->vector));
     }
     return CUBE_OK;
 }

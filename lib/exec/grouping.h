@@ -4,7 +4,7 @@
 #define EXEC_GROUPING_H
 
 #include "exec/key_layout.h"
-#include "exec/tally.h"
+#include "exec/lanes.h"
 #include "kernel/key_table.h"
 #include "kernel/partitions.h"
 
@@ -36,8 +36,8 @@ typedef struct group_worker {
     arena arena;
     size_t rows;
     size_t rows_summed; /* misfits too */
+    uint64_t halves;    /* of the batch at hand; see lanes_evaluate */
     int64_t *dense;
-    tally_state tally;
     key_table table;
     size_t rows_at_review;
     size_t groups_at_review;
@@ -51,11 +51,11 @@ struct grouping {
     const aggregation *aggregation;
     key_layout layout;
     lanes *lanes;
+    bool takes_halves;
     size_t expected_rows;
     group_worker *workers;
     size_t worker_count;
     int64_t *dense; /* the states that the others are merged into */
-    tally tally;
     unsigned partition_bits;
     const key_table *only_table; /* if it holds every group */
     size_t morsel_count;
@@ -84,7 +84,7 @@ cube_status grouping_push(const grouping *grouping, const int64_t *words, size_t
                           size_t count, cursor *cursor);
 
 /* Evaluates the keys of the cursor's rows, coded as the layout has them. */
-cube_status grouping_keys(const grouping *grouping, cursor *cursor, vector **keys);
+cube_status grouping_keys(const grouping *grouping, cursor *cursor, bool as_halves, key_values **keys);
 
 /* Groups in the order of their keys, made from rows that are all at hand. */
 typedef struct ranked_groups {

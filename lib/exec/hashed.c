@@ -136,12 +136,13 @@ static cube_status keep_key_texts(const grouping *grouping, const int64_t **word
 }
 
 static cube_status insert_rows(const grouping *grouping, key_table *table, const int64_t *const *words,
-                               size_t count, arena *texts, const read_ahead *ahead)
+                               size_t count, arena *texts, read_ahead *ahead)
 {
     _Alignas(64) uint32_t offsets[BATCH_ROWS];
     size_t key_words = grouping->layout.words;
     TRY(key_table_insert(table, words, count, texts, offsets));
-    lanes_update(grouping->lanes, table->entries + key_words, 1, words + key_words, offsets, count, ahead);
+    lanes_update(grouping->lanes, table->entries + key_words, 1,
+                 &(lane_batch){words + key_words, offsets, count, .ahead = ahead});
     return CUBE_OK;
 }
 
@@ -149,7 +150,6 @@ static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, co
                             size_t count)
 {
     group_worker *worker = &grouping->workers[cursor->worker];
-    cursor->reads_ahead = !worker->passes_through && count > BATCH_ROWS * 3 / 4 && grouping->lanes->count;
     if (worker->passes_through) {
         TRY(keep_key_texts(grouping, words, count, &cursor->scratch, &worker->arena));
         return spill_rows(grouping, worker, input, grouping->expected_rows / grouping->worker_count, words,
@@ -312,8 +312,8 @@ static cube_status rank_partition(const grouping *grouping, size_t partition, pa
     row = 0;
     for (page_reader reader = {grouping, .partition = partition}; next_page(&reader); row += reader.rows) {
         read_lanes(&reader, work->lanes, work->words);
-        lanes_update(grouping->lanes, groups.words + key_words * groups.step, groups.step, work->words,
-                     groups.ranks + row, reader.rows, NULL);
+        lanes_update(grouping->lanes, groups.words + key_words * groups.step, groups.step,
+                     &(lane_batch){work->words, groups.ranks + row, .count = reader.rows});
     }
     return grouping_push(grouping, groups.words, groups.step, 1, groups.count, cursor);
 }

@@ -190,7 +190,7 @@ static cube_status pack_part(const key_part *part, const vector *key, size_t cou
     return CUBE_OK;
 }
 
-cube_status key_layout_pack(const key_layout *layout, const vector *keys, size_t count, arena *scratch,
+cube_status key_layout_pack(const key_layout *layout, const key_values *keys, size_t count, arena *scratch,
                             const int64_t **words, const uint8_t **misfits)
 {
     key_target target;
@@ -209,7 +209,11 @@ cube_status key_layout_pack(const key_layout *layout, const vector *keys, size_t
             target.key = (int64_t *)words[part->field_word];
         if (part->bits)
             words[part->field_word] = target.key;
-        TRY(pack_part(part, &keys[i], count, scratch, &target, words, &misfit));
+        if (keys[i].halves)
+            misfit |= kernels()->pack_halves(keys[i].halves, part->facts.range, null_codes(&part->facts),
+                                             count, &target);
+        else
+            TRY(pack_part(part, &keys[i].vector, count, scratch, &target, words, &misfit));
     }
     if (!words[layout->words - 1])
         words[layout->words - 1] = zero_words;

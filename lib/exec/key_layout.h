@@ -43,8 +43,14 @@ bool key_needs_sample(const column_facts *key);
 cube_status key_layout_make(workspace *work, const column_facts *keys, size_t count, const frame *sample,
                             key_layout *layout);
 
+/* A batch of one key. */
+typedef struct key_values {
+    vector vector;
+    const int32_t *halves; /* if set, it stands for the vector; only for KEY_RANGE */
+} key_values;
+
 /* Sets the layout's words, and `misfits` to a flag for each row or, if all fit, NULL. */
-cube_status key_layout_pack(const key_layout *layout, const vector *keys, size_t count, arena *scratch,
+cube_status key_layout_pack(const key_layout *layout, const key_values *keys, size_t count, arena *scratch,
                             const int64_t **words, const uint8_t **misfits);
 
 cube_status key_layout_unpack(const key_layout *layout, size_t key, const int64_t *const *words, size_t count,

@@ -2,10 +2,6 @@
 #include "exec/lanes.h"
 #include "kernel/moments.h"
 
-enum {
-    UPDATED_AT_ONCE = 16
-};
-
 /* Whether an input beats a state, under an operation on two lanes. */
 static bool pair_wins(uint8_t operation, text input, text state)
 {
@@ -34,10 +30,10 @@ static void update_pair(uint8_t operation, int64_t *firsts, int64_t *seconds, co
 /* One lane, with those that its operation spans. */
 static void update_alone(const lanes *lanes, size_t lane, int64_t *own, size_t lane_step,
                          const int64_t *const *inputs, const uint32_t *offsets, size_t count,
-                         const read_ahead *ahead)
+                         read_ahead *ahead)
 {
     uint8_t operation = lanes->operations[lane];
-    lane_update update = {(lane_operation)operation, own, inputs[0]};
+    read_ahead_fetch(ahead, READ_AHEAD_BURST);
     if (operation >= LANE_MOMENTS_OF_ONE)
         kernels()->merge_moments(own, lane_step,
                                  operation == LANE_MOMENTS_OF_ONE ? MOMENTS_OF_ONE : MOMENTS_OF_TWO, inputs,
@@ -45,11 +41,11 @@ static void update_alone(const lanes *lanes, size_t lane, int64_t *own, size_t l
     else if (operation >= LANE_MAX_WIDE)
         update_pair(operation, own, own + lane_step, inputs, offsets, count);
     else if (offsets)
-        kernels()->update_lanes(&update, 1, offsets, count, NULL);
+        kernels()->update_lanes(&(lane_run){own, &operation, inputs, .count = 1}, offsets, count, NULL);
     else if (operation == LANE_ADD && inputs[0] == lanes->ones)
         *own += (int64_t)count;
     else
-        kernels()->reduce_lane(&update, count);
+        kernels()->reduce_lane((lane_operation)operation, own, inputs[0], count);
 }
 
 /* An extreme with followers, and a batch for it. */
@@ -91,14 +87,15 @@ static void crown(const contest *contest, size_t row)
 }
 
 /* These list the rows that at least tie with the extreme so far. */
-static size_t list_contenders(contest *contest, size_t count, const read_ahead *ahead)
+static size_t list_contenders(contest *contest, size_t count, read_ahead *ahead)
 {
     const uint64_t *inputs = (const uint64_t *)contest->inputs[contest->first_lane];
     const uint64_t *extremes = (const uint64_t *)contest->states + contest->first_lane * contest->lane_step;
     const uint32_t *offsets = contest->offsets;
     size_t contenders = 0;
+    size_t pace = read_ahead_pace(ahead, count);
     for (size_t first = 0; first < count; first += READ_AHEAD_ROWS) {
-        read_ahead_fetch(ahead, first);
+        read_ahead_fetch(ahead, pace);
         for (size_t row = first; row < MIN(first + READ_AHEAD_ROWS, count); row++) {
             contest->rows[contenders] = (uint32_t)row;
             contenders += inputs[row] >= extremes[offsets[row]];
@@ -123,7 +120,7 @@ static size_t list_lone_contenders(contest *contest, size_t count)
     _Alignas(64) uint8_t truths[BATCH_ROWS + MEMORY_PADDING];
     const int64_t *inputs = contest->inputs[contest->first_lane];
     int64_t best = 0;
-    kernels()->reduce_lane(&(lane_update){LANE_MAX_UNSIGNED, &best, inputs}, count);
+    kernels()->reduce_lane(LANE_MAX_UNSIGNED, &best, inputs, count);
     if ((uint64_t)best < (uint64_t)contest->states[contest->first_lane * contest->lane_step])
         return 0;
     kernels()->compare_range(inputs, (bounds){best, best}, count, truths);
@@ -164,57 +161,62 @@ static void update_followers(const contest *contest)
 
 /* A leader's lanes come before those of its followers. */
 static void update_leader(const lanes *lanes, size_t leader, int64_t *states, size_t lane_step,
-                          const int64_t *const *inputs, const uint32_t *offsets, size_t count,
-                          const read_ahead *ahead)
+                          const lane_batch *batch)
 {
     const accumulator *extreme = &lanes->accumulators[leader];
+    const uint32_t *offsets = batch->offsets;
+    size_t count = batch->count;
     contest contest = {lanes,
                        leader,
                        extreme->first_lane,
                        states,
                        lane_step,
-                       inputs,
+                       batch->inputs,
                        .offsets = offsets ? offsets : zero_offsets};
     if (extreme->lane_count == 1)
-        find_winners(
-            &contest,
-            offsets ? list_contenders(&contest, count, ahead) : list_lone_contenders(&contest, count), false);
+        find_winners(&contest,
+                     offsets ? list_contenders(&contest, count, batch->ahead)
+                             : list_lone_contenders(&contest, count),
+                     false);
     else
         find_winners(&contest, list_paired_contenders(&contest, count), true);
     if (contest.count)
         update_followers(&contest);
 }
 
-void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const int64_t *const *inputs,
-                  const uint32_t *offsets, size_t count, const read_ahead *ahead)
+static size_t leader_of(const lanes *lanes, size_t lane)
 {
-    lane_update updates[UPDATED_AT_ONCE];
-    size_t update_count = 0;
+    return lanes->leaders ? lanes->leaders[lane] : NO_LEADER;
+}
+
+/* How many lanes from `first` on the kernel can update together. */
+static size_t plain_lanes(const lanes *lanes, const int64_t *const *inputs, size_t first)
+{
+    size_t end = first;
+    while (end < lanes->count && inputs[end] && lanes->operations[end] < LANE_MAX_WIDE &&
+           leader_of(lanes, end) == NO_LEADER)
+        end++;
+    return end - first;
+}
+
+void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const lane_batch *batch)
+{
     for (size_t lane = 0; lane < lanes->count; lane++) {
-        uint8_t operation = lanes->operations[lane];
         int64_t *own = states + lane * lane_step;
-        size_t leader = lanes->leaders ? lanes->leaders[lane] : NO_LEADER;
-        if (!inputs[lane] || operation == LANE_SECOND)
+        size_t leader = leader_of(lanes, lane);
+        if (!batch->inputs[lane] || lanes->operations[lane] == LANE_SECOND)
             continue;
-        if (leader != NO_LEADER) {
-            if (lanes->accumulators[leader].first_lane == lane)
-                update_leader(lanes, leader, states, lane_step, inputs, offsets, count, ahead);
-            continue;
-        }
-        if (operation >= LANE_MAX_WIDE || !offsets) {
-            update_alone(lanes, lane, own, lane_step, inputs + lane, offsets, count, ahead);
-            continue;
-        }
-        lane_update update = {(lane_operation)operation, own, inputs[lane]};
-        size_t place = update_count++;
-        for (; place > 0 && updates[place - 1].operation > update.operation; place--)
-            updates[place] = updates[place - 1];
-        updates[place] = update;
-        if (update_count == UPDATED_AT_ONCE) {
-            kernels()->update_lanes(updates, update_count, offsets, count, NULL);
-            update_count = 0;
+        size_t plain = batch->offsets && lane_step == 1 ? plain_lanes(lanes, batch->inputs, lane) : 0;
+        if (plain) {
+            lane_run run = {own, lanes->operations + lane, batch->inputs + lane, plain,
+                            lane < 64 ? batch->halves >> lane : 0};
+            kernels()->update_lanes(&run, batch->offsets, batch->count, batch->ahead);
+            lane += plain - 1;
+        } else if (leader == NO_LEADER) {
+            update_alone(lanes, lane, own, lane_step, batch->inputs + lane, batch->offsets, batch->count,
+                         batch->ahead);
+        } else if (lanes->accumulators[leader].first_lane == lane) {
+            update_leader(lanes, leader, states, lane_step, batch);
         }
     }
-    if (update_count)
-        kernels()->update_lanes(updates, update_count, offsets, count, ahead);
 }

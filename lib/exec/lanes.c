@@ -291,14 +291,6 @@ cube_status lanes_need_presence(workspace *work, lanes *lanes)
     return add_accumulator(work, lanes, AGGREGATE_COUNT, facts, ones, NO_LEADER, &lanes->presence);
 }
 
-cube_status lanes_add_spare(workspace *work, lanes *lanes, size_t *accumulator)
-{
-    const expr **none;
-    ALLOCATE_ZEROED(none, work->arena, lanes->input_count);
-    return add_accumulator(work, lanes, AGGREGATE_COUNT, facts_of_type(type_of(CUBE_INT)), none, NO_LEADER,
-                           accumulator);
-}
-
 static uint8_t operation_of(const accumulator *each, size_t lane)
 {
     if (each->kind == AGGREGATE_MOMENT)
@@ -407,8 +399,14 @@ static cube_status evaluate_extreme(const accumulator *extreme, const vector *va
     return CUBE_OK;
 }
 
+static bool takes_halves(const accumulator *each, size_t rows)
+{
+    return each->kind == AGGREGATE_SUM && each->lane_count == 1 && each->leader == NO_LEADER &&
+           each->first_lane < 64 && rows <= INT32_MAX;
+}
+
 cube_status lanes_evaluate(lanes *lanes, size_t input, cursor *cursor, size_t rows, const int64_t **inputs,
-                           bool *fits)
+                           uint64_t *halves, bool *fits)
 {
     evaluator *evaluator = &cursor->evaluator;
     for (size_t i = 0; i < lanes->accumulator_count; i++) {
@@ -421,6 +419,11 @@ cube_status lanes_evaluate(lanes *lanes, size_t input, cursor *cursor, size_t ro
             own[0] = argument ? lanes->ones : NULL;
             continue;
         }
+        if (halves && takes_halves(each, rows) && (own[0] = (const void *)cursor_halves(cursor, argument))) {
+            *halves |= UINT64_C(1) << each->first_lane;
+            continue;
+        }
+        read_ahead_fetch(&cursor->ahead, READ_AHEAD_BURST);
         vector values;
         TRY((is_by_code(each) ? expr_evaluate_coded : expr_evaluate)(argument, evaluator, &values));
         size_t needed = each->is_proven ? 0 : lanes_for_sum(&values, evaluator->count, rows);

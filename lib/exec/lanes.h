@@ -49,25 +49,30 @@ cube_status lanes_plan(workspace *work, const aggregation *aggregation, lanes *l
 
 cube_status lanes_need_presence(workspace *work, lanes *lanes);
 
-/* An accumulator that adds, and that no input gives anything. */
-cube_status lanes_add_spare(workspace *work, lanes *lanes, size_t *accumulator);
-
 /* Gives the accumulators the lanes that they need by now. */
 cube_status lanes_lay_out(workspace *work, lanes *lanes);
 
 /* Sets what each lane takes in from the cursor's rows, or NULL. `rows` is the most that may be added in all.
- * It clears `fits`, and does no more, if some accumulator needs more lanes. */
+ * It clears `fits`, and does no more, if some accumulator needs more lanes. Unless `halves` is NULL, it gets
+ * a bit for each lane whose input is left as the scan's int32_t. */
 cube_status lanes_evaluate(lanes *lanes, size_t input, cursor *cursor, size_t rows, const int64_t **inputs,
-                           bool *fits);
+                           uint64_t *halves, bool *fits);
 
 /* Makes the long texts among the inputs last as long as `texts`. */
 cube_status lanes_keep_texts(const lanes *lanes, const int64_t **inputs, size_t count, arena *scratch,
                              arena *texts);
 
-/* Lane l of row i's group is states[offsets[i] + l * lane_step]. With no `offsets`, they are all 0. `ahead`
- * may be NULL. */
-void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const int64_t *const *inputs,
-                  const uint32_t *offsets, size_t count, const read_ahead *ahead);
+/* Rows on their way into lanes. */
+typedef struct lane_batch {
+    const int64_t *const *inputs;
+    const uint32_t *offsets; /* NULL if all are 0 */
+    size_t count;
+    read_ahead *ahead; /* may be NULL */
+    uint64_t halves;   /* as from lanes_evaluate; needs offsets, and a lane_step of 1 */
+} lane_batch;
+
+/* Lane l of row i's group is states[offsets[i] + l * lane_step]. */
+void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const lane_batch *batch);
 
 column_facts lanes_result_facts(const lanes *lanes, size_t call, data_type type);
 

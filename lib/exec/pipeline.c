@@ -65,6 +65,7 @@ static cube_status read_column(evaluator *evaluator, size_t column, vector *valu
     cursor *cursor = (struct cursor *)evaluator;
     const scan *scan = cursor->pipeline->scan;
     size_t count = evaluator->count;
+    read_ahead_fetch(&cursor->ahead, READ_AHEAD_BURST);
     if (!cursor->wholes[column]) {
         if (cursor->rows && scan->kind->sparse_below && count * scan->kind->sparse_below < cursor->block_rows)
             return scan->kind->fetch(scan, cursor, column, cursor->rows, count, values);
@@ -74,6 +75,7 @@ static cube_status read_column(evaluator *evaluator, size_t column, vector *valu
         cursor->wholes[column] = whole;
     }
     *values = *cursor->wholes[column];
+    read_ahead_fetch(&cursor->ahead, READ_AHEAD_BURST);
     if (cursor->rows && cursor->truths && count > cursor->block_rows / COMPRESSED_ABOVE)
         return vector_compress(values, cursor->truths, cursor->block_rows, &cursor->scratch, values);
     return cursor->rows ? vector_gather(values, cursor->rows, count, &cursor->scratch, values) : CUBE_OK;
@@ -162,7 +164,6 @@ cube_status cursor_push(cursor *cursor, const void *block, size_t rows, uint64_t
     cursor->block = block;
     cursor->block_rows = rows;
     cursor->rows = NULL;
-    cursor->ahead.count = 0;
     cursor->blocks_left--;
     evaluator_advance(evaluator, rows);
     ALLOCATE_ZEROED(cursor->wholes, &cursor->scratch, pipeline->scan->column_count);
@@ -174,8 +175,16 @@ cube_status cursor_push(cursor *cursor, const void *block, size_t rows, uint64_t
     }
     if (evaluator->count)
         TRY(cursor->consume(cursor->context, cursor));
+    read_ahead_finish(&cursor->ahead);
     arena_reset(&cursor->scratch);
     return CUBE_OK;
+}
+
+const int32_t *cursor_halves(cursor *cursor, const expr *output)
+{
+    const scan *scan = cursor->pipeline->scan;
+    bool may_lend = output->kind == EXPR_COLUMN && scan->kind->lend_halves && !cursor->rows;
+    return may_lend ? scan->kind->lend_halves(scan, cursor, output->column) : NULL;
 }
 
 cube_status cursor_outputs(cursor *cursor, bool decoded, vector **outputs)
@@ -188,19 +197,13 @@ cube_status cursor_outputs(cursor *cursor, bool decoded, vector **outputs)
     return CUBE_OK;
 }
 
-/* What a worker keeps from one morsel to the next. */
-typedef struct worker_state {
-    arena scratch;
-    bool reads_ahead;
-} worker_state;
-
 typedef struct run {
     const pipeline *pipeline;
     runtime *runtime;
     consumer consume;
     void *context;
     size_t sample_count; /* 0 to run all */
-    worker_state *workers;
+    arena *scratches;    /* of each worker */
 } run;
 
 static cube_status run_morsel(void *context, size_t item, unsigned worker, cube_error *error)
@@ -213,16 +216,16 @@ static cube_status run_morsel(void *context, size_t item, unsigned worker, cube_
     cursor.consume = run->consume;
     cursor.context = run->context;
     cursor.worker = worker;
-    cursor.reads_ahead = run->workers[worker].reads_ahead;
+    cursor.ahead.count = 0;
     cursor.morsel = run->sample_count > 1 ? item * (scan->morsel_count - 1) / (run->sample_count - 1) : item;
     cursor.blocks_left = run->sample_count ? 1 : SIZE_MAX;
-    cursor.scratch = run->workers[worker].scratch;
+    cursor.scratch = run->scratches[worker];
     cursor.scratch.budget = run->runtime->budget;
     evaluator_start(&cursor.evaluator, &cursor.scratch, error, read_column);
     cursor.evaluator.runtime = run->runtime;
     cursor.evaluator.read_nulls = scan->kind->fetch_nulls ? read_nulls : NULL;
     cube_status status = scan->kind->read(scan, cursor.morsel, &cursor);
-    run->workers[worker] = (worker_state){cursor.scratch, cursor.reads_ahead};
+    run->scratches[worker] = cursor.scratch;
     return status;
 }
 
@@ -235,11 +238,11 @@ static cube_status run_morsels(workspace *work, run *run, size_t count, unsigned
 {
     if (work->dry || run->pipeline->filter.passes_nothing)
         return CUBE_OK;
-    ALLOCATE_ZEROED(run->workers, work->arena, workers);
+    ALLOCATE_ZEROED(run->scratches, work->arena, workers);
     cube_status status =
         (workers > 1 ? parallel_for : serial_for)(work->runtime, count, run_morsel, run, work->error);
     for (size_t i = 0; i < workers; i++)
-        arena_free(&run->workers[i].scratch);
+        arena_free(&run->scratches[i]);
     return status;
 }
 
@@ -278,9 +281,9 @@ cube_status pipeline_run_morsel(runtime *runtime, const pipeline *pipeline, size
 {
     if (pipeline->filter.passes_nothing)
         return CUBE_OK;
-    worker_state own = {0};
-    run run = {pipeline, runtime, consume, context, .workers = &own};
+    arena scratch = {0};
+    run run = {pipeline, runtime, consume, context, .scratches = &scratch};
     cube_status status = run_morsel(&run, morsel, 0, error);
-    arena_free(&own.scratch);
+    arena_free(&scratch);
     return status;
 }

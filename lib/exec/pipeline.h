@@ -25,6 +25,9 @@ typedef struct scan_kind {
     /* May be NULL. Tries to make cursor->block only its rows that are TRUTH_TRUE, so that no others are read.
      */
     cube_status (*shrink)(cursor *cursor, const uint8_t *truths, bool *shrunk);
+    /* May be NULL. A whole column in place, if it is int32_t with no NULLs and a multiple of PACK_LANES long;
+     * else NULL. */
+    const int32_t *(*lend_halves)(const scan *scan, cursor *cursor, size_t column);
 } scan_kind;
 
 /* Starts each kind's own struct. */
@@ -64,8 +67,7 @@ struct cursor {
     const uint32_t *rows;  /* those selected; NULL if all are */
     const uint8_t *truths; /* the same as a truth for each row of the block, or NULL */
     const vector **wholes;
-    bool reads_ahead; /* set by a consumer that will fetch what the scan lists in `ahead` */
-    read_ahead ahead;
+    read_ahead ahead; /* what the scan lists, for any loop to fetch */
 };
 
 /* A scan serves one pipeline. `conditions` may be NULL. */
@@ -100,6 +102,9 @@ cube_status cursor_push(cursor *cursor, const void *block, size_t rows, uint64_t
 
 /* Keeps the selected rows that are TRUTH_TRUE. None may be left. */
 cube_status cursor_select(cursor *cursor, const uint8_t *truths);
+
+/* The values of an expression that is a column, where the scan can lend them; else NULL. */
+const int32_t *cursor_halves(cursor *cursor, const expr *output);
 
 /* Evaluates every output. They are coded as their facts say, unless `decoded` is set. */
 cube_status cursor_outputs(cursor *cursor, bool decoded, vector **outputs);

@@ -31,9 +31,9 @@ static cube_status gather_keys(void *context, cursor *cursor)
     run_work *work = context;
     const key_layout *layout = &work->grouping->layout;
     size_t count = cursor->evaluator.count;
-    vector *keys;
+    key_values *keys;
     const uint8_t *misfits;
-    TRY(grouping_keys(work->grouping, cursor, &keys));
+    TRY(grouping_keys(work->grouping, cursor, false, &keys));
     TRY(key_layout_pack(layout, keys, count, &cursor->scratch, work->words, &misfits));
     TRY(make_room(work, count));
     for (size_t w = 0; w < layout->words; w++)
@@ -48,9 +48,9 @@ static cube_status update_groups(void *context, cursor *cursor)
     const grouping *grouping = work->grouping;
     ranked_groups *groups = &work->groups;
     bool fits;
-    TRY(lanes_evaluate(grouping->lanes, 0, cursor, 0, work->words, &fits));
+    TRY(lanes_evaluate(grouping->lanes, 0, cursor, 0, work->words, NULL, &fits));
     lanes_update(grouping->lanes, groups->words + grouping->layout.words * groups->step, groups->step,
-                 work->words, groups->ranks + work->rows, cursor->evaluator.count, NULL);
+                 &(lane_batch){work->words, groups->ranks + work->rows, .count = cursor->evaluator.count});
     work->rows += cursor->evaluator.count;
     return CUBE_OK;
 }

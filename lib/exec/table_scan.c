@@ -3,7 +3,7 @@
 #include "exec/scans.h"
 
 enum {
-    TOUCHED_BLOCKS = 16
+    BLOCKS_AHEAD = 2
 };
 
 typedef struct table_position {
@@ -11,9 +11,15 @@ typedef struct table_position {
     size_t row;
 } table_position;
 
+/* The columns that were read whole in the last block, and so will be in those to come. */
+typedef struct used_columns {
+    size_t count;
+    size_t columns[READ_AHEAD_RANGES];
+} used_columns;
+
 typedef struct table_block {
     table_position at;
-    size_t number; /* in its morsel */
+    used_columns *used;
 } table_block;
 
 /* The dictionaries of a column's chunks as one. */
@@ -29,15 +35,39 @@ typedef struct table_scan {
     merged_dictionary *merged;
 } table_scan;
 
+static void note_use(const table_block *block, size_t column)
+{
+    if (block->used->count < READ_AHEAD_RANGES)
+        block->used->columns[block->used->count++] = column;
+}
+
+static table_position next_block(const table *table, table_position at)
+{
+    if (at.chunk < table->chunk_count && (at.row += BATCH_ROWS) >= table->chunks[at.chunk].rows)
+        return (table_position){at.chunk + 1, 0};
+    return at;
+}
+
+static void list_ahead(const table *table, table_position at, used_columns *used, read_ahead *ahead)
+{
+    for (size_t i = 0; i < BLOCKS_AHEAD; i++)
+        at = next_block(table, at);
+    while (used->count && at.chunk < table->chunk_count)
+        array_read_ahead(&table->chunks[at.chunk].columns[used->columns[--used->count]], at.row,
+                         MIN(table->chunks[at.chunk].rows - at.row, BATCH_ROWS), ahead);
+}
+
 static cube_status read_morsel(const scan *base, size_t morsel, cursor *cursor)
 {
     const table_scan *scan = (const table_scan *)base;
+    const table *table = scan->table;
     table_position end = scan->starts[morsel + 1];
-    table_block block = {.at = scan->starts[morsel]};
-    for (table_position *at = &block.at; at->chunk <= end.chunk; *at = (table_position){at->chunk + 1, 0}) {
-        size_t last = at->chunk == end.chunk ? end.row : scan->table->chunks[at->chunk].rows;
-        for (; at->row < last && cursor->blocks_left; at->row += BATCH_ROWS, block.number++)
-            TRY(cursor_push(cursor, &block, MIN(last - at->row, BATCH_ROWS), 0));
+    table_block block = {scan->starts[morsel], &(used_columns){0}};
+    for (; (block.at.chunk < end.chunk || block.at.row < end.row) && cursor->blocks_left;
+         block.at = next_block(table, block.at)) {
+        list_ahead(table, block.at, block.used, &cursor->ahead);
+        TRY(cursor_push(cursor, &block, MIN(table->chunks[block.at.chunk].rows - block.at.row, BATCH_ROWS),
+                        0));
     }
     return CUBE_OK;
 }
@@ -54,28 +84,6 @@ static cube_status translate_indices(const merged_dictionary *merged, size_t chu
     return CUBE_OK;
 }
 
-/* Every so many blocks of a morsel, it reads as many ahead. */
-static void touch_ahead(const table *table, const table_block *block, size_t blocks, size_t column)
-{
-    size_t left = block->number % TOUCHED_BLOCKS == 0 ? blocks * BATCH_ROWS : 0;
-    for (table_position at = block->at; left && at.chunk < table->chunk_count;
-         at = (table_position){at.chunk + 1, 0}) {
-        size_t rows = MIN(table->chunks[at.chunk].rows - at.row, left);
-        array_touch(&table->chunks[at.chunk].columns[column], at.row, rows);
-        left -= rows;
-    }
-}
-
-static void list_next_block(const table *table, table_position at, size_t column, read_ahead *ahead)
-{
-    at.row += BATCH_ROWS;
-    if (at.row >= table->chunks[at.chunk].rows)
-        at = (table_position){at.chunk + 1, 0};
-    if (at.chunk < table->chunk_count)
-        array_read_ahead(&table->chunks[at.chunk].columns[column], at.row,
-                         MIN(table->chunks[at.chunk].rows - at.row, BATCH_ROWS), ahead);
-}
-
 static cube_status fetch_column(const scan *base, cursor *cursor, size_t column, const uint32_t *rows,
                                 size_t count, vector *values)
 {
@@ -87,14 +95,12 @@ static cube_status fetch_column(const scan *base, cursor *cursor, size_t column,
     data_type type = is_coded || array->dictionary ? type_of(CUBE_INT) : field->type;
     arena *scratch = &cursor->scratch;
     cube_error *error = cursor->evaluator.error;
-    if (!rows && !cursor->reads_ahead)
-        touch_ahead(scan->table, cursor->block, MIN(cursor->blocks_left, TOUCHED_BLOCKS - 1) + 1, column);
+    if (!rows)
+        note_use(cursor->block, column);
     cube_status status = rows ? array_load_rows(array, type, at->row, rows, count, scratch, values, error)
                               : array_load(array, type, at->row, count, scratch, values, error);
     if (status != CUBE_OK)
         return error_locate(error, status, "column \"%s\"", field->name);
-    if (!rows && cursor->reads_ahead)
-        list_next_block(scan->table, *at, column, &cursor->ahead);
     if (!is_coded && !array->dictionary)
         return CUBE_OK;
     TRY(translate_indices(&scan->merged[column], at->chunk, count, scratch, values));
@@ -110,6 +116,17 @@ static cube_status fetch_nulls(const scan *base, cursor *cursor, size_t column, 
     vector values;
     TRY(fetch_column(base, cursor, column, NULL, cursor->block_rows, &values));
     return vector_nulls(&values, cursor->block_rows, &cursor->scratch, nulls);
+}
+
+static const int32_t *lend_halves(const scan *base, cursor *cursor, size_t column)
+{
+    const table_position *at = cursor->block;
+    const array *array = &((const table_scan *)base)->table->chunks[at->chunk].columns[column];
+    if (array->layout != LAYOUT_INT32 || array->validity || array->dictionary ||
+        cursor->block_rows % PACK_LANES)
+        return NULL;
+    note_use(cursor->block, column);
+    return (const int32_t *)array->values + array->offset + at->row;
 }
 
 static const array *new_dictionary_at(const table *table, size_t chunk, size_t column)
@@ -200,7 +217,8 @@ static cube_status cut_morsels(workspace *work, table_scan *scan)
 
 cube_status table_scan_open(workspace *work, const table *table, scan **opened)
 {
-    static const scan_kind kind = {read_morsel, fetch_column, .sparse_below = 8, .fetch_nulls = fetch_nulls};
+    static const scan_kind kind = {read_morsel, fetch_column, .sparse_below = 8, .fetch_nulls = fetch_nulls,
+                                   .lend_halves = lend_halves};
     table_scan *scan;
     ALLOCATE(scan, work->arena, 1);
     *scan = (table_scan){{&kind, .column_count = table->field_count, .rows = table->rows}, .table = table};

@@ -4,6 +4,7 @@
 #define KERNEL_KERNEL_H
 
 #include "base/common.h"
+#include "kernel/read_ahead.h"
 
 #include <string.h>
 
@@ -83,41 +84,14 @@ typedef enum lane_operation {
     LANE_MAX_UNSIGNED
 } lane_operation;
 
-typedef struct lane_update {
-    lane_operation operation;
+/* Lanes that lie side by side in each state. */
+typedef struct lane_run {
     int64_t *states;
-    const int64_t *inputs;
-} lane_update;
-
-enum {
-    READ_AHEAD_LINES = 16,
-    READ_AHEAD_ROWS = 16
-};
-
-/* What the next batch will read: for each READ_AHEAD_ROWS rows, a line from each of these, which then moves
- * on by its step. Fetched in turn while states are updated, the columns arrive in no time of their own. */
-typedef struct read_ahead {
+    const uint8_t *operations;
+    const int64_t *const *inputs;
     size_t count;
-    uintptr_t lines[READ_AHEAD_LINES];
-    size_t steps[READ_AHEAD_LINES];
-} read_ahead;
-
-/* The bytes need not exist. */
-static inline void read_ahead_add(read_ahead *ahead, const void *bytes, size_t offset, size_t size)
-{
-    size_t step = divide_up(size, BATCH_ROWS / READ_AHEAD_ROWS);
-    for (size_t line = 0; line < step && ahead->count < READ_AHEAD_LINES; line += 64) {
-        ahead->lines[ahead->count] = (uintptr_t)bytes + offset + line;
-        ahead->steps[ahead->count++] = step;
-    }
-}
-
-/* Fetches what goes with the rows from `row` on, a multiple of READ_AHEAD_ROWS. `ahead` may be NULL. */
-static inline void read_ahead_fetch(const read_ahead *ahead, size_t row)
-{
-    for (size_t i = 0; ahead && i < ahead->count; i++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        __builtin_prefetch((const void *)(ahead->lines[i] + row / READ_AHEAD_ROWS * ahead->steps[i]));
-}
+    uint64_t halves; /* a bit for each input that is an array of int32_t */
+} lane_run;
 
 typedef enum word_map {
     MAP_HASH,
@@ -225,6 +199,9 @@ typedef struct kernel_table {
     /* A value's code is value - range.min + null_codes, and a NULL's is 0. */
     bool (*pack_range)(const int64_t *words, const uint8_t *nulls, bounds range, unsigned null_codes,
                        size_t count, const key_target *target);
+    /* The same for a host's array with no NULLs, of a multiple of PACK_LANES values. */
+    bool (*pack_halves)(const int32_t *halves, bounds range, unsigned null_codes, size_t count,
+                        const key_target *target);
     /* `second` and `nulls` may be NULL. A NULL's code is 0. */
     bool (*pack_dictionary)(const int64_t *first, const int64_t *second, const uint8_t *nulls,
                             const small_dictionary *dictionary, size_t count, const key_target *target);
@@ -255,15 +232,10 @@ typedef struct kernel_table {
     size_t (*rank_dense)(const int64_t *keys, size_t count, uint64_t *scratch, size_t scratch_words,
                          uint32_t *ranks);
 
-    /* update.c: states[offsets[i]] takes in inputs[i], for each lane; lanes are sorted by operation. `ahead`
-     * may be NULL. */
-    void (*update_lanes)(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count,
-                         const read_ahead *ahead);
-    /* tallies[i] = 1 + (a[i] << a_shift) + (b[i] << b_shift); `b` may be NULL. Returns the OR of a and b. */
-    uint64_t (*pack_tallies)(const int64_t *a, unsigned a_shift, const int64_t *b, unsigned b_shift,
-                             size_t count, int64_t *tallies);
+    /* update.c: states[offsets[i] + l] takes in inputs[l][i]. `ahead` may be NULL. */
+    void (*update_lanes)(const lane_run *run, const uint32_t *offsets, size_t count, read_ahead *ahead);
     /* Updates a lane where every offset is 0. */
-    void (*reduce_lane)(const lane_update *lane, size_t count);
+    void (*reduce_lane)(lane_operation operation, int64_t *state, const int64_t *inputs, size_t count);
     /* Appends rows from `first` on to their partitions, and returns the first that finds its page full. */
     size_t (*scatter_rows)(partition_cursor *cursors, const uint32_t *partitions, const int64_t *const *words,
                            size_t word_count, size_t first, size_t count);
@@ -271,7 +243,7 @@ typedef struct kernel_table {
     /* moments.c: merges input i into the state whose word w is states[offsets[i] + w * step]; see moments.h.
      * `offsets` and `ahead` may be NULL, and an input that is all zeros too, or zero_words. */
     void (*merge_moments)(int64_t *states, size_t step, size_t word_count, const int64_t *const *inputs,
-                          const uint32_t *offsets, size_t count, const read_ahead *ahead);
+                          const uint32_t *offsets, size_t count, read_ahead *ahead);
 
     /* sketch.c: see sketch.h. `mapped` may be `words`. */
     void (*map_words)(word_map map, const int64_t *words, size_t count, int64_t *mapped);

@@ -17,9 +17,9 @@
     X(order_floats) X(flip) X(compare) X(compare_range) X(combine_truths) X(set_flagged) \
     X(join_wide) X(flag_zeros) X(test_members) X(gather_flags) X(unseal_texts) \
     X(divide_integers) X(copy_flagged) X(scatter) \
-    X(pack_pattern) X(unpack_pattern) X(compress) X(compare_float_range) X(repeat_runs) X(compress_flags) X(pack_tallies) \
+    X(pack_pattern) X(unpack_pattern) X(compress) X(compare_float_range) X(repeat_runs) X(compress_flags) \
     X(pack_bits) X(unpack_bits) X(unpack_rows) X(checksum) \
-    X(pack_range) X(pack_dictionary) X(unpack_field) X(seal_texts) X(hash_keys) \
+    X(pack_range) X(pack_halves) X(pack_dictionary) X(unpack_field) X(seal_texts) X(hash_keys) \
     X(find_keys) X(place_keys) X(rank_dense) X(update_lanes) X(reduce_lane) X(scatter_rows) \
     X(merge_moments) X(map_words) X(sift) X(list_set_bits)
 /* clang-format on */

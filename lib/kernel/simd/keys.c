@@ -44,6 +44,21 @@ bool KERNEL(pack_range)(const int64_t *words, const uint8_t *nulls, bounds range
     return true;
 }
 
+bool KERNEL(pack_halves)(const int32_t *halves, bounds range, unsigned null_codes, size_t count,
+                         const key_target *target)
+{
+    key_target to = *target;
+    words_vector outside = {0};
+    for (size_t i = 0; i < count; i += VECTOR_WORDS) {
+        words_vector steps = widen_halves(halves + i) - (uint64_t)range.min;
+        add_field(&to, i, steps + null_codes);
+        outside |= (words_vector)(steps > bounds_spread(range));
+    }
+    for (size_t i = 0; any_bit(outside) && i < count; i++)
+        to.misfits[i] |= halves[i] < range.min || halves[i] > range.max;
+    return any_bit(outside);
+}
+
 /* Gives the codes, with one of 0 or past the last where the value is not in the dictionary. */
 SPECIALISED words_vector look_up_codes(const small_dictionary *dictionary, const int64_t *first,
                                        const int64_t *second, bool folds, size_t i)

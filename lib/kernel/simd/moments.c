@@ -107,15 +107,16 @@ SPECIALISED void merge_input(int64_t *words, size_t step, const int64_t *const *
 }
 
 SPECIALISED void merge_all(int64_t *states, size_t step, const int64_t *const *inputs,
-                           const uint32_t *offsets, size_t count, const read_ahead *ahead, bool paired,
+                           const uint32_t *offsets, size_t count, read_ahead *ahead, bool paired,
                            bool has_sums)
 {
     const int64_t *own[MOMENTS_OF_TWO]; /* which no store to a state can change */
     memcpy(own, inputs, sizeof own);
+    size_t pace = read_ahead_pace(ahead, count);
     for (size_t first = 0; first < count; first += READ_AHEAD_ROWS) {
         const uint32_t *coming =
             offsets + (first + READ_AHEAD_ROWS + STATES_AHEAD <= count ? STATES_AHEAD : 0);
-        read_ahead_fetch(ahead, first);
+        read_ahead_fetch(ahead, pace);
         for (size_t i = first; i < MIN(first + READ_AHEAD_ROWS, count); i++) {
             __builtin_prefetch(states + coming[i], 1);
             merge_input(states + offsets[i], step, own, i, paired, has_sums);
@@ -185,7 +186,7 @@ SPECIALISED size_t reduce_rows(int64_t *state, size_t step, const int64_t *const
 }
 
 SPECIALISED void merge_variables(int64_t *states, size_t step, const int64_t **inputs,
-                                 const uint32_t *offsets, size_t count, const read_ahead *ahead, bool paired)
+                                 const uint32_t *offsets, size_t count, read_ahead *ahead, bool paired)
 {
     bool has_sums = false;
     for (size_t w = MOMENT_SUM; w < MOMENTS_OF_TWO; w++)
@@ -201,7 +202,7 @@ SPECIALISED void merge_variables(int64_t *states, size_t step, const int64_t **i
 }
 
 void KERNEL(merge_moments)(int64_t *states, size_t step, size_t word_count, const int64_t *const *inputs,
-                           const uint32_t *offsets, size_t count, const read_ahead *ahead)
+                           const uint32_t *offsets, size_t count, read_ahead *ahead)
 {
     const int64_t *words[MOMENTS_OF_TWO];
     for (size_t w = 0; w < MOMENTS_OF_TWO; w++)

@@ -1,8 +1,7 @@
 /* Updating states, and scattering rows to partitions. */
-#include "kernel/simd/vector.h"
+#include "kernel/simd/states.h"
 
 enum {
-    FUSED_LANES = 4,     /* as many as there are registers for */
     FAR_WORDS = 1 << 16, /* states that lie this far apart are not all in the cache */
     STATES_AHEAD = 48
 };
@@ -13,110 +12,156 @@ typedef enum offset_spread {
     SPREAD_CLUSTERED
 } offset_spread;
 
-SPECIALISED void update_state(lane_operation operation, int64_t *state, const int64_t *input)
+SPECIALISED void update_state(lane_operation operation, int64_t *state, int64_t input)
 {
     uint64_t *word = (uint64_t *)state;
     if (operation == LANE_ADD)
-        *word += (uint64_t)*input;
+        *word += (uint64_t)input;
     else if (operation == LANE_ADD_FLOAT)
-        *(double *)state += *(const double *)input;
+        *state = word_of(float_of(*state) + float_of(input));
     else
-        *word = MAX(*word, (uint64_t)*input);
+        *word = MAX(*word, (uint64_t)input);
 }
 
-/* One pass serves several lanes, so that each group's cache line is fetched once. */
-typedef struct fused_lanes {
-    size_t adds;
-    size_t floats;
-    size_t count;
-    int64_t *states[FUSED_LANES];
-    const int64_t *inputs[FUSED_LANES];
-    const int64_t *lowest; /* of the states */
-    const int64_t *highest;
-} fused_lanes;
+/* Constants where the loops are specialised. */
+typedef struct pass_shape {
+    size_t lanes;
+    bool has_floats;
+    bool has_maxima;
+    offset_spread spread;
+} pass_shape;
 
-SPECIALISED void update_row(const fused_lanes *fused, const uint32_t *offsets, size_t row)
+/* Lanes that one pass updates: a row takes one load and one store, however many they are. */
+typedef struct pass {
+    int64_t *states;
+    const uint32_t *offsets;
+    const void *inputs[STATE_WORDS];
+    unsigned halves;
+    state_vector floats; /* all ones in those lanes */
+    state_vector maxima;
+} pass;
+
+SPECIALISED int64_t input_at(const void *inputs, bool are_halves, size_t row)
 {
-    size_t offset = offsets[row];
+    return are_halves ? ((const int32_t *)inputs)[row] : ((const int64_t *)inputs)[row];
+}
+
+SPECIALISED void update_row(const pass *pass, pass_shape shape, size_t row, state_vector input)
+{
+    int64_t *state = pass->states + pass->offsets[row];
+    state_vector held = load_state(state, shape.lanes);
+    state_vector merged = held + input;
+    if (shape.has_floats)
+        merged = choose_lanes(pass->floats, (state_vector)((state_floats)held + (state_floats)input), merged);
+    if (shape.has_maxima)
+        merged = choose_lanes(pass->maxima, greater_lanes(held, input), merged);
+    store_state(state, shape.lanes, merged);
+}
+
+/* Takes in STATE_WORDS rows. */
+SPECIALISED void update_rows(const pass *pass, pass_shape shape, size_t first)
+{
+    state_vector inputs[STATE_WORDS] = {0};
+    if (shape.lanes > 1) {
 #pragma GCC unroll 4
-    for (size_t lane = 0; lane < fused->count; lane++) {
-        lane_operation operation = lane < fused->adds                   ? LANE_ADD
-                                   : lane < fused->adds + fused->floats ? LANE_ADD_FLOAT
-                                                                        : LANE_MAX_UNSIGNED;
-        update_state(operation, fused->states[lane] + offset, fused->inputs[lane] + row);
+        for (size_t lane = 0; lane < shape.lanes; lane++)
+            inputs[lane] = pass->halves >> lane & 1
+                               ? load_halves((const int32_t *)pass->inputs[lane] + first)
+                               : *(const state_vector *)((const int64_t *)pass->inputs[lane] + first);
+        transpose(inputs, shape.lanes);
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < STATE_WORDS; i++) {
+        size_t row = first + i;
+        if (shape.spread == SPREAD_FAR)
+            __builtin_prefetch(pass->states + pass->offsets[row + STATES_AHEAD], 1);
+        if (shape.spread == SPREAD_FAR && shape.lanes > 2)
+            __builtin_prefetch(pass->states + pass->offsets[row + STATES_AHEAD] + shape.lanes - 1, 1);
+        if (shape.lanes > 1)
+            update_row(pass, shape, row, inputs[i]);
+        else
+            update_state(shape.has_floats   ? LANE_ADD_FLOAT
+                         : shape.has_maxima ? LANE_MAX_UNSIGNED
+                                            : LANE_ADD,
+                         pass->states + pass->offsets[row], input_at(pass->inputs[0], pass->halves & 1, row));
     }
 }
 
 /* Updates most of the rows, from the first on, and returns how many. */
-SPECIALISED size_t update_stretches(const fused_lanes *fused, const uint32_t *offsets, size_t count,
-                                    offset_spread spread, const read_ahead *ahead)
+SPECIALISED size_t update_stretches(pass pass, pass_shape shape, size_t count, read_ahead *ahead)
 {
+    enum {
+        QUARTER = READ_AHEAD_ROWS / 4
+    };
     size_t stretches =
-        (spread == SPREAD_FAR ? MAX(count, STATES_AHEAD) - STATES_AHEAD : count) / READ_AHEAD_ROWS;
-    size_t quarter = stretches * READ_AHEAD_ROWS / 4;
-    size_t line_count = ahead ? ahead->count : 0;
+        (shape.spread == SPREAD_FAR ? MAX(count, STATES_AHEAD) - STATES_AHEAD : count) / READ_AHEAD_ROWS;
+    /* The batch's quarters take turns, so that a row does not wait for the last one's store. */
+    size_t quarter_step = shape.spread == SPREAD_CLUSTERED ? stretches * QUARTER : QUARTER;
+    size_t stretch_step = shape.spread == SPREAD_CLUSTERED ? QUARTER : READ_AHEAD_ROWS;
+    size_t pace = read_ahead_pace(ahead, count);
     for (size_t stretch = 0; stretch < stretches; stretch++) {
-        for (size_t i = 0; i < line_count; i++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-            __builtin_prefetch((const void *)(ahead->lines[i] + stretch * ahead->steps[i]));
-#pragma GCC unroll 4
-        for (size_t step = 0; step < READ_AHEAD_ROWS; step++) {
-            size_t row = stretch * READ_AHEAD_ROWS + step;
-            if (spread == SPREAD_FAR)
-                __builtin_prefetch(fused->lowest + offsets[row + STATES_AHEAD], 1);
-            if (spread == SPREAD_FAR && fused->count > 2)
-                __builtin_prefetch(fused->highest + offsets[row + STATES_AHEAD], 1);
-            /* The batch's quarters take turns, so that a row does not wait for the last one's stores. */
-            update_row(fused, offsets, spread == SPREAD_CLUSTERED ? row / 4 + step % 4 * quarter : row);
-        }
+        read_ahead_fetch(ahead, pace);
+#pragma GCC unroll 2
+        for (size_t quarter = 0; quarter < 4; quarter++)
+            for (size_t row = 0; row < QUARTER; row += STATE_WORDS)
+                update_rows(&pass, shape, stretch * stretch_step + quarter * quarter_step + row);
     }
     return stretches * READ_AHEAD_ROWS;
 }
 
-SPECIALISED void update_fused(const lane_update *lanes, size_t adds, size_t floats, size_t maxima,
-                              const uint32_t *offsets, size_t count, offset_spread spread,
-                              const read_ahead *ahead)
+SPECIALISED size_t update_by_spread(const pass *pass, pass_shape shape, size_t count, read_ahead *ahead)
 {
-    fused_lanes fused = {adds, floats, adds + floats + maxima, .lowest = lanes->states,
-                         .highest = lanes->states};
-#pragma GCC unroll 4
-    for (size_t lane = 0; lane < fused.count; lane++) {
-        fused.states[lane] = lanes[lane].states;
-        fused.inputs[lane] = lanes[lane].inputs;
-        fused.lowest = MIN(fused.lowest, lanes[lane].states);
-        fused.highest = MAX(fused.highest, lanes[lane].states);
-    }
-    size_t row = spread == SPREAD_NEAR  ? update_stretches(&fused, offsets, count, SPREAD_NEAR, ahead)
-                 : spread == SPREAD_FAR ? update_stretches(&fused, offsets, count, SPREAD_FAR, ahead)
-                                        : update_stretches(&fused, offsets, count, SPREAD_CLUSTERED, ahead);
-    for (; row < count; row++)
-        update_row(&fused, offsets, row);
+    pass_shape far = {shape.lanes, shape.has_floats, shape.has_maxima, SPREAD_FAR};
+    if (shape.spread == SPREAD_FAR)
+        return update_stretches(*pass, far, count, ahead);
+    return update_stretches(*pass, shape, count, ahead);
 }
 
-#define MIX(adds, floats, maxima) ((adds)*25 + (floats)*5 + (maxima))
-#define FUSE(adds, floats, maxima)                                                \
-    case MIX(adds, floats, maxima):                                               \
-        update_fused(lanes, adds, floats, maxima, offsets, count, spread, ahead); \
-        break;
-
-static void update_few(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count,
-                       offset_spread spread, const read_ahead *ahead)
+SPECIALISED size_t update_by_operations(const pass *pass, size_t lanes, pass_shape shape, size_t count,
+                                        read_ahead *ahead)
 {
-    size_t of[3] = {0};
-    for (size_t lane = 0; lane < lane_count; lane++)
-        of[lanes[lane].operation]++;
-    switch (MIX(of[LANE_ADD], of[LANE_ADD_FLOAT], of[LANE_MAX_UNSIGNED])) {
-        /* clang-format off */
-        FUSE(1, 0, 0) FUSE(0, 1, 0) FUSE(0, 0, 1)
-        FUSE(2, 0, 0) FUSE(1, 1, 0) FUSE(1, 0, 1) FUSE(0, 2, 0) FUSE(0, 1, 1) FUSE(0, 0, 2)
-        FUSE(3, 0, 0) FUSE(2, 1, 0) FUSE(2, 0, 1) FUSE(1, 2, 0) FUSE(1, 1, 1) FUSE(1, 0, 2)
-        FUSE(0, 3, 0) FUSE(0, 2, 1) FUSE(0, 1, 2) FUSE(0, 0, 3)
-        FUSE(4, 0, 0) FUSE(3, 1, 0) FUSE(3, 0, 1) FUSE(2, 2, 0) FUSE(2, 1, 1) FUSE(2, 0, 2)
-        FUSE(1, 3, 0) FUSE(1, 2, 1) FUSE(1, 1, 2) FUSE(1, 0, 3)
-        FUSE(0, 4, 0) FUSE(0, 3, 1) FUSE(0, 2, 2) FUSE(0, 1, 3) FUSE(0, 0, 4)
-    default:
-        break;
+    if (shape.has_floats && shape.has_maxima && lanes > 1)
+        return update_by_spread(pass, (pass_shape){lanes, true, true, shape.spread}, count, ahead);
+    if (shape.has_floats)
+        return update_by_spread(pass, (pass_shape){lanes, true, false, shape.spread}, count, ahead);
+    if (shape.has_maxima)
+        return update_by_spread(pass, (pass_shape){lanes, false, true, shape.spread}, count, ahead);
+    return update_by_spread(pass, (pass_shape){lanes, false, false, shape.spread}, count, ahead);
+}
+
+static size_t update_by_lanes(const pass *pass, pass_shape shape, size_t count, read_ahead *ahead)
+{
+#if STATE_WORDS == 4
+    if (shape.lanes == 4)
+        return update_by_operations(pass, 4, shape, count, ahead);
+    if (shape.lanes == 3)
+        return update_by_operations(pass, 3, shape, count, ahead);
+#endif
+#if STATE_WORDS > 1
+    if (shape.lanes == 2)
+        return update_by_operations(pass, 2, shape, count, ahead);
+#endif
+    return update_by_operations(pass, 1, shape, count, ahead);
+}
+
+static void update_pass(const lane_run *run, size_t first, offset_spread spread, const uint32_t *offsets,
+                        size_t count, read_ahead *ahead)
+{
+    pass pass = {run->states + first, offsets, .halves = (unsigned)(first < 64 ? run->halves >> first : 0)};
+    pass_shape shape = {MIN(run->count - first, STATE_WORDS), .spread = spread};
+    const uint8_t *operations = run->operations + first;
+    for (size_t lane = 0; lane < shape.lanes; lane++) {
+        pass.inputs[lane] = run->inputs[first + lane];
+        pass.floats[lane] = -(uint64_t)(operations[lane] == LANE_ADD_FLOAT);
+        pass.maxima[lane] = -(uint64_t)(operations[lane] == LANE_MAX_UNSIGNED);
+        shape.has_floats |= operations[lane] == LANE_ADD_FLOAT;
+        shape.has_maxima |= operations[lane] == LANE_MAX_UNSIGNED;
     }
-    /* clang-format on */
+    size_t done = update_by_lanes(&pass, shape, count, ahead);
+    for (size_t lane = 0; lane < shape.lanes; lane++)
+        for (size_t row = done; row < count; row++)
+            update_state((lane_operation)operations[lane], pass.states + offsets[row] + lane,
+                         input_at(pass.inputs[lane], pass.halves >> lane & 1, row));
 }
 
 static offset_spread sample_spread(const uint32_t *offsets, size_t count)
@@ -133,52 +178,37 @@ static offset_spread sample_spread(const uint32_t *offsets, size_t count)
     return repeats > SAMPLED / 2 ? SPREAD_CLUSTERED : differences >= FAR_WORDS ? SPREAD_FAR : SPREAD_NEAR;
 }
 
-void KERNEL(update_lanes)(const lane_update *lanes, size_t lane_count, const uint32_t *offsets, size_t count,
-                          const read_ahead *ahead)
+void KERNEL(update_lanes)(const lane_run *run, const uint32_t *offsets, size_t count, read_ahead *ahead)
 {
     offset_spread spread = sample_spread(offsets, count);
-    for (size_t first = 0; first < lane_count; first += FUSED_LANES)
-        update_few(lanes + first, MIN(lane_count - first, FUSED_LANES), offsets, count, spread,
-                   first ? NULL : ahead);
+    for (size_t first = 0; first < run->count; first += STATE_WORDS)
+        update_pass(run, first, spread, offsets, count, ahead);
 }
 
-uint64_t KERNEL(pack_tallies)(const int64_t *restrict a, unsigned a_shift, const int64_t *restrict b,
-                              unsigned b_shift, size_t count, int64_t *restrict tallies)
-{
-    uint64_t bits = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t other = b ? (uint64_t)b[i] : 0;
-        tallies[i] = (int64_t)(1 + ((uint64_t)a[i] << a_shift) + (other << b_shift));
-        bits |= (uint64_t)a[i] | other;
-    }
-    return bits;
-}
-
-SPECIALISED void reduce(lane_operation operation, const lane_update *lane, size_t count)
+SPECIALISED void reduce(lane_operation operation, int64_t *state, const int64_t *inputs, size_t count)
 {
     enum {
         CHAINS = 16
     };
     int64_t partial[CHAINS] = {0};
-    const int64_t *inputs = lane->inputs;
     size_t i = 0;
     for (; i + CHAINS <= count; i += CHAINS)
         for (size_t chain = 0; chain < CHAINS; chain++)
-            update_state(operation, &partial[chain], inputs + i + chain);
+            update_state(operation, &partial[chain], inputs[i + chain]);
     for (; i < count; i++)
-        update_state(operation, lane->states, inputs + i);
+        update_state(operation, state, inputs[i]);
     for (size_t chain = 0; chain < CHAINS; chain++)
-        update_state(operation, lane->states, &partial[chain]);
+        update_state(operation, state, partial[chain]);
 }
 
-void KERNEL(reduce_lane)(const lane_update *lane, size_t count)
+void KERNEL(reduce_lane)(lane_operation operation, int64_t *state, const int64_t *inputs, size_t count)
 {
-    if (lane->operation == LANE_ADD)
-        reduce(LANE_ADD, lane, count);
-    else if (lane->operation == LANE_ADD_FLOAT)
-        reduce(LANE_ADD_FLOAT, lane, count);
+    if (operation == LANE_ADD)
+        reduce(LANE_ADD, state, inputs, count);
+    else if (operation == LANE_ADD_FLOAT)
+        reduce(LANE_ADD_FLOAT, state, inputs, count);
     else
-        reduce(LANE_MAX_UNSIGNED, lane, count);
+        reduce(LANE_MAX_UNSIGNED, state, inputs, count);
 }
 
 enum {

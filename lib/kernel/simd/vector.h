@@ -37,6 +37,20 @@ static inline uint64_t load_word(const void *bytes)
     return word;
 }
 
+static inline words_vector widen_halves(const int32_t *halves)
+{
+#if defined(KERNEL_AVX512)
+    return (words_vector)_mm512_cvtepi32_epi64(_mm256_loadu_si256((const void *)halves));
+#elif defined(KERNEL_AVX2)
+    return (words_vector)_mm256_cvtepi32_epi64(_mm_loadu_si128((const void *)halves));
+#else
+    words_vector words = {0};
+    for (size_t i = 0; i < VECTOR_WORDS; i++)
+        words[i] = (uint64_t)halves[i];
+    return words;
+#endif
+}
+
 /* The 64 bits from `shift` on, of each lane's high and low word taken together. */
 static inline words_vector funnel_right(words_vector low, words_vector high, uint64_t shift)
 {
