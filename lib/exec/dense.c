@@ -49,6 +49,13 @@ static cube_status start(grouping *grouping, workspace *work)
     return lanes_lay_out(work, grouping->lanes);
 }
 
+static void deal_to_copies(uint32_t *offsets, size_t count, uint32_t copy_size)
+{
+    for (size_t i = 0; i < count; i += COPIES)
+        for (uint32_t copy = 0; copy < COPIES; copy++)
+            offsets[i + copy] += copy * copy_size;
+}
+
 static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, const int64_t **words,
                             size_t count)
 {
@@ -62,10 +69,8 @@ static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, co
         ALLOCATE(offsets, &cursor->scratch, count);
         kernels()->narrow(words[0], stride, count, offsets);
     }
-    uint32_t copy_size = (uint32_t)slot_count(grouping) * stride;
-    for (uint32_t i = 0; offsets && copy_count(grouping) > 1 && i < count; i += COPIES)
-        for (uint32_t copy = 0; copy < COPIES; copy++)
-            offsets[i + copy] += copy * copy_size;
+    if (copy_count(grouping) > 1)
+        deal_to_copies(offsets, count, (uint32_t)slot_count(grouping) * stride);
     lanes_update(grouping->lanes, worker->dense, 1,
                  &(lane_batch){words + 1, offsets, count, &cursor->ahead, worker->halves});
     return CUBE_OK;

@@ -33,7 +33,6 @@ static void update_alone(const lanes *lanes, size_t lane, int64_t *own, size_t l
                          read_ahead *ahead)
 {
     uint8_t operation = lanes->operations[lane];
-    read_ahead_fetch(ahead, READ_AHEAD_BURST);
     if (operation >= LANE_MOMENTS_OF_ONE)
         kernels()->merge_moments(own, lane_step,
                                  operation == LANE_MOMENTS_OF_ONE ? MOMENTS_OF_ONE : MOMENTS_OF_TWO, inputs,
@@ -45,7 +44,7 @@ static void update_alone(const lanes *lanes, size_t lane, int64_t *own, size_t l
     else if (operation == LANE_ADD && inputs[0] == lanes->ones)
         *own += (int64_t)count;
     else
-        kernels()->reduce_lane((lane_operation)operation, own, inputs[0], count);
+        kernels()->reduce_lane((lane_operation)operation, own, inputs[0], count, ahead);
 }
 
 /* An extreme with followers, and a batch for it. */
@@ -115,12 +114,12 @@ static size_t list_paired_contenders(contest *contest, size_t count)
 }
 
 /* With one group, the batch's own extreme says which rows count, and mostly none does. */
-static size_t list_lone_contenders(contest *contest, size_t count)
+static size_t list_lone_contenders(contest *contest, size_t count, read_ahead *ahead)
 {
     _Alignas(64) uint8_t truths[BATCH_ROWS + MEMORY_PADDING];
     const int64_t *inputs = contest->inputs[contest->first_lane];
     int64_t best = 0;
-    kernels()->reduce_lane(LANE_MAX_UNSIGNED, &best, inputs, count);
+    kernels()->reduce_lane(LANE_MAX_UNSIGNED, &best, inputs, count, ahead);
     if ((uint64_t)best < (uint64_t)contest->states[contest->first_lane * contest->lane_step])
         return 0;
     kernels()->compare_range(inputs, (bounds){best, best}, count, truths);
@@ -176,7 +175,7 @@ static void update_leader(const lanes *lanes, size_t leader, int64_t *states, si
     if (extreme->lane_count == 1)
         find_winners(&contest,
                      offsets ? list_contenders(&contest, count, batch->ahead)
-                             : list_lone_contenders(&contest, count),
+                             : list_lone_contenders(&contest, count, batch->ahead),
                      false);
     else
         find_winners(&contest, list_paired_contenders(&contest, count), true);

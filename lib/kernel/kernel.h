@@ -119,7 +119,7 @@ typedef struct kernel_table {
 
     /* load.c: from Arrow's layouts to words and flags */
     void (*widen)(const void *values, unsigned bytes, bool is_signed, size_t count, int64_t *words);
-    /* Returns whether any carry is not zero. */
+    /* Returns whether any carry is not zero, and else writes none. */
     bool (*split_wide)(const void *values, size_t count, int64_t *words, int64_t *carries);
     /* Sets each flag to 1 where the bit is clear. Returns whether any is. */
     bool (*flag_clear_bits)(const uint8_t *bits, size_t first, size_t count, uint8_t *flags);
@@ -235,7 +235,8 @@ typedef struct kernel_table {
     /* update.c: states[offsets[i] + l] takes in inputs[l][i]. `ahead` may be NULL. */
     void (*update_lanes)(const lane_run *run, const uint32_t *offsets, size_t count, read_ahead *ahead);
     /* Updates a lane where every offset is 0. */
-    void (*reduce_lane)(lane_operation operation, int64_t *state, const int64_t *inputs, size_t count);
+    void (*reduce_lane)(lane_operation operation, int64_t *state, const int64_t *inputs, size_t count,
+                        read_ahead *ahead);
     /* Appends rows from `first` on to their partitions, and returns the first that finds its page full. */
     size_t (*scatter_rows)(partition_cursor *cursors, const uint32_t *partitions, const int64_t *const *words,
                            size_t word_count, size_t first, size_t count);

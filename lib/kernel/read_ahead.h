@@ -8,7 +8,7 @@
 enum {
     READ_AHEAD_RANGES = 24,
     READ_AHEAD_ROWS = 16, /* a loop fetches once for so many */
-    READ_AHEAD_BURST = 32 /* lines that arrive during one pass over a batch */
+    READ_AHEAD_BURST = 16 /* lines that arrive during one pass over a batch */
 };
 
 typedef struct address_range {
@@ -20,6 +20,12 @@ typedef struct read_ahead {
     size_t count;
     address_range ranges[READ_AHEAD_RANGES];
 } read_ahead;
+
+/* Into the second-level cache, which can wait for more lines at once than the first. */
+static inline void fetch_later(const void *address)
+{
+    __builtin_prefetch(address, 0, 2);
+}
 
 /* The bytes need not exist. */
 static inline void read_ahead_add(read_ahead *ahead, const void *bytes, size_t offset, size_t size)
@@ -39,7 +45,7 @@ static inline void read_ahead_fetch(read_ahead *ahead, size_t lines)
     range->next += lines * 64;
     ahead->count -= range->next >= range->end;
     for (size_t line = 0; line < lines; line++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        __builtin_prefetch((const void *)(next + line * 64), 0, 2);
+        fetch_later((const void *)(next + line * 64));
 }
 
 static inline size_t lines_in(address_range range)

@@ -468,16 +468,22 @@ static void lanes_update(void)
 {
     size_t lane_count = 1 + draw() % 9;
     size_t groups = (size_t[]){1, 5, 20000}[draw() % 3];
-    size_t run = draw() % 2 ? 1 : 40;
+    size_t repeats = draw() % 2 ? 1 : 40;
     int64_t *states = arena_zeroed(&scratch, groups * lane_count, sizeof *states);
     uint64_t *expected = arena_zeroed(&scratch, groups * lane_count, sizeof *expected);
-    COLUMN(uint32_t, offsets, i % run ? offsets[i - 1] : draw() % groups * lane_count);
-    lane_update lanes[9];
-    for (size_t lane = 0, operation = LANE_ADD; lane < lane_count; lane++) {
-        while (operation < LANE_MAX_UNSIGNED && draw() % 3 == 0)
-            operation++;
-        COLUMN(uint64_t, inputs, draw_word());
-        lanes[lane] = (lane_update){(lane_operation)operation, states + lane, (int64_t *)inputs};
+    COLUMN(uint32_t, offsets, i % repeats ? offsets[i - 1] : draw() % groups * lane_count);
+    uint8_t operations[9];
+    const int64_t *columns[9];
+    bool reduces = groups == 1 && repeats == 1;
+    lane_run run = {states, operations, columns, lane_count, 0};
+    for (size_t lane = 0; lane < lane_count; lane++) {
+        lane_operation operation = (lane_operation)(draw() % (LANE_MAX_UNSIGNED + 1));
+        bool as_halves = operation == LANE_ADD && !reduces && draw() % 2;
+        COLUMN(int32_t, halves, draw_word());
+        COLUMN(uint64_t, inputs, as_halves ? (uint64_t)halves[i] : draw_word());
+        operations[lane] = (uint8_t)operation;
+        columns[lane] = as_halves ? (const void *)halves : inputs;
+        run.halves |= (uint64_t)as_halves << lane;
         for (size_t i = 0; i < count; i++) {
             uint64_t *state = &expected[offsets[i] + lane];
             if (operation == LANE_ADD_FLOAT) /* quarters, whose sum is the same in any order */
@@ -486,21 +492,11 @@ static void lanes_update(void)
                 *state = operation == LANE_ADD ? *state + inputs[i] : MAX(*state, inputs[i]);
         }
     }
-    bool reduces = groups == 1 && run == 1;
     for (size_t lane = 0; reduces && lane < lane_count; lane++)
-        kernel->reduce_lane(&lanes[lane], count);
+        kernel->reduce_lane((lane_operation)operations[lane], states + lane, columns[lane], count, NULL);
     if (!reduces)
-        kernel->update_lanes(lanes, lane_count, offsets, count, NULL);
+        kernel->update_lanes(&run, offsets, count, NULL);
     assert_memory_equal(states, expected, groups * lane_count * sizeof *states);
-
-    bool has_b = draw() % 2;
-    COLUMN(int64_t, a, 1 << draw() % 12);
-    COLUMN(int64_t, b, has_b ? 1 << draw() % 20 : 0);
-    int64_t *tallies = ARRAY(int64_t, count);
-    int64_t bits = 0;
-    EACH_ROW bits |= a[i] | b[i];
-    assert_int_equal(kernel->pack_tallies(a, 20, has_b ? b : NULL, 40, count, tallies), bits);
-    ASSERT_ROWS(tallies[i], 1 + (a[i] << 20) + (b[i] << 40));
 }
 
 static void words_sort_and_rank(void)

@@ -2,6 +2,8 @@
  * word. All lanes shift alike, so one loop serves each width and vector size, and a single value is near. */
 #include "kernel/simd/vector.h"
 
+#include <xxhash.h>
+
 void KERNEL(pack_bits)(const int64_t *words, int64_t base, unsigned width, size_t count, uint64_t *packed)
 {
     if (width == 0)

@@ -1,5 +1,5 @@
 /* Turning key columns into words, and hashing them. */
-#include "kernel/simd/vector.h"
+#include "kernel/simd/texts.h"
 #include "kernel/small_dictionary.h"
 
 SPECIALISED void add_field(const key_target *target, size_t i, words_vector codes)
@@ -205,6 +205,20 @@ enum {
     TEXTS_AHEAD = 32
 };
 
+SPECIALISED void hash_long_texts(const int64_t *first, size_t count, bool in_one_vector, int64_t *sealed)
+{
+    uint32_t rows[BATCH_ROWS + 16 + TEXTS_AHEAD];
+    size_t listed = list_long_texts(sealed, NULL, count, in_one_vector, rows);
+    memset(rows + listed, 0, TEXTS_AHEAD * sizeof *rows);
+    for (size_t i = 0; i < listed; i++) {
+        size_t row = rows[i];
+        __builtin_prefetch(text_pointer(first[rows[i + TEXTS_AHEAD]]));
+        sealed[row] |=
+            (int64_t)hash_long_bytes(text_pointer(first[row]), long_text_length(sealed[row]), in_one_vector)
+            << TEXT_HASH_SHIFT;
+    }
+}
+
 void KERNEL(seal_texts)(const int64_t *first, const int64_t *restrict second, const uint8_t *nulls,
                         size_t count, int64_t *restrict sealed)
 {
@@ -214,15 +228,8 @@ void KERNEL(seal_texts)(const int64_t *first, const int64_t *restrict second, co
         all |= second[i];
     }
     for (size_t start = 0; text_is_long(all) && start < count; start += BATCH_ROWS) {
-        uint32_t rows[BATCH_ROWS + 16];
-        size_t long_count = list_long_texts(sealed + start, MIN(count - start, BATCH_ROWS), rows);
-#pragma GCC unroll 4
-        for (size_t i = 0; i < long_count; i++) {
-            size_t row = start + rows[i];
-            __builtin_prefetch(text_pointer(first[start + rows[MIN(i + TEXTS_AHEAD, long_count - 1)]]));
-            sealed[row] |= (int64_t)hash_long_bytes(text_pointer(first[row]), text_length(sealed[row]))
-                           << TEXT_HASH_SHIFT;
-        }
+        hash_long_texts(first + start, MIN(count - start, BATCH_ROWS), true, sealed + start);
+        hash_long_texts(first + start, MIN(count - start, BATCH_ROWS), false, sealed + start);
     }
 }
 

@@ -1,5 +1,5 @@
 /* Between Arrow's layouts and words. */
-#include "kernel/simd/vector.h"
+#include "kernel/simd/texts.h"
 
 /* A host's buffer need not be aligned. */
 #define WIDEN_FROM(type)                                                       \
@@ -28,17 +28,21 @@ void KERNEL(widen)(const void *restrict values, unsigned bytes, bool is_signed, 
         WIDEN_FROM(uint8_t)
 }
 
+static inline uint64_t carry_at(const void *values, size_t i)
+{
+    return load_word((const char *)values + 16 * i + 8) + (load_word((const char *)values + 16 * i) >> 63);
+}
+
 bool KERNEL(split_wide)(const void *restrict values, size_t count, int64_t *restrict words,
                         int64_t *restrict carries)
 {
     uint64_t any = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t low = load_word((const char *)values + 16 * i);
-        uint64_t carry = load_word((const char *)values + 16 * i + 8) + (low >> 63);
-        words[i] = (int64_t)low;
-        carries[i] = (int64_t)carry;
-        any |= carry;
+        words[i] = (int64_t)load_word((const char *)values + 16 * i);
+        any |= carry_at(values, i);
     }
+    for (size_t i = 0; any && i < count; i++)
+        carries[i] = (int64_t)carry_at(values, i);
     return any != 0;
 }
 

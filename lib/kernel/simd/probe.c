@@ -1,10 +1,10 @@
 /* Probing the key table. Most keys are settled by two passes with no branch: one guesses the entry from the
  * bucket, and one checks the guess. Each pass overlaps many cache misses. The rest take the careful way. */
 #include "kernel/key_table.h"
-#include "kernel/simd/vector.h"
+#include "kernel/simd/texts.h"
 
 enum {
-    PREFETCH_AHEAD = 32,
+    PREFETCH_AHEAD = 64,
     NEAR_WORDS = 1 << 15, /* entries of no more stay in the cache */
     COPIED_WORDS = 4
 };
@@ -51,9 +51,9 @@ SPECIALISED bool same_key(const int64_t *entry, const int64_t *const *words, siz
         int64_t seal = entry[w + 1];
         if (seal != words[w + 1][row])
             return false;
-        if (text_is_long(seal)
-                ? !long_bytes_equal(text_pointer(entry[w]), text_pointer(words[w][row]), text_length(seal))
-                : entry[w] != words[w][row])
+        if (text_is_long(seal) ? !long_bytes_equal(text_pointer(entry[w]), text_pointer(words[w][row]),
+                                                   text_length(seal), text_length(seal) <= ONE_VECTOR_TEXT)
+                               : entry[w] != words[w][row])
             return false;
     }
     return true;
@@ -106,10 +106,12 @@ SPECIALISED void guess_entries(const key_table *shared, const uint64_t *restrict
         buckets[i] = ((uint32_t)(hashes[i] >> 32) & table.bucket_mask) * BUCKET_SLOTS;
     }
     memset(buckets + count, 0, PREFETCH_AHEAD * sizeof *buckets);
+    for (size_t i = 0; far && i < PREFETCH_AHEAD; i++)
+        fetch_later(table.slots + buckets[i]);
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         if (far)
-            __builtin_prefetch(table.slots + buckets[i + PREFETCH_AHEAD]);
+            fetch_later(table.slots + buckets[i + PREFETCH_AHEAD]);
         const uint32_t *bucket = table.slots + buckets[i];
         offsets[i] = bucket[__builtin_ctz(bucket_match(bucket, tags[i], table.number_mask) |
                                           1U << (BUCKET_SLOTS - 1))];
@@ -119,27 +121,39 @@ SPECIALISED void guess_entries(const key_table *shared, const uint64_t *restrict
 }
 
 /* `word` is the first of a text's two. */
-static void check_long_texts(const int64_t *entries, const int64_t *const *words, size_t word,
-                             const uint32_t *offsets, size_t count, uint8_t *wrong)
+SPECIALISED void check_long_texts(const int64_t *entries, const int64_t *const *words, size_t word,
+                                  const uint32_t *offsets, size_t count, bool in_one_vector, uint8_t *wrong)
 {
     uint32_t rows[BATCH_ROWS + 16];
-    size_t listed = list_long_texts(words[word + 1], count, rows);
-    size_t alike = 0;
+    const char *kept[BATCH_ROWS];
+    const int64_t *firsts = words[word];
+    const int64_t *seconds = words[word + 1];
+    size_t listed = list_long_texts(seconds, wrong, count, in_one_vector, rows);
     for (size_t i = 0; i < listed; i++) {
-        rows[alike] = rows[i];
-        alike += !wrong[rows[i]];
+        kept[i] = text_pointer(entries[offsets[rows[i]] + word]);
+        fetch_later(kept[i]);
+        fetch_later(kept[i] + ONE_VECTOR_TEXT - 1); /* which even a shorter text's vector touches */
+        if (!in_one_vector)
+            fetch_later(kept[i] + long_text_length(seconds[rows[i]]) - 1);
     }
-    for (size_t i = 0; i < alike; i++) {
-        size_t later = rows[MIN(i + PREFETCH_AHEAD, alike - 1)];
-        const char *kept = text_pointer(entries[offsets[later] + word]);
-        __builtin_prefetch(text_pointer(words[word][later]));
-        __builtin_prefetch(kept);
-        __builtin_prefetch(kept + text_length(words[word + 1][later]) - 1);
+    for (size_t i = 0; i < listed; i++) {
         size_t row = rows[i];
-        bool equal = long_bytes_equal(text_pointer(entries[offsets[row] + word]),
-                                      text_pointer(words[word][row]), text_length(words[word + 1][row]));
-        wrong[row] = equal ? TRUTH_FALSE : TRUTH_TRUE;
+        if (!long_bytes_equal(kept[i], text_pointer(firsts[row]), long_text_length(seconds[row]),
+                              in_one_vector))
+            wrong[row] = TRUTH_TRUE;
     }
+}
+
+static void check_texts(const int64_t *entries, const int64_t *const *words, size_t word,
+                        const uint32_t *offsets, size_t count, uint8_t *wrong)
+{
+    int64_t all = 0;
+    for (size_t i = 0; i < count; i++)
+        all |= words[word + 1][i];
+    if (!text_is_long(all))
+        return;
+    check_long_texts(entries, words, word, offsets, count, true, wrong);
+    check_long_texts(entries, words, word, offsets, count, false, wrong);
 }
 
 /* Lists the rows whose guess is wrong. */
@@ -151,15 +165,15 @@ SPECIALISED size_t check_guesses(const key_table *table, const int64_t *const *w
     size_t last_word = table->stride - 1;
     size_t i = 0;
     for (; far && i + PREFETCH_AHEAD < count; i++) {
-        __builtin_prefetch(entries + offsets[i + PREFETCH_AHEAD]);
-        __builtin_prefetch(entries + offsets[i + PREFETCH_AHEAD] + last_word);
+        fetch_later(entries + offsets[i + PREFETCH_AHEAD]);
+        fetch_later(entries + offsets[i + PREFETCH_AHEAD] + last_word);
         wrong[i] = same_words(entries + offsets[i], words, i, shape) ? TRUTH_FALSE : TRUTH_TRUE;
     }
 #pragma GCC unroll 4
     for (; i < count; i++)
         wrong[i] = same_words(entries + offsets[i], words, i, shape) ? TRUTH_FALSE : TRUTH_TRUE;
     for (size_t word = 0; word < 2 * shape.texts; word += 2)
-        check_long_texts(entries, words, word, offsets, count, wrong);
+        check_texts(entries, words, word, offsets, count, wrong);
     return KERNEL(select_true)(wrong, count, misses);
 }
 
@@ -183,7 +197,7 @@ SPECIALISED void find_shaped(key_table *shared, const int64_t *const *columns, c
 
     if (table.mostly_new || table.count == 0) {
         for (size_t i = 0; i < count; i++) {
-            __builtin_prefetch(bucket_of(&table, hashes[MIN(i + PREFETCH_AHEAD, count - 1)]));
+            fetch_later(bucket_of(&table, hashes[MIN(i + PREFETCH_AHEAD, count - 1)]));
             offsets[i] = probe(&table, words, i, hashes[i], insert, shape);
         }
     } else {
@@ -216,7 +230,7 @@ void KERNEL(find_keys)(key_table *table, const int64_t *const *words, const uint
 void KERNEL(place_keys)(key_table *table, const uint64_t *hashes, size_t first_entry, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(bucket_of(table, hashes[MIN(i + PREFETCH_AHEAD, count - 1)]));
+        fetch_later(bucket_of(table, hashes[MIN(i + PREFETCH_AHEAD, count - 1)]));
         uint64_t hash = hashes[i];
         while (*fill_of(table, hash) == BUCKET_SLOTS)
             hash += UINT64_C(1) << 32;

@@ -68,8 +68,36 @@ SPECIALISED void transpose(state_vector *vectors, size_t lanes)
     (void)lanes;
 }
 
-/* `chosen` in the lanes where `mask` is all ones, and else `other`. */
-static inline state_vector choose_lanes(state_vector mask, state_vector chosen, state_vector other)
+/* These two compute in the lanes of the mask, and give `other` in the rest. */
+#if defined(KERNEL_AVX512)
+typedef __mmask8 lane_mask;
+
+static inline lane_mask mask_of_lanes(unsigned bits)
+{
+    return (lane_mask)bits;
+}
+
+static inline state_vector add_floats_in(lane_mask mask, state_vector a, state_vector b, state_vector other)
+{
+    return (state_vector)_mm256_mask_add_pd((__m256d)other, mask, (__m256d)a, (__m256d)b);
+}
+
+static inline state_vector take_greater_in(lane_mask mask, state_vector a, state_vector b, state_vector other)
+{
+    return (state_vector)_mm256_mask_max_epu64((__m256i)other, mask, (__m256i)a, (__m256i)b);
+}
+#else
+typedef state_vector lane_mask;
+
+static inline lane_mask mask_of_lanes(unsigned bits)
+{
+    lane_mask mask = {0};
+    for (size_t lane = 0; lane < STATE_WORDS; lane++)
+        mask[lane] = -(uint64_t)(bits >> lane & 1);
+    return mask;
+}
+
+static inline state_vector choose_lanes(lane_mask mask, state_vector chosen, state_vector other)
 {
 #if defined(KERNEL_AVX2)
     return (state_vector)_mm256_blendv_pd((__m256d)other, (__m256d)chosen, (__m256d)mask);
@@ -78,13 +106,17 @@ static inline state_vector choose_lanes(state_vector mask, state_vector chosen, 
 #endif
 }
 
-static inline state_vector greater_lanes(state_vector a, state_vector b)
+/* The other lanes are cleared first: read as floats they may be subnormal, which some processors add slowly.
+ */
+static inline state_vector add_floats_in(lane_mask mask, state_vector a, state_vector b, state_vector other)
 {
-#if defined(KERNEL_AVX512)
-    return (state_vector)_mm256_max_epu64((__m256i)a, (__m256i)b);
-#else
-    return choose_lanes((state_vector)(a > b), a, b);
-#endif
+    return choose_lanes(mask, (state_vector)((state_floats)(a & mask) + (state_floats)(b & mask)), other);
 }
+
+static inline state_vector take_greater_in(lane_mask mask, state_vector a, state_vector b, state_vector other)
+{
+    return choose_lanes(mask, choose_lanes((lane_mask)(a > b), a, b), other);
+}
+#endif
 
 #endif

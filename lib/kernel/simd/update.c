@@ -3,7 +3,7 @@
 
 enum {
     FAR_WORDS = 1 << 16, /* states that lie this far apart are not all in the cache */
-    STATES_AHEAD = 48
+    STATES_AHEAD = 64
 };
 
 typedef enum offset_spread {
@@ -37,8 +37,8 @@ typedef struct pass {
     const uint32_t *offsets;
     const void *inputs[STATE_WORDS];
     unsigned halves;
-    state_vector floats; /* all ones in those lanes */
-    state_vector maxima;
+    lane_mask floats;
+    lane_mask maxima;
 } pass;
 
 SPECIALISED int64_t input_at(const void *inputs, bool are_halves, size_t row)
@@ -52,38 +52,46 @@ SPECIALISED void update_row(const pass *pass, pass_shape shape, size_t row, stat
     state_vector held = load_state(state, shape.lanes);
     state_vector merged = held + input;
     if (shape.has_floats)
-        merged = choose_lanes(pass->floats, (state_vector)((state_floats)held + (state_floats)input), merged);
+        merged = add_floats_in(pass->floats, held, input, merged);
     if (shape.has_maxima)
-        merged = choose_lanes(pass->maxima, greater_lanes(held, input), merged);
+        merged = take_greater_in(pass->maxima, held, input, merged);
     store_state(state, shape.lanes, merged);
+}
+
+SPECIALISED void fetch_state(const pass *pass, pass_shape shape, size_t row)
+{
+    const int64_t *state = pass->states + pass->offsets[row];
+    fetch_later(state);
+    if (shape.lanes > 2)
+        fetch_later(state + shape.lanes - 1);
+}
+
+SPECIALISED void update_lone_lane(const pass *pass, pass_shape shape, size_t row)
+{
+    lane_operation operation = shape.has_floats   ? LANE_ADD_FLOAT
+                               : shape.has_maxima ? LANE_MAX_UNSIGNED
+                                                  : LANE_ADD;
+    update_state(operation, pass->states + pass->offsets[row],
+                 input_at(pass->inputs[0], pass->halves & 1, row));
 }
 
 /* Takes in STATE_WORDS rows. */
 SPECIALISED void update_rows(const pass *pass, pass_shape shape, size_t first)
 {
     state_vector inputs[STATE_WORDS] = {0};
-    if (shape.lanes > 1) {
 #pragma GCC unroll 4
-        for (size_t lane = 0; lane < shape.lanes; lane++)
-            inputs[lane] = pass->halves >> lane & 1
-                               ? load_halves((const int32_t *)pass->inputs[lane] + first)
-                               : *(const state_vector *)((const int64_t *)pass->inputs[lane] + first);
+    for (size_t lane = 0; lane < shape.lanes; lane++)
+        inputs[lane] = pass->halves >> lane & 1
+                           ? load_halves((const int32_t *)pass->inputs[lane] + first)
+                           : *(const state_vector *)((const int64_t *)pass->inputs[lane] + first);
+    if (shape.lanes > 1)
         transpose(inputs, shape.lanes);
-    }
 #pragma GCC unroll 4
     for (size_t i = 0; i < STATE_WORDS; i++) {
-        size_t row = first + i;
-        if (shape.spread == SPREAD_FAR)
-            __builtin_prefetch(pass->states + pass->offsets[row + STATES_AHEAD], 1);
-        if (shape.spread == SPREAD_FAR && shape.lanes > 2)
-            __builtin_prefetch(pass->states + pass->offsets[row + STATES_AHEAD] + shape.lanes - 1, 1);
         if (shape.lanes > 1)
-            update_row(pass, shape, row, inputs[i]);
+            update_row(pass, shape, first + i, inputs[i]);
         else
-            update_state(shape.has_floats   ? LANE_ADD_FLOAT
-                         : shape.has_maxima ? LANE_MAX_UNSIGNED
-                                            : LANE_ADD,
-                         pass->states + pass->offsets[row], input_at(pass->inputs[0], pass->halves & 1, row));
+            update_lone_lane(pass, shape, first + i);
     }
 }
 
@@ -93,20 +101,28 @@ SPECIALISED size_t update_stretches(pass pass, pass_shape shape, size_t count, r
     enum {
         QUARTER = READ_AHEAD_ROWS / 4
     };
-    size_t stretches =
-        (shape.spread == SPREAD_FAR ? MAX(count, STATES_AHEAD) - STATES_AHEAD : count) / READ_AHEAD_ROWS;
+    size_t end = count / READ_AHEAD_ROWS * READ_AHEAD_ROWS;
     /* The batch's quarters take turns, so that a row does not wait for the last one's store. */
-    size_t quarter_step = shape.spread == SPREAD_CLUSTERED ? stretches * QUARTER : QUARTER;
+    size_t quarter_step = shape.spread == SPREAD_CLUSTERED ? end / 4 : QUARTER;
     size_t stretch_step = shape.spread == SPREAD_CLUSTERED ? QUARTER : READ_AHEAD_ROWS;
     size_t pace = read_ahead_pace(ahead, count);
-    for (size_t stretch = 0; stretch < stretches; stretch++) {
+    for (size_t row = 0; shape.spread == SPREAD_FAR && row < MIN(end, STATES_AHEAD); row++)
+        fetch_state(&pass, shape, row);
+    for (size_t stretch = 0; stretch < end / READ_AHEAD_ROWS; stretch++) {
+        size_t first = stretch * stretch_step;
+        size_t coming = first + STATES_AHEAD < end ? STATES_AHEAD : 0;
         read_ahead_fetch(ahead, pace);
-#pragma GCC unroll 2
-        for (size_t quarter = 0; quarter < 4; quarter++)
+        for (size_t quarter = 0; quarter < 4; quarter++, first += quarter_step) {
+#pragma GCC unroll 4
+            for (size_t row = 0; row < QUARTER; row++)
+                if (shape.spread == SPREAD_FAR)
+                    fetch_state(&pass, shape, first + coming + row);
+#pragma GCC unroll 4
             for (size_t row = 0; row < QUARTER; row += STATE_WORDS)
-                update_rows(&pass, shape, stretch * stretch_step + quarter * quarter_step + row);
+                update_rows(&pass, shape, first + row);
+        }
     }
-    return stretches * READ_AHEAD_ROWS;
+    return end;
 }
 
 SPECIALISED size_t update_by_spread(const pass *pass, pass_shape shape, size_t count, read_ahead *ahead)
@@ -148,15 +164,18 @@ static void update_pass(const lane_run *run, size_t first, offset_spread spread,
                         size_t count, read_ahead *ahead)
 {
     pass pass = {run->states + first, offsets, .halves = (unsigned)(first < 64 ? run->halves >> first : 0)};
-    pass_shape shape = {MIN(run->count - first, STATE_WORDS), .spread = spread};
+    size_t lanes = MIN(run->count - first, STATE_WORDS);
+    unsigned floats = 0;
+    unsigned maxima = 0;
     const uint8_t *operations = run->operations + first;
-    for (size_t lane = 0; lane < shape.lanes; lane++) {
+    for (size_t lane = 0; lane < lanes; lane++) {
         pass.inputs[lane] = run->inputs[first + lane];
-        pass.floats[lane] = -(uint64_t)(operations[lane] == LANE_ADD_FLOAT);
-        pass.maxima[lane] = -(uint64_t)(operations[lane] == LANE_MAX_UNSIGNED);
-        shape.has_floats |= operations[lane] == LANE_ADD_FLOAT;
-        shape.has_maxima |= operations[lane] == LANE_MAX_UNSIGNED;
+        floats |= (unsigned)(operations[lane] == LANE_ADD_FLOAT) << lane;
+        maxima |= (unsigned)(operations[lane] == LANE_MAX_UNSIGNED) << lane;
     }
+    pass.floats = mask_of_lanes(floats);
+    pass.maxima = mask_of_lanes(maxima);
+    pass_shape shape = {lanes, floats != 0, maxima != 0, spread};
     size_t done = update_by_lanes(&pass, shape, count, ahead);
     for (size_t lane = 0; lane < shape.lanes; lane++)
         for (size_t row = done; row < count; row++)
@@ -185,30 +204,35 @@ void KERNEL(update_lanes)(const lane_run *run, const uint32_t *offsets, size_t c
         update_pass(run, first, spread, offsets, count, ahead);
 }
 
-SPECIALISED void reduce(lane_operation operation, int64_t *state, const int64_t *inputs, size_t count)
+SPECIALISED void reduce(lane_operation operation, int64_t *state, const int64_t *inputs, size_t count,
+                        read_ahead *ahead)
 {
     enum {
-        CHAINS = 16
+        CHAINS = READ_AHEAD_ROWS
     };
     int64_t partial[CHAINS] = {0};
     size_t i = 0;
-    for (; i + CHAINS <= count; i += CHAINS)
+    size_t pace = read_ahead_pace(ahead, count);
+    for (; i + CHAINS <= count; i += CHAINS) {
+        read_ahead_fetch(ahead, pace);
         for (size_t chain = 0; chain < CHAINS; chain++)
             update_state(operation, &partial[chain], inputs[i + chain]);
+    }
     for (; i < count; i++)
         update_state(operation, state, inputs[i]);
     for (size_t chain = 0; chain < CHAINS; chain++)
         update_state(operation, state, partial[chain]);
 }
 
-void KERNEL(reduce_lane)(lane_operation operation, int64_t *state, const int64_t *inputs, size_t count)
+void KERNEL(reduce_lane)(lane_operation operation, int64_t *state, const int64_t *inputs, size_t count,
+                         read_ahead *ahead)
 {
     if (operation == LANE_ADD)
-        reduce(LANE_ADD, state, inputs, count);
+        reduce(LANE_ADD, state, inputs, count, ahead);
     else if (operation == LANE_ADD_FLOAT)
-        reduce(LANE_ADD_FLOAT, state, inputs, count);
+        reduce(LANE_ADD_FLOAT, state, inputs, count, ahead);
     else
-        reduce(LANE_MAX_UNSIGNED, state, inputs, count);
+        reduce(LANE_MAX_UNSIGNED, state, inputs, count, ahead);
 }
 
 enum {
