@@ -52,6 +52,19 @@ def test_one_key(shape):
     check(make_table(1, 50_000, [shape]), queries, threads=[2])
 
 
+@pytest.mark.parametrize("layout", ["whole", "sliced"])
+def test_32_bit_columns_are_summed_in_place(layout):
+    rng = np.random.default_rng(3)
+    rows = 70_003
+    keys = rng.integers(-50, 50, rows, np.int32)
+    keys[[40_000, 60_001]] = 2**31 - 1, -(2**31)  # which no sample foresees
+    values = {name: rng.integers(-(2**31), 2**31, rows, np.int32) for name in "ab"}
+    table = pa.table({"k": keys, "j": keys % 3, **values, "x": rng.integers(0, 999, rows) / 4})
+    calls = ["sum(a)", "max(a)", "sum(x)", "sum(b)", "min(x)", "count(b)", "sum(a + b::BIGINT)"]
+    queries = [f"SELECT k, {', '.join(calls[:count])} FROM t GROUP BY k" for count in range(1, len(calls) + 1)]
+    check(table, [*queries, "SELECT j, k, sum(b), sum(k) FROM t GROUP BY j, k"], layout, threads=[2])
+
+
 @pytest.mark.parametrize("seed", seeds(14))
 def test_random_keys(seed):
     random = Random(seed)

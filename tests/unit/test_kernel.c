@@ -344,6 +344,21 @@ static void ranges_pack(void)
     assert_packed(kernel->pack_range(words, nulls, range, !!nulls, count, &target), &target, nulls, codes);
 }
 
+static void halves_pack(void)
+{
+    bounds range = draw_range();
+    const int64_t *near = draw_near(range);
+    size_t whole = count / PACK_LANES * PACK_LANES;
+    if (whole == 0)
+        return;
+    count = whole;
+    int32_t *halves = unpadded(count * sizeof *halves);
+    EACH_ROW halves[i] = (int32_t)near[i];
+    key_target target = draw_target();
+    COLUMN(int64_t, codes, WITHIN(range, halves[i]) ? halves[i] - range.min + 1 : -1);
+    assert_packed(kernel->pack_halves(halves, range, 1, count, &target), &target, NULL, codes);
+}
+
 static void dictionaries_pack(void)
 {
     size_t size = (size_t[]){2, 9, 100, 200}[draw() % 4];
@@ -480,7 +495,7 @@ static void lanes_update(void)
         lane_operation operation = (lane_operation)(draw() % (LANE_MAX_UNSIGNED + 1));
         bool as_halves = operation == LANE_ADD && !reduces && draw() % 2;
         COLUMN(int32_t, halves, draw_word());
-        COLUMN(uint64_t, inputs, as_halves ? (uint64_t)halves[i] : draw_word());
+        COLUMN(uint64_t, inputs, as_halves ? halves[i] : draw_word());
         operations[lane] = (uint8_t)operation;
         columns[lane] = as_halves ? (const void *)halves : inputs;
         run.halves |= (uint64_t)as_halves << lane;
@@ -583,6 +598,7 @@ int main(void)
         ROUNDS(numbers_compute),
         ROUNDS(bits_pack_at_every_width),
         ROUNDS(ranges_pack),
+        ROUNDS(halves_pack),
         ROUNDS(dictionaries_pack),
         ROUNDS(patterns_pack),
         ROUNDS(key_tables_give_each_key_one_entry),

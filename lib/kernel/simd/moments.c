@@ -118,20 +118,24 @@ SPECIALISED void merge_all(int64_t *states, size_t step, const int64_t *const *i
             offsets + (first + READ_AHEAD_ROWS + STATES_AHEAD <= count ? STATES_AHEAD : 0);
         read_ahead_fetch(ahead, pace);
         for (size_t i = first; i < MIN(first + READ_AHEAD_ROWS, count); i++) {
-            __builtin_prefetch(states + coming[i], 1);
+            fetch_later(states + coming[i]);
             merge_input(states + offsets[i], step, own, i, paired, has_sums);
         }
     }
 }
 
 /* Adds up rows of count 0 or 1 about the origins that `total` has. */
-SPECIALISED void add_up(const int64_t *const *inputs, size_t count, bool paired, moments *total)
+SPECIALISED void add_up(const int64_t *const *inputs, size_t count, bool paired, moments *total,
+                        read_ahead *ahead, size_t pace)
 {
     enum {
         VECTORS = CHAINS / VECTOR_WORDS
     };
     floats_vector sums[5][VECTORS] = {0};
     for (size_t first = 0; first < count; first += CHAINS) {
+        if (first % READ_AHEAD_ROWS == 0)
+            read_ahead_fetch(ahead, pace);
+
 #pragma GCC unroll 8
         for (size_t v = 0; v < VECTORS; v++) {
             size_t i = first + v * VECTOR_WORDS;
@@ -159,7 +163,7 @@ SPECIALISED void add_up(const int64_t *const *inputs, size_t count, bool paired,
 
 /* Takes the first rows into one state, unless some input is more than a row. Returns how many it took. */
 SPECIALISED size_t reduce_rows(int64_t *state, size_t step, const int64_t *const *inputs, size_t count,
-                               bool paired)
+                               read_ahead *ahead, bool paired)
 {
     const int64_t *counts = inputs[MOMENT_COUNT];
     int64_t rows = 0;
@@ -176,11 +180,12 @@ SPECIALISED size_t reduce_rows(int64_t *state, size_t step, const int64_t *const
         first++;
     moments total = load_input(inputs, first, paired, false);
     total.count = rows;
+    size_t pace = read_ahead_pace(ahead, 2 * count);
     /* The first pass finds the means, and the second the deviations from them. */
-    add_up(inputs, count, paired, &total);
+    add_up(inputs, count, paired, &total, ahead, pace);
     total.x.origin += total.x.sum / (double)rows;
     total.y.origin += total.y.sum / (double)rows;
-    add_up(inputs, count, paired, &total);
+    add_up(inputs, count, paired, &total, ahead, pace);
     centre_and_add(state, step, total, paired);
     return count;
 }
@@ -192,7 +197,8 @@ SPECIALISED void merge_variables(int64_t *states, size_t step, const int64_t **i
     for (size_t w = MOMENT_SUM; w < MOMENTS_OF_TWO; w++)
         has_sums |= inputs[w] != zero_words && w != MOMENT_OTHER_ORIGIN;
     if (!offsets) {
-        for (size_t i = has_sums ? 0 : reduce_rows(states, step, inputs, count, paired); i < count; i++)
+        for (size_t i = has_sums ? 0 : reduce_rows(states, step, inputs, count, ahead, paired); i < count;
+             i++)
             merge_input(states, step, inputs, i, paired, true);
     } else if (has_sums || step != 1) {
         merge_all(states, step, inputs, offsets, count, ahead, paired, true);
