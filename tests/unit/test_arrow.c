@@ -140,6 +140,29 @@ static void other_types_are_problems_of_their_column(void **state)
     table_free(&rows);
 }
 
+static void assert_refused(test_batch *batch, const char *cause)
+{
+    assert_int_equal(import(batch), CUBE_ERROR_SOURCE);
+    assert_non_null(strstr(error.message, cause));
+    table_free(&rows);
+    assert_int_equal(batch->releases, 1);
+}
+
+static void batches_that_contradict_their_schema_are_refused(void **state)
+{
+    (void)state;
+    test_batch batch;
+    describe(&batch, "l", (int64_t[]){1, 2}, 2);
+    batch.parent.length = 3;
+    assert_refused(&batch, "does not match its schema");
+    describe(&batch, "l", (int64_t[]){1, 2}, 2);
+    batch.parent.n_children = 0;
+    assert_refused(&batch, "does not match its stream's schema");
+    describe(&batch, "c", (int8_t[]){0}, 1);
+    batch.column_schema.dictionary = &(struct ArrowSchema){.format = "l"};
+    assert_refused(&batch, "lacks its dictionary");
+}
+
 static const int64_t numbers[] = {1, 2, 3, 4, 5};
 
 /* A stream of `numbers`, of which the second is NULL, that outlives the table's owner. */
@@ -205,6 +228,7 @@ int main(void)
         cmocka_unit_test(half_floats_are_widened),
         cmocka_unit_test(dictionaries_are_shared_and_indices_checked),
         cmocka_unit_test(other_types_are_problems_of_their_column),
+        cmocka_unit_test(batches_that_contradict_their_schema_are_refused),
         cmocka_unit_test(an_exported_child_outlives_its_parent),
         cmocka_unit_test(a_long_batch_is_sliced_and_a_stream_is_read_once),
     };

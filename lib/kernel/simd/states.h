@@ -4,7 +4,11 @@
 
 #include "kernel/simd/vector.h"
 
-#define STATE_WORDS (VECTOR_WORDS < 4 ? VECTOR_WORDS : 4)
+#if VECTOR_WORDS > 4
+#define STATE_WORDS 4
+#else
+#define STATE_WORDS VECTOR_WORDS
+#endif
 
 typedef uint64_t state_vector __attribute__((vector_size(8 * STATE_WORDS), aligned(8)));
 typedef double state_floats __attribute__((vector_size(8 * STATE_WORDS), aligned(8)));
