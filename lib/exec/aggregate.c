@@ -100,7 +100,6 @@ static cube_status add_batch(void *context, cursor *cursor)
                        &fits));
     if (!fits)
         return start_again(scan);
-    TRY(lanes_keep_texts(&scan->lanes, inputs, count, scratch, &worker->arena));
     if (misfits) {
         uint32_t *fitting;
         TRY(add_misfits(scan, cursor, inputs, misfits));

@@ -71,9 +71,9 @@ static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, co
     }
     if (copy_count(grouping) > 1)
         deal_to_copies(offsets, count, (uint32_t)slot_count(grouping) * stride);
-    lanes_update(grouping->lanes, worker->dense, 1,
-                 &(lane_batch){words + 1, offsets, count, &cursor->ahead, worker->halves});
-    return CUBE_OK;
+    lane_batch batch = {words + 1, offsets, count, &cursor->ahead, worker->halves};
+    lanes_update(grouping->lanes, worker->dense, 1, &batch);
+    return lanes_keep_winners(grouping->lanes, worker->dense, &batch, &worker->arena);
 }
 
 /* The groups among some slots: their keys, their lanes, and where their states are. */

@@ -141,9 +141,9 @@ static cube_status insert_rows(const grouping *grouping, key_table *table, const
     _Alignas(64) uint32_t offsets[BATCH_ROWS];
     size_t key_words = grouping->layout.words;
     TRY(key_table_insert(table, words, count, texts, offsets));
-    lanes_update(grouping->lanes, table->entries + key_words, 1,
-                 &(lane_batch){words + key_words, offsets, count, .ahead = ahead});
-    return CUBE_OK;
+    lane_batch batch = {words + key_words, offsets, count, .ahead = ahead};
+    lanes_update(grouping->lanes, table->entries + key_words, 1, &batch);
+    return texts ? lanes_keep_winners(grouping->lanes, table->entries + key_words, &batch, texts) : CUBE_OK;
 }
 
 static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, const int64_t **words,
@@ -152,6 +152,8 @@ static cube_status add_rows(grouping *grouping, size_t input, cursor *cursor, co
     group_worker *worker = &grouping->workers[cursor->worker];
     if (worker->passes_through) {
         TRY(keep_key_texts(grouping, words, count, &cursor->scratch, &worker->arena));
+        TRY(lanes_keep_texts(grouping->lanes, words + grouping->layout.words, count, &cursor->scratch,
+                             &worker->arena));
         return spill_rows(grouping, worker, input, grouping->expected_rows / grouping->worker_count, words,
                           count, &cursor->scratch);
     }

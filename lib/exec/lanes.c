@@ -456,6 +456,23 @@ cube_status lanes_keep_texts(const lanes *lanes, const int64_t **inputs, size_t 
     return CUBE_OK;
 }
 
+cube_status lanes_keep_winners(const lanes *lanes, int64_t *states, const lane_batch *batch, arena *texts)
+{
+    for (size_t i = 0; i < lanes->accumulator_count; i++) {
+        const accumulator *each = &lanes->accumulators[i];
+        const int64_t *firsts = each->facts.fleeting ? batch->inputs[each->first_lane] : NULL;
+        for (size_t row = 0; firsts && row < batch->count; row++) {
+            int64_t *state = states + each->first_lane + (batch->offsets ? batch->offsets[row] : 0);
+            if (state[0] != firsts[row] || !text_is_long(state[1]))
+                continue;
+            const char *copy = arena_copy_text(texts, text_pointer(state[0]), text_length(state[1]));
+            TRY_MEMORY(copy);
+            state[0] = (int64_t)(uintptr_t)copy;
+        }
+    }
+    return CUBE_OK;
+}
+
 column_facts lanes_result_facts(const lanes *lanes, size_t call, data_type type)
 {
     const accumulator *each = &lanes->accumulators[lanes->of_call[call]];

@@ -74,6 +74,10 @@ typedef struct lane_batch {
 /* Lane l of row i's group is states[offsets[i] + l * lane_step]. */
 void lanes_update(const lanes *lanes, int64_t *states, size_t lane_step, const lane_batch *batch);
 
+/* After lanes_update with a `lane_step` of 1: as lanes_keep_texts, but only for the inputs that the states
+ * now hold. */
+cube_status lanes_keep_winners(const lanes *lanes, int64_t *states, const lane_batch *batch, arena *texts);
+
 column_facts lanes_result_facts(const lanes *lanes, size_t call, data_type type);
 
 /* From each lane's states to the call's values. */

@@ -10,14 +10,14 @@ enum {
     SAMPLED_PER_WANTED = 4 /* rows; with fewer, too many would pass */
 };
 
-/* Gives the partition's keys and then the first key of the order, none of them coded. */
-static cube_status take_sample(workspace *work, const window *window, frame *sample)
+/* Gives the partition's keys and then this key of the order, none of them coded. */
+static cube_status take_sample(workspace *work, const window *window, const window_key *key, frame *sample)
 {
     pipeline keys = *window->input;
     expr_list outputs = {0};
     for (size_t i = 0; i <= window->partition_count; i++)
         TRY(expr_list_append(work, &outputs,
-                             i < window->partition_count ? window->partition[i] : window->order->value));
+                             i < window->partition_count ? window->partition[i] : key->value));
     TRY(pipeline_set_outputs(work, &keys, outputs.items, outputs.count));
     TRY(collect_sample(work, &keys, MIN(keys.rows / ROWS_PER_SAMPLED_BLOCK + 1, MOST_SAMPLED_BLOCKS),
                        sample));
@@ -75,20 +75,30 @@ static cube_status index_partitions(workspace *work, const window *window, const
     return CUBE_OK;
 }
 
+/* The first key of the order that is not the same in a whole partition, or NULL. */
+static const window_key *find_leading_key(const window *window)
+{
+    expr_list partition = {(const expr **)window->partition, window->partition_count};
+    for (size_t i = 0; i < window->order_count; i++)
+        if (expr_list_find(&partition, window->order[i].value) == partition.count)
+            return &window->order[i];
+    return NULL;
+}
+
 cube_status window_keep_leaders(workspace *work, const window *window, size_t wanted, pipeline *input)
 {
-    if (work->dry || !window->partition_count || !window->order_count || input->rows < SAMPLED_FROM_ROWS ||
+    const window_key *key = find_leading_key(window);
+    if (work->dry || !window->partition_count || !key || input->rows < SAMPLED_FROM_ROWS ||
         !input->scan->kind->sparse_below)
         return CUBE_OK;
     frame sample;
     const key_index *index;
     size_t partitions;
-    TRY(take_sample(work, window, &sample));
+    TRY(take_sample(work, window, key, &sample));
     TRY(index_partitions(work, window, &sample, &index, &partitions));
     if (partitions == 0 || sample.rows / partitions / SAMPLED_PER_WANTED < wanted)
         return CUBE_OK;
 
-    const window_key *key = window->order;
     sort_key sampled = {sample.columns[window->partition_count], key->value->type, key->descending,
                         key->nulls_first};
     lookup_column *limits;

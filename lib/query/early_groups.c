@@ -58,9 +58,19 @@ static bool is_own_value(const void *context, const expr *node)
     return is_strict(node) && !tree_any(node, is_foreign, context);
 }
 
+static bool refuses_some_values(const void *context, const expr *node)
+{
+    (void)context;
+    return expr_is_call(node, "cast") ? node->arguments[0]->type.kind == CUBE_TEXT
+                                      : expr_is_call(node, "strptime") || expr_is_call(node, "make_date") ||
+                                            expr_is_call(node, "make_timestamp") || expr_is_call(node, "chr");
+}
+
+/* Such a call also takes in the rows that the join goes on to drop, so it must be unlikely to fail. */
 static bool starts_early(const relation *relation, const expr *call)
 {
     return call_rolls_up(call) && !tree_any(call, is_foreign, relation) &&
+           !tree_any(call, refuses_some_values, NULL) &&
            (!relation->is_outer || !call->argument_count || is_strict(call->arguments[0]));
 }
 
@@ -298,14 +308,13 @@ static cube_status open_in_parts(const from *from, size_t index, expr_list keys,
                      groups);
 }
 
-/* The early groups also take in the rows that the join goes on to drop, whose values must raise no error. So
- * a failure counts only if the joined rows fail too. */
+/* An overflow in the early groups counts only if the joined rows fail too. Workers give no rows to join. */
 static cube_status open_or_join_first(const from *from, size_t index, expr_list keys, expr_list calls,
                                       scan **groups)
 {
     cube_error *error = from->query->work.error;
     cube_status status = open_in_parts(from, index, keys, calls, groups);
-    if (status != CUBE_ERROR_QUERY)
+    if (status != CUBE_ERROR_QUERY || from->query->delegate)
         return status;
     cube_error early = *error;
     status = groups_open(from, &keys, &calls, groups);

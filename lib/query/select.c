@@ -262,6 +262,19 @@ static cube_status bind_keys(select_binder *own)
     return CUBE_OK;
 }
 
+/* A key stays whole, as the groups do not have its parts. */
+static cube_status add_conjuncts(select_binder *own, const expr *condition, expr_list *conditions)
+{
+    workspace *work = own->names.binder.work;
+    if (!expr_is_call(condition, "and"))
+        return expr_list_conjuncts(work, conditions, condition);
+    if (list_has(&own->select->keys, condition))
+        return expr_list_append(work, conditions, condition);
+    for (size_t i = 0; i < condition->argument_count; i++)
+        TRY(add_conjuncts(own, condition->arguments[i], conditions));
+    return CUBE_OK;
+}
+
 static cube_status bind_late_condition(select_binder *own, const ast *tree, expr_list *conditions)
 {
     const expr *condition;
@@ -274,7 +287,7 @@ static cube_status bind_late_condition(select_binder *own, const ast *tree, expr
         return FAIL_IN(own, tree, "QUALIFY needs a window function, in it or among the items");
     TRY(bind_as_condition(&own->names.binder, tree, &condition));
     TRY(add_late(own, tree, condition));
-    return expr_list_conjuncts(own->names.binder.work, conditions, condition);
+    return add_conjuncts(own, condition, conditions);
 }
 
 static cube_status find_result_column(select_binder *own, const ast *name, size_t *item)

@@ -4,7 +4,8 @@
 #include "expr/comparison.h"
 
 enum {
-    MOST_STACKED_WINDOWS = 8
+    MOST_STACKED_WINDOWS = 8,
+    MOST_WINDOWS = 512 /* each carries along the results of all those before it */
 };
 
 static const function window_function = {"window", .nulls = NULL_SOMETIMES};
@@ -240,12 +241,27 @@ static cube_status open_window(query *query, expr_list nodes, expr_list partitio
     return stream_open(work, scan, carried, rows);
 }
 
+static cube_status check_window_count(expr_list nodes, cube_error *error)
+{
+    size_t count = 0;
+    for (size_t i = 0; nodes.count > MOST_WINDOWS && i < nodes.count && count <= MOST_WINDOWS; i++) {
+        size_t first = 0;
+        while (!share_window(nodes.items[first], nodes.items[i]))
+            first++;
+        count += first == i;
+    }
+    return count <= MOST_WINDOWS ? CUBE_OK
+                                 : FAIL(error, CUBE_ERROR_QUERY,
+                                        "the query passes the limit of %d different windows", MOST_WINDOWS);
+}
+
 cube_status windows_open(query *query, expr_list trees, expr_list conditions, expr_list partition,
                          stream *rows)
 {
     workspace *work = &query->work;
     expr_list pending = {0};
     TRY(list_parts(work, trees, is_window, NULL, &pending));
+    TRY(check_window_count(pending, work->error));
     /* Any other call would need the rows that are left out. */
     size_t wanted = pending.count == 1 ? count_wanted(pending.items[0], conditions) : SIZE_MAX;
     for (size_t stacked = 1; pending.count; stacked++) {

@@ -47,8 +47,13 @@ def test_the_first_rows_of_each_partition(oracle, seed):
     random = Random(seed)
     partition = random.choice(["few", "word", "id % 5, id % 2 = 0"])
     key = random.choice(["rising", "rare", "id * 7919 % 1000", "CAST(id % 977 AS text)"])
-    order = f"{key} {random.choice(['ASC', 'DESC'])} NULLS {random.choice(['FIRST', 'LAST'])}"
-    call = random.choice(["rank() OVER (PARTITION BY {} ORDER BY {})", "row_number() OVER (PARTITION BY {} ORDER BY {}, id)"])
+    order = (
+        f"{partition}, " * (seed % 2)
+        + f"{key} {random.choice(['ASC', 'DESC'])} NULLS {random.choice(['FIRST', 'LAST'])}"
+    )
+    call = random.choice(
+        ["rank() OVER (PARTITION BY {} ORDER BY {})", "row_number() OVER (PARTITION BY {} ORDER BY {}, id)"]
+    )
     numbered = f"SELECT id, {call.format(partition, order)} AS place FROM t"
     sql = f"SELECT place, count(*), sum(id) FROM ({numbered}) WHERE place {random.choice(['= 2', '< 30'])} GROUP BY 1"
     assert sorted(libcube.query(sql, tables=TABLES)) == sorted(oracle.rows(sql))

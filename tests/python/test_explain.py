@@ -50,6 +50,13 @@ def test_a_total_needs_no_cuboid_of_its_own(empty, cuboids, advice):
     assert details(empty, "SELECT count(*) FROM sales", "To read less") == advice
 
 
+def test_a_cube_of_rows_alone_says_so(empty):
+    build(empty, keep="rows", cuboids=[])
+    assert details(empty, "SELECT count(*) FROM sales", "No") == [
+        'No cuboid: the cube keeps only rows; set "keep" to "both"'
+    ]
+
+
 def test_a_whole_plan(empty):
     build(empty)
     assert empty.explain("SELECT sum(amount) FROM sales WHERE day >= '2026-02-01'").splitlines() == [

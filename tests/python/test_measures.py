@@ -1,6 +1,7 @@
 """The accuracy that docs/measures.md states, and what a cube stores for its measures."""
 
 import math
+import resource
 import statistics
 from decimal import Decimal
 from fractions import Fraction
@@ -229,3 +230,55 @@ def test_many_distinct_counts_stay_apart():
     counts = ", ".join(f"count(DISTINCT v % {n})" for n in range(1, 501))
     result = libcube.query(f"SELECT {counts} FROM t", tables={"t": pa.table({"v": range(400)})})
     assert result.fetchall() == [tuple(min(n, 400) for n in range(1, 501))]
+
+
+@pytest.mark.parametrize("key", ["0", "n % 7", "CAST(n % 7 AS float)"])
+def test_extremes_of_computed_texts_keep_only_those_that_lead(key):
+    texts = "SELECT n, n || repeat('x', 300) AS s FROM t"
+    sql = f"SELECT min(s), max(s), arg_max(s, n % 1000) FROM ({texts}) GROUP BY {key} + 0"
+    t = pa.table({"n": numbers(50_000)})
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, usual[1]))  # so that nothing can spill
+    try:
+        found = libcube.query(sql, tables={"t": t}, threads=2, memory_limit=12 << 20)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    expected = sql.replace("arg_max(s, n % 1000)", "first(s ORDER BY n % 1000 DESC, s)")
+    assert sorted(found) == sorted(duckdb.connect().sql(expected).fetchall())
+
+
+def test_a_row_that_a_join_drops_raises_no_overflow(empty):
+    build(empty, {}, pa.table({"part": [1, 1], "k": [1, 2]}))
+    sql = f"SELECT sum(k * {2**62}), max(k * {2**62}) FROM c JOIN (VALUES (?)) AS wanted (k) USING (k)"
+    assert empty.query(sql, [1]).fetchall() == [(2**62, 2**62)]
+    with pytest.raises(libcube.QueryError, match="overflow"):
+        empty.query(sql, [2])
+
+
+def test_a_measure_may_name_a_later_one(empty):
+    build(empty, {"twice": "2 * measure(total)", "total": "sum(k)"}, pa.table({"part": [1, 1], "k": [3, 4]}))
+    result = empty.query("SELECT measure(twice) FROM c")
+    assert (result.fetchall(), result.plan.rows_read) == ([(14,)], 0)
+
+
+@pytest.mark.parametrize(
+    ("measures", "message"),
+    [
+        ({"a": "measure(b)", "b": "sum(k) + measure(a)"}, '"a" is defined by itself'),
+        ({"a": "sum(k) + k"}, "must hold an aggregate"),
+        ({f"m{i}": f"measure(m{i + 1})" for i in range(40)} | {"m40": "sum(k)"}, "limit of 32 formulas"),
+    ],
+)
+def test_measures_that_mean_nothing_are_refused(empty, measures, message):
+    with pytest.raises(libcube.ModelError, match=message):
+        build(empty, measures, pa.table({"part": [1], "k": [3]}))
+
+
+@pytest.mark.parametrize("fraction", [0, 0.3, 0.5, 1])
+def test_quantiles_of_texts_that_start_alike(fraction):
+    random = Random(5)
+    texts = [random.choice(["", "abcdefg", "abcdefg" * 3]) + "ab"[: random.randrange(3)] for _ in range(300)]
+    ranked = sorted(texts)
+    (found,) = ask(f"SELECT quantile_disc(s, {fraction}), mode(s) FROM t", s=[*texts, None])
+    assert found == (ranked[max(math.ceil(fraction * 300) - 1, 0)], min(statistics.multimode(texts)))
+    assert ask(f"SELECT quantile_disc(s, {fraction}) FROM t", s=[*texts, None]) == [found[:1]]
