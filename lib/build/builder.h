@@ -93,7 +93,7 @@ cube_status builder_code_dimensions(segment_builder *builder, runtime *runtime, 
 cube_status builder_plan(segment_builder *builder, const dimension_set *cuboids, size_t count);
 
 /* Stores the dictionaries and derivations that the planned cuboids use. */
-cube_status builder_store_codings(segment_builder *builder, cube_error *error);
+cube_status builder_store_codings(segment_builder *builder, runtime *runtime, cube_error *error);
 
 /* Call it until cuboids_done is cuboid_count. */
 cube_status builder_add_cuboids(segment_builder *builder, runtime *runtime, cube_error *error);

@@ -157,35 +157,52 @@ cube_status builder_code_dimensions(segment_builder *builder, runtime *runtime, 
     return CUBE_OK;
 }
 
-static cube_status store_derivation(segment_builder *builder, size_t from, size_t to, cube_error *error)
+static cube_status store_derivation(segment_builder *builder, workspace *work, uint32_t from, uint32_t to)
 {
     const code_map *map = builder->dimensions[to].derivations[from];
     int64_t *words;
-    ALLOCATE(words, &builder->arena, map->count);
+    ALLOCATE(words, work->arena, map->count);
     kernels()->widen(map->codes, sizeof *map->codes, false, map->count, words);
-    return segment_writer_add_list(&builder->writer, LIST_OF_DERIVED + (uint32_t)from, (uint32_t)to,
-                                   &(vector){.words = words}, false, map->count, error);
+    return segment_writer_add_list(&builder->writer, work->runtime,
+                                   (list_entry){{LIST_OF_DERIVED + from, to}, .count = map->count},
+                                   &(vector){.words = words}, work->error);
 }
 
-cube_status builder_store_codings(segment_builder *builder, cube_error *error)
+/* A field's dictionary that the file has already gets a second entry, for the same bytes. */
+static cube_status store_coding(segment_builder *builder, workspace *work, uint32_t kind, uint32_t number,
+                                const coded_value *coded, const expr *value)
+{
+    const list_entry *stored =
+        coded->is_field ? segment_writer_find_list(&builder->writer, LIST_OF_FIELD, (uint32_t)value->column)
+                        : NULL;
+    if (!stored)
+        return store_dictionary(work, &builder->writer, kind, number, coded->dictionary, value->type);
+    list_entry entry = *stored;
+    entry.id[0] = kind;
+    entry.id[1] = number;
+    return segment_writer_enter_list(&builder->writer, &entry);
+}
+
+cube_status builder_store_codings(segment_builder *builder, runtime *runtime, cube_error *error)
 {
     const star *star = builder->lookups->star;
+    workspace work = {&builder->arena, runtime, .error = error};
     dimension_set used = 0;
     for (size_t i = 0; i < builder->cuboid_count; i++)
         used |= builder->cuboids[i].dimensions;
-    for (size_t i = 0; i < star->dimension_count; i++) {
+    for (uint32_t i = 0; i < star->dimension_count; i++) {
         if (!dimension_set_has(used, i))
             continue;
-        TRY(store_dictionary(&builder->writer, LIST_OF_DIMENSION, i, builder->dimensions[i].coded.dictionary,
-                             star->dimensions[i].meaning->type, error));
-        for (size_t from = 0; from < star->dimension_count; from++)
+        TRY(store_coding(builder, &work, LIST_OF_DIMENSION, i, &builder->dimensions[i].coded,
+                         star->dimensions[i].meaning));
+        for (uint32_t from = 0; from < star->dimension_count; from++)
             if (dimension_set_has(builder->dimensions[i].follows_from & used, from))
-                TRY(store_derivation(builder, from, i, error));
+                TRY(store_derivation(builder, &work, from, i));
     }
-    for (size_t i = 0; used && i < star->part_count; i++)
+    for (uint32_t i = 0; used && i < star->part_count; i++)
         if (builder->part_codings[i].dictionary)
-            TRY(store_dictionary(&builder->writer, LIST_OF_PART, i, builder->part_codings[i].dictionary,
-                                 type_of(CUBE_TEXT), error));
+            TRY(store_coding(builder, &work, LIST_OF_PART, i, &builder->part_codings[i],
+                             star->parts[i].meaning->arguments[0]));
     return CUBE_OK;
 }
 

@@ -98,8 +98,9 @@ static bool has_same_codes(const segment_builder *builder, uint32_t id, uint32_t
     uint32_t first = is_part ? FIRST_PART_ID : 0;
     if (is_part && !builder->part_codings[id - first].dictionary)
         return true;
-    return segment_writer_has_list(&builder->writer, list, id - first,
-                                   segment_find_list(&builder->earlier_file->segment, list, old - first));
+    const list_entry *own = segment_writer_find_list(&builder->writer, list, id - first);
+    const list_entry *earlier = segment_find_list(&builder->earlier_file->segment, list, old - first);
+    return own && earlier && own->count == earlier->count && own->bytes.checksum == earlier->bytes.checksum;
 }
 
 static bool find_columns(const segment_builder *builder, const stored_table *table, const uint32_t *ids,

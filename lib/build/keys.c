@@ -1,70 +1,100 @@
 #include "build/keys.h"
 
 #include "build/digest.h"
-#include "column/order.h"
+#include "build/sorting.h"
 #include "exec/collect.h"
 #include "exec/output.h"
 #include "exec/scans.h"
+
+#include <string.h>
 
 enum {
     DROPPED_BITS = 24 /* of a digest, since they would cost room and rarely spare a row */
 };
 
 /* A single number stands for itself, so that rising ids take little room, and rule out whole segments. */
-static cube_status order_words(const vector *keys, const data_type *types, size_t key_count, size_t count,
-                               arena *arena, vector *words, uint32_t **order)
+static bool is_own_word(const data_type *types, size_t key_count)
 {
-    vector own = keys[0];
-    if (key_count == 1 && types->kind != CUBE_TEXT && types->kind != CUBE_FLOAT) {
-        TRY(vector_decode(&own, count, arena));
-    } else {
-        uint64_t *digests;
-        ALLOCATE_ZEROED(digests, arena, count);
-        for (size_t i = 0; i < key_count; i++)
-            TRY(digests_add(&keys[i], types[i], count, arena, digests));
-        for (size_t i = 0; i < count; i++)
-            digests[i] >>= DROPPED_BITS;
-        own.words = (const int64_t *)digests;
-    }
-    sort_key key = {{.words = own.words}, .type = type_of(CUBE_INT)};
-    TRY(order_rows(&key, 1, count, SIZE_MAX, arena, order));
-    return vector_gather(&key.values, *order, count, arena, words);
+    return key_count == 1 && types->kind != CUBE_TEXT && types->kind != CUBE_FLOAT;
 }
 
-cube_status keys_to_words(const vector *keys, const data_type *types, size_t key_count, size_t count,
-                          arena *arena, const int64_t **words)
+/* `keys` are over the pipeline's scan. */
+static cube_status sort_keys(workspace *work, const pipeline *rows, const expr_list *keys,
+                             unsigned dropped_bits, sorted_words *sorted)
 {
-    vector sorted;
-    uint32_t *order;
-    TRY(order_words(keys, types, key_count, count, arena, &sorted, &order));
+    const expr *word = keys->items[0];
+    pipeline input = *rows;
+    frame all;
+    if (!is_own_word(&word->type, keys->count))
+        TRY(expr_digest(work, keys->items, keys->count, &word));
+    TRY(pipeline_set_outputs(work, &input, &word, 1));
+    TRY(collect_frame(work, &input, false, &all));
+    TRY(vector_decode(all.columns, all.rows, work->arena));
+    uint64_t *words = (uint64_t *)all.columns->words;
+    for (size_t i = 0; word != keys->items[0] && i < all.rows; i++)
+        words[i] >>= dropped_bits;
+    return words_sort(work, all.columns->words, all.rows, sorted);
+}
+
+static cube_status sort_given_keys(workspace *work, const vector *keys, const data_type *types,
+                                   size_t key_count, size_t count, unsigned dropped_bits,
+                                   sorted_words *sorted)
+{
+    if (is_own_word(types, key_count))
+        return words_sort(work, keys->words, count, sorted);
+    column_facts *facts;
+    scan *scan;
+    pipeline rows;
+    ALLOCATE(facts, work->arena, key_count);
+    for (size_t i = 0; i < key_count; i++)
+        facts[i] = facts_of_type(types[i]);
+    TRY(frame_scan_open(work, &(frame){(vector *)keys, count}, NULL, facts, key_count, &scan));
+    TRY(pipeline_open_whole(work, scan, &rows));
+    return sort_keys(work, &rows, &(expr_list){rows.outputs, key_count}, dropped_bits, sorted);
+}
+
+cube_status keys_to_words(workspace *work, const vector *keys, const data_type *types, size_t key_count,
+                          size_t count, const int64_t **words)
+{
+    sorted_words sorted;
+    TRY(sort_given_keys(work, keys, types, key_count, count, DROPPED_BITS, &sorted));
     *words = sorted.words;
     return CUBE_OK;
+}
+
+cube_status keys_prove_distinct(workspace *work, const vector *keys, const data_type *types, size_t key_count,
+                                size_t count, bool *are_distinct)
+{
+    *are_distinct = true;
+    for (size_t i = 0; i < key_count; i++)
+        *are_distinct &= !keys[i].nulls || !memchr(keys[i].nulls, 1, count);
+    if (!*are_distinct)
+        return CUBE_OK;
+    arena scratch = {.budget = work->arena->budget};
+    sorted_words sorted;
+    cube_status status = sort_given_keys(&(workspace){&scratch, work->runtime, .error = work->error}, keys,
+                                         types, key_count, count, 0, &sorted);
+    for (size_t i = 1; status == CUBE_OK && *are_distinct && i < count; i++)
+        *are_distinct = sorted.words[i] != sorted.words[i - 1];
+    arena_free(&scratch);
+    return status;
 }
 
 static cube_status write_index(workspace *work, const pipeline *rows, const expr_list *keys,
                                segment_writer *segment)
 {
-    pipeline input = *rows;
-    frame values;
-    data_type *types;
-    TRY(pipeline_set_outputs(work, &input, keys->items, keys->count));
-    TRY(collect_frame(work, &input, false, &values));
-    ALLOCATE(types, work->arena, keys->count);
-    for (size_t i = 0; i < keys->count; i++)
-        types[i] = keys->items[i]->type;
-
-    vector columns[2];
-    uint32_t *order;
+    sorted_words sorted;
     int64_t *numbers;
-    TRY(order_words(values.columns, types, keys->count, values.rows, work->arena, &columns[0], &order));
-    ALLOCATE(numbers, work->arena, values.rows);
-    kernels()->widen(order, sizeof *order, false, values.rows, numbers);
-    columns[1] = (vector){.words = numbers};
-
+    TRY(sort_keys(work, rows, keys, DROPPED_BITS, &sorted));
+    ALLOCATE(numbers, work->arena, sorted.count);
+    for (size_t i = 0; i < sorted.count; i++)
+        numbers[i] = sorted.rows ? sorted.rows[i] : (int64_t)i;
+    vector columns[] = {{.words = sorted.words}, {.words = numbers}};
     column_facts facts[] = {{.type = type_of(CUBE_INT)}, {.type = type_of(CUBE_INT)}};
     scan *scan;
+    pipeline input;
     const stored_table *table;
-    TRY(frame_scan_open(work, &(frame){columns, values.rows}, NULL, facts, COUNT_OF(facts), &scan));
+    TRY(frame_scan_open(work, &(frame){columns, sorted.count}, NULL, facts, COUNT_OF(facts), &scan));
     TRY(pipeline_open_whole(work, scan, &input));
     return output_to_segment(work, &input, segment, (table_entry){.kind = TABLE_KEYS}, (uint32_t[]){0, 1},
                              &table);
@@ -104,7 +134,7 @@ typedef struct key_search {
     size_t count;
     size_t next; /* the first word that a later block can hold */
     arena scratch;
-    uint32_t *found;
+    int64_t *found;
     size_t found_count;
 } key_search;
 
@@ -129,7 +159,7 @@ static cube_status search_block(key_search *search, size_t block, size_t rows)
         TRY(stored_column_read(&search->index->columns[1], block, places, count, &search->scratch, &stored,
                                search->work->error));
     for (size_t i = 0; i < count; i++)
-        APPEND(search->found, search->found_count, search->work->arena, (uint32_t)stored.words[i]);
+        APPEND(search->found, search->found_count, search->work->arena, stored.words[i]);
     return CUBE_OK;
 }
 
@@ -159,7 +189,12 @@ cube_status keys_find(workspace *work, held_file *file, const int64_t *words, si
     key_search search = {work, file->keys, words, count, .scratch.budget = work->arena->budget};
     cube_status status = search_blocks(&search);
     arena_free(&search.scratch);
-    sort_rows_ascending(search.found, search.found_count);
-    *found = (picked_rows){file, search.found, search.found_count};
-    return status;
+    TRY(status);
+    sorted_words sorted;
+    uint32_t *rows;
+    TRY(words_sort(work, search.found, search.found_count, &sorted));
+    ALLOCATE(rows, work->arena, sorted.count);
+    kernels()->narrow(sorted.words, 1, sorted.count, rows);
+    *found = (picked_rows){file, rows, sorted.count};
+    return CUBE_OK;
 }

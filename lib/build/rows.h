@@ -10,8 +10,9 @@
 cube_status distinct_values(workspace *work, const pipeline *rows, const expr *value,
                             const dictionary **values);
 
-cube_status store_dictionary(segment_writer *segment, uint32_t kind, size_t number, const dictionary *values,
-                             data_type type, cube_error *error);
+/* It does not use the arena. */
+cube_status store_dictionary(workspace *work, segment_writer *segment, uint32_t kind, size_t number,
+                             const dictionary *values, data_type type);
 
 /* Rows to store. */
 typedef struct row_input {
@@ -20,7 +21,8 @@ typedef struct row_input {
     expr_list keys;      /* over the scan; the rows are indexed by them if there are any */
 } row_input;
 
-/* Adds them as the segment's rows. `dictionaries` is filled with that of each text, and NULL for others. */
+/* Adds them as the segment's rows. `dictionaries` is filled with that of each text, and NULL for others.
+ * Those may borrow from the input's own. */
 cube_status store_rows(workspace *work, const row_input *input, segment_writer *segment,
                        const stored_table **table, const dictionary **dictionaries);
 

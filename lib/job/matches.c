@@ -23,7 +23,7 @@ cube_status key_matches_find(workspace *work, draft *draft, segment_list segment
 {
     const row_rules *rules = &draft->now.rules;
     const int64_t *words;
-    TRY(keys_to_words(keys, rules->key_types, rules->key_count, count, work->arena, &words));
+    TRY(keys_to_words(work, keys, rules->key_types, rules->key_count, count, &words));
     ALLOCATE(matches->picks, work->arena, segments.count);
     ALLOCATE(matches->owners, work->arena, segments.count);
     matches->pick_count = 0;
@@ -42,6 +42,9 @@ cube_status key_matches_find(workspace *work, draft *draft, segment_list segment
     TRY(fact_reader_pick(reader, work, draft, matches->picks, matches->pick_count));
     for (size_t i = 0; i < rules->key_count; i++)
         TRY(fact_reader_evaluate(reader, rules->star->columns[rules->keys[i]].meaning, &stored[i]));
+    if (!index)
+        TRY(key_index_build(keys, rules->key_types, rules->key_count, matches->pick_count ? count : 0,
+                            work->arena, &index));
     return key_index_find_all(index, stored, reader->picked.rows, work->arena, &matches->sought);
 }
 

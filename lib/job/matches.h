@@ -13,7 +13,7 @@ typedef struct key_matches {
     uint32_t *sought; /* for each picked row: the first of the keys that it has, from 1, or 0 */
 } key_matches;
 
-/* `index` is of `keys`, which are not coded. It looks among the live rows. */
+/* It looks among the live rows. The keys are not coded. `index` is theirs, or NULL to make it if need be. */
 cube_status key_matches_find(workspace *work, draft *draft, segment_list segments, const vector *keys,
                              size_t count, const key_index *index, key_matches *matches);
 

@@ -123,7 +123,7 @@ static cube_status plan_cuboids(const segment_step *step, const segment_task *ta
     if (needs_cuboids && (all || count == 0))
         APPEND(cuboids, count, &builder->arena, all);
     TRY(builder_plan(builder, cuboids, count));
-    TRY(builder_store_codings(builder, error));
+    TRY(builder_store_codings(builder, step->runtime, error));
     forecast *forecast = step->queue->forecast;
     return forecast ? forecast_take_cuboids(forecast, builder, step->runtime, error) : CUBE_OK;
 }
@@ -170,7 +170,8 @@ static cube_status advance(const segment_step *step, segment_task *task, cube_er
     const draft *draft = step->queue->draft;
     if (task->phase == STORING_ROWS) {
         TRY(start_builder(draft, task, step->runtime, error));
-        task->builder->earlier = task->earlier && draft->change->keeps_cells ? &draft->change->earlier : NULL;
+        task->builder->earlier =
+            task->earlier && draft->change && draft->change->keeps_cells ? &draft->change->earlier : NULL;
         task->builder->earlier_file = task->earlier;
         task->file.rows = task->builder->rows->entry->rows;
         memcpy(task->unmatched, task->builder->unmatched, sizeof task->unmatched);

@@ -17,7 +17,7 @@ typedef struct segment_task {
     row_input input;
     held_file **cells; /* in place of that, segments to merge that hold no rows */
     size_t cell_count;
-    held_file *earlier;         /* the same rows under the old model; may be NULL */
+    held_file *earlier;         /* the same rows, before the job; may be NULL */
     const held_file *picked_in; /* whose picks it keeps; may be NULL */
     bool copies_rows;           /* from that, in place of the input */
     catalog_file file;          /* its range and looseness from the start, and the rest once it is written */

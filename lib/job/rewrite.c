@@ -60,6 +60,18 @@ static void offer_earlier(const cube_job *job, const draft_segment *segment, seg
     task->copies_rows = change->keeps_rows && job->draft.model->keep < KEEP_AGGREGATES;
 }
 
+/* Whether all that is new in a segment is its cuboids. A fact may find the lookup row that it is to keep. */
+static bool keeps_its_rows(const draft *draft, const draft_star *written, segment_list members)
+{
+    const row_rules *rules = &draft->now.rules;
+    const draft_segment *only = members.items[0];
+    bool may_match =
+        written->lookups != draft->now.lookups && rules->ids[rules->id_count - 1] > HIDDEN_VERSION;
+    return members.count == 1 && !only->record.dead_count && written->rules.star == rules->star &&
+           !draft->change && draft->model->keep < KEEP_AGGREGATES &&
+           only->file->rows->entry->column_count == rules->id_count && !may_match;
+}
+
 static cube_status queue_rows(cube_job *job, workspace *work, const draft_star *written, segment_list members,
                               segment_task task)
 {
@@ -90,6 +102,10 @@ static cube_status queue_rewrite(cube_job *job, workspace *work, const draft_sta
                          .may_lack_cuboids = rewrite->members.count == 1 && rewrite->record.loose};
     if (draft->change && written == &draft->old)
         offer_earlier(job, rewrite->members.items[0], &task);
+    if (keeps_its_rows(draft, written, rewrite->members)) {
+        task.earlier = rewrite->members.items[0]->file;
+        task.copies_rows = true;
+    }
     if (written->rules.star->model->keep == KEEP_AGGREGATES) {
         for (size_t i = 0; i < rewrite->members.count; i++)
             APPEND(task.cells, task.cell_count, work->arena, rewrite->members.items[i]->file);

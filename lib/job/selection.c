@@ -1,6 +1,7 @@
 #include "job/selection.h"
 
 #include "build/fact_digest.h"
+#include "build/keys.h"
 #include "exec/collect.h"
 #include "exec/scans.h"
 #include "job/filling.h"
@@ -25,7 +26,6 @@ typedef struct candidates {
     size_t column_count;
     const vector *marks;
     const vector *digests;
-    const key_index *index; /* of the key; NULL until it is needed */
 } candidates;
 
 static cube_status collect_columns(workspace *work, const piece *piece, const expr *const *outputs,
@@ -91,7 +91,6 @@ static cube_status keep_flagged(candidates *all, const uint8_t *flags)
         places[i] = all->rows[places[i]];
     all->rows = places;
     all->count = count;
-    all->index = NULL;
     return CUBE_OK;
 }
 
@@ -99,16 +98,6 @@ static cube_status flag_all(const candidates *all, uint8_t **flags)
 {
     ALLOCATE(*flags, all->work->arena, all->count);
     memset(*flags, 1, all->count);
-    return CUBE_OK;
-}
-
-static cube_status index_keys(candidates *all, const key_index **index)
-{
-    const row_rules *rules = &all->draft->now.rules;
-    if (!(*index = all->index))
-        TRY(key_index_build(all->columns, rules->key_types, rules->key_count, all->count, all->work->arena,
-                            index));
-    all->index = *index;
     return CUBE_OK;
 }
 
@@ -140,10 +129,17 @@ static int64_t mark_of(const candidates *all, size_t place)
 /* Of the rows with one key, the one with the greatest watermark stays. */
 static cube_status keep_latest(candidates *all)
 {
+    const row_rules *rules = &all->draft->now.rules;
+    bool are_distinct;
+    TRY(keys_prove_distinct(all->work, all->columns, rules->key_types, rules->key_count, all->count,
+                            &are_distinct));
+    if (are_distinct)
+        return CUBE_OK;
     uint32_t *latest; /* at the first row of each key */
     uint8_t *stays;
     const key_index *index;
-    TRY(index_keys(all, &index));
+    TRY(key_index_build(all->columns, rules->key_types, rules->key_count, all->count, all->work->arena,
+                        &index));
     ALLOCATE(latest, all->work->arena, all->count);
     ALLOCATE(stays, all->work->arena, all->count);
     const uint32_t *firsts = index->firsts;
@@ -162,14 +158,12 @@ static cube_status keep_latest(candidates *all)
     return keep_flagged(all, stays);
 }
 
-static cube_status find_stored(candidates *all, segment_list segments, key_matches *matches,
+static cube_status find_stored(const candidates *all, segment_list segments, key_matches *matches,
                                const int64_t **marks)
 {
     const expr *watermark = all->draft->now.rules.watermark;
     vector values;
-    const key_index *index;
-    TRY(index_keys(all, &index));
-    TRY(key_matches_find(all->work, all->draft, segments, all->columns, all->count, index, matches));
+    TRY(key_matches_find(all->work, all->draft, segments, all->columns, all->count, NULL, matches));
     *marks = NULL;
     if (!watermark)
         return CUBE_OK;

@@ -65,7 +65,7 @@ cube_status tombstones_clear_flags(workspace *work, const draft *draft, const ui
     picked_rows near;
     const key_index *index;
     uint32_t *places;
-    TRY(keys_to_words(&sought, &digest_field.type, 1, count, work->arena, &words));
+    TRY(keys_to_words(work, &sought, &digest_field.type, 1, count, &words));
     TRY(keys_find(work, draft->before->tombstones, words, count, &near));
     TRY(read_digests(work, near, &found));
     TRY(key_index_build(found.columns, &digest_field.type, 1, found.rows, work->arena, &index));

@@ -74,14 +74,3 @@ cube_status segment_copy_list(segment_writer *writer, const segment *from, const
                               &copy.bytes.offset, error));
     return segment_writer_enter_list(writer, &copy);
 }
-
-bool segment_writer_has_list(const segment_writer *writer, uint32_t first_id, uint32_t second_id,
-                             const list_entry *other)
-{
-    for (size_t i = 0; other && i < writer->list_count; i++) {
-        const list_entry *own = &writer->lists[i];
-        if (own->id[0] == first_id && own->id[1] == second_id)
-            return own->count == other->count && own->bytes.checksum == other->bytes.checksum;
-    }
-    return false;
-}

@@ -12,9 +12,4 @@ cube_status segment_copy_table(segment_writer *writer, const stored_table *from,
 cube_status segment_copy_list(segment_writer *writer, const segment *from, const list_entry *list,
                               cube_error *error);
 
-/* Whether the writer has a list with these ids, and with the bytes of `other`, which may be NULL. No thread
- * may be adding one. */
-bool segment_writer_has_list(const segment_writer *writer, uint32_t first_id, uint32_t second_id,
-                             const list_entry *other);
-
 #endif

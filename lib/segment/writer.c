@@ -91,24 +91,47 @@ static cube_status flatten(const vector *values, list_entry *list, arena *scratc
     return CUBE_OK;
 }
 
-static cube_status write_list(segment_writer *writer, const vector *values, list_entry *list, arena *scratch,
-                              cube_error *error)
+/* Each piece is compressed into a room of its own, after its size. */
+typedef struct compression {
+    span flat;
+    char *packed;
+    size_t room;
+} compression;
+
+static cube_status compress_piece(void *context, size_t piece, unsigned worker, cube_error *error)
+{
+    (void)worker;
+    (void)error;
+    const compression *own = context;
+    size_t done = piece * COMPRESSED_PIECE;
+    char *room = own->packed + piece * own->room;
+    int32_t size = LZ4_compress_default(own->flat.data + done, room + sizeof(int32_t),
+                                        (int)MIN(own->flat.length - done, COMPRESSED_PIECE),
+                                        (int)(own->room - sizeof(int32_t)));
+    memcpy(room, &size, sizeof size);
+    return CUBE_OK;
+}
+
+static cube_status write_list(segment_writer *writer, runtime *runtime, const vector *values,
+                              list_entry *list, arena *scratch, cube_error *error)
 {
     char *flat;
-    char *packed;
     TRY(flatten(values, list, scratch, &flat));
     size_t pieces = divide_up(list->full_size, COMPRESSED_PIECE);
-    int room = LZ4_compressBound((int)MIN(list->full_size, COMPRESSED_PIECE));
-    ALLOCATE(packed, scratch, pieces * ((size_t)room + sizeof(int32_t)));
+    compression own = {{flat, list->full_size},
+                       .room = sizeof(int32_t) +
+                               (size_t)LZ4_compressBound((int)MIN(list->full_size, COMPRESSED_PIECE))};
+    ALLOCATE(own.packed, scratch, pieces * own.room);
+    TRY(parallel_for(runtime, pieces, compress_piece, &own, error));
     size_t size = 0;
-    for (size_t done = 0; done < list->full_size; done += COMPRESSED_PIECE) {
-        int32_t piece = LZ4_compress_default(flat + done, packed + size + sizeof piece,
-                                             (int)MIN(list->full_size - done, COMPRESSED_PIECE), room);
-        memcpy(packed + size, &piece, sizeof piece);
+    for (const char *room = own.packed; room < own.packed + pieces * own.room; room += own.room) {
+        int32_t piece;
+        memcpy(&piece, room, sizeof piece);
+        memmove(own.packed + size, room, sizeof piece + (size_t)piece);
         size += sizeof piece + (size_t)piece;
     }
-    list->bytes = (extent){.size = size, .checksum = kernels()->checksum(packed, size)};
-    return segment_writer_append(writer, packed, size, &list->bytes.offset, error);
+    list->bytes = (extent){.size = size, .checksum = kernels()->checksum(own.packed, size)};
+    return segment_writer_append(writer, own.packed, size, &list->bytes.offset, error);
 }
 
 static cube_status record_list(segment_writer *writer, const list_entry *list)
@@ -125,15 +148,24 @@ cube_status segment_writer_enter_list(segment_writer *writer, const list_entry *
     return status;
 }
 
-cube_status segment_writer_add_list(segment_writer *writer, uint32_t first_id, uint32_t second_id,
-                                    const vector *values, bool is_text, size_t count, cube_error *error)
+cube_status segment_writer_add_list(segment_writer *writer, runtime *runtime, list_entry list,
+                                    const vector *values, cube_error *error)
 {
-    list_entry list = {
-        {first_id, second_id}, values->seconds != NULL, is_text && values->seconds, .count = count};
+    list.has_seconds = values->seconds != NULL;
+    list.is_text &= list.has_seconds;
     arena scratch = {.budget = writer->arena.budget};
-    cube_status status = write_list(writer, values, &list, &scratch, error);
+    cube_status status = write_list(writer, runtime, values, &list, &scratch, error);
     arena_free(&scratch);
     return status == CUBE_OK ? segment_writer_enter_list(writer, &list) : status;
+}
+
+const list_entry *segment_writer_find_list(const segment_writer *writer, uint32_t first_id,
+                                           uint32_t second_id)
+{
+    for (size_t i = 0; i < writer->list_count; i++)
+        if (writer->lists[i].id[0] == first_id && writer->lists[i].id[1] == second_id)
+            return &writer->lists[i];
+    return NULL;
 }
 
 static cube_status record_table(segment_writer *writer, const table_entry *entry, const column_entry *columns,

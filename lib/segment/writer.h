@@ -2,6 +2,7 @@
 #ifndef SEGMENT_WRITER_H
 #define SEGMENT_WRITER_H
 
+#include "base/runtime.h"
 #include "segment/reader.h"
 
 #include <pthread.h>
@@ -29,9 +30,14 @@ cube_status segment_writer_open(segment_writer *writer, const char *path, memory
 cube_status segment_writer_append(segment_writer *writer, const void *bytes, size_t size, uint64_t *offset,
                                   cube_error *error);
 
-/* Stores the words and seconds, and not which values are NULL. */
-cube_status segment_writer_add_list(segment_writer *writer, uint32_t first_id, uint32_t second_id,
-                                    const vector *values, bool is_text, size_t count, cube_error *error);
+/* Stores the words and seconds, and not which values are NULL. `list` gives the ids, is_text and the count.
+ */
+cube_status segment_writer_add_list(segment_writer *writer, runtime *runtime, list_entry list,
+                                    const vector *values, cube_error *error);
+
+/* The list with these ids, or NULL. No thread may be adding one. */
+const list_entry *segment_writer_find_list(const segment_writer *writer, uint32_t first_id,
+                                           uint32_t second_id);
 
 /* Copies the entry of a list whose bytes are written. */
 cube_status segment_writer_enter_list(segment_writer *writer, const list_entry *list);

@@ -98,3 +98,20 @@ def test_computed_texts_are_not_kept_for_every_row(tmp_path):
         build(store, rows, dimensions=[])
     with libcube.open(tmp_path / "store", memory_limit=4 << 20, threads=2) as store:
         assert store.query("SELECT count(*) FROM c WHERE s || 'x' LIKE '%5x'").fetchall() == [(30_000,)]
+
+
+def test_many_texts_and_scattered_keys_are_sorted_across_threads(tmp_path):
+    """Most names share a start, and tie on the next seven bytes with thousands of others."""
+    ids = [(i * 0x5851F42D4C957F2D) % 2**64 - 2**63 for i in range(140_000)]
+    names = [None, "name ", *(f"name {i % 11} of the same kind {key % 10**9}" for i, key in enumerate(ids[2:]))]
+    rows = pa.table({"id": ids, "name": names})
+    with libcube.open(tmp_path / "store", threads=3) as store:
+        cube = store.create_cube({"name": "c", "fact": {"name": "t", "key": ["id"]}, "dimensions": ["name"]})
+        cube.build({"t": rows})
+        assert cube.append({"t": rows.slice(0, 70_000)}).summary["rows_replaced"] == 70_000
+        cube.merge()
+        found = store.query("SELECT name, id FROM c ORDER BY name, id")
+        assert pa.table(found).cast(rows.select([1, 0]).schema) == rows.select([1, 0]).sort_by(
+            [("name", "ascending"), ("id", "ascending")]
+        )
+        store.check()
