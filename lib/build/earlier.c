@@ -31,8 +31,8 @@ bool earlier_find_dimensions(const earlier_schema *earlier, const star *star, di
     return true;
 }
 
-static cube_status copy_whole_table(segment_builder *builder, const stored_table *table,
-                                    const stored_table **added, cube_error *error)
+static cube_status copy_whole_table(workspace *work, segment_builder *builder, const stored_table *table,
+                                    const stored_table **added)
 {
     const stored_column **columns;
     uint32_t *ids;
@@ -42,7 +42,7 @@ static cube_status copy_whole_table(segment_builder *builder, const stored_table
         columns[i] = &table->columns[i];
         ids[i] = table->columns[i].entry->id;
     }
-    return segment_copy_table(&builder->writer, table, columns, ids, *table->entry, added, error);
+    return segment_copy_table(work, &builder->writer, table, columns, ids, *table->entry, added);
 }
 
 static cube_status copy_dictionaries(segment_builder *builder, held_file *file, cube_error *error)
@@ -65,9 +65,10 @@ cube_status builder_copy_rows(segment_builder *builder, const char *path, const 
     *builder = (segment_builder){.arena.budget = runtime->budget, .lookups = lookups};
     TRY(segment_writer_open(&builder->writer, path, runtime->budget, error));
     TRY(copy_dictionaries(builder, file, error));
-    TRY(copy_whole_table(builder, file->rows, &builder->rows, error));
+    workspace work = {&builder->arena, runtime, .error = error};
+    TRY(copy_whole_table(&work, builder, file->rows, &builder->rows));
     if (file->keys)
-        TRY(copy_whole_table(builder, file->keys, &keys, error));
+        TRY(copy_whole_table(&work, builder, file->keys, &keys));
     return builder_map_rows(builder, &builder->writer, runtime, error);
 }
 
@@ -139,5 +140,5 @@ cube_status builder_copy_cuboid(workspace *work, segment_builder *builder, built
         return CUBE_OK;
     table_entry entry = cuboid_entry(cuboid);
     entry.column_count = (uint32_t)count;
-    return segment_copy_table(&builder->writer, old->table, columns, ids, entry, &cuboid->table, work->error);
+    return segment_copy_table(work, &builder->writer, old->table, columns, ids, entry, &cuboid->table);
 }

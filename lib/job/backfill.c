@@ -56,21 +56,18 @@ static cube_status keep_piece(workspace *work, backfill *fill, scan *rows, const
     size_t count = 1 + new_count(fill);
     const expr **outputs;
     frame piece;
-    vector *kept;
     ALLOCATE(outputs, work->arena, count + 1);
-    ALLOCATE(kept, fill->arena, count + 1);
     TRY(identify(work, fill, fields, &outputs[0]));
     for (size_t i = 1; i < count; i++)
         outputs[i] = fields[fill->old_count + i - 1];
     if (fill->watermark)
         TRY(fields_put_in(work, fill->watermark, fields, &outputs[count++]));
-    TRY(rows_collect(work, rows, outputs, count, &piece));
-    for (size_t i = 0; i < count; i++) {
+    TRY(rows_collect(&(workspace){fill->arena, work->runtime, .error = work->error}, rows, outputs, count,
+                     &piece));
+    for (size_t i = 0; i < count; i++)
         if (outputs[i]->type.kind == CUBE_TEXT)
-            TRY(vector_keep_texts(&piece.columns[i], piece.rows, work->arena, fill->arena));
-        TRY(vector_copy(&piece.columns[i], piece.rows, fill->arena, &kept[i]));
-    }
-    APPEND(fill->pieces, fill->piece_count, fill->arena, (frame){kept, piece.rows});
+            TRY(vector_keep_texts(&piece.columns[i], piece.rows, fill->arena, fill->arena));
+    APPEND(fill->pieces, fill->piece_count, fill->arena, piece);
     return CUBE_OK;
 }
 

@@ -146,8 +146,6 @@ static cube_status start_builder(const draft *draft, segment_task *task, runtime
 {
     const char *path = task->file.path = catalog_writer_new_path(draft->writer);
     TRY_MEMORY(path && (task->builder = memory_acquire(runtime->budget, sizeof *task->builder, true)));
-    if (task->earlier)
-        TRY(segment_check(&task->earlier->segment, error));
     if (task->cells && task->earlier)
         return builder_take_earlier_cells(task->builder, path, draft->now.lookups, &draft->change->earlier,
                                           task->earlier, runtime, error);

@@ -5,71 +5,87 @@
 #include <string.h>
 
 enum {
-    BUFFER_SIZE = 1 << 20
+    BUFFER_SIZE = 480 << 10 /* stays in the cache until the system has copied it */
 };
 
+typedef struct table_copy {
+    segment_writer *writer;
+    const stored_column *const *from;
+    column_entry *columns;
+    size_t block_count;
+    atomic_uint_least64_t bytes;
+} table_copy;
+
 /* Gathers a column's blocks into large writes, and points their entries at the copies. */
-static cube_status copy_blocks(segment_writer *writer, const mapped_file *from, block_entry *blocks,
-                               size_t count, char *buffer, cube_error *error)
+static cube_status copy_blocks(table_copy *copy, const stored_column *from, block_entry *blocks, char *buffer,
+                               cube_error *error)
 {
-    for (size_t first = 0, end = 0; first < count; first = end) {
+    for (size_t first = 0, end = 0; first < copy->block_count; first = end) {
         size_t filled = 0;
         uint64_t offset;
-        for (; end < count && filled + block_size(&blocks[end]) <= BUFFER_SIZE; end++) {
-            memcpy(buffer + filled, from->bytes.data + blocks[end].offset, block_size(&blocks[end]));
+        for (; end < copy->block_count && filled + block_size(&blocks[end]) <= BUFFER_SIZE; end++) {
+            TRY(stored_column_check_block(from, end, error));
+            memcpy(buffer + filled, from->file->bytes.data + blocks[end].offset, block_size(&blocks[end]));
             blocks[end].offset = filled;
             filled += block_size(&blocks[end]);
         }
-        TRY(segment_writer_append(writer, buffer, filled, &offset, error));
+        TRY(segment_writer_append(copy->writer, buffer, filled, &offset, error));
+        copy->bytes += filled;
         for (size_t i = first; i < end; i++)
             blocks[i].offset += offset;
     }
     return CUBE_OK;
 }
 
-static cube_status copy_columns(segment_writer *writer, const stored_column *const *columns,
-                                const uint32_t *ids, table_entry *entry, arena *scratch,
-                                const stored_table **added, cube_error *error)
+static cube_status copy_column(table_copy *copy, size_t column, arena *scratch, cube_error *error)
 {
-    size_t size = entry->block_count * sizeof(block_entry);
-    column_entry *copies;
+    extent *entries = &copy->columns[column].blocks;
+    const block_entry *old;
     block_entry *blocks;
     char *buffer;
-    ALLOCATE(copies, scratch, entry->column_count);
-    ALLOCATE(blocks, scratch, entry->block_count);
+    ALLOCATE(blocks, scratch, copy->block_count);
     ALLOCATE(buffer, scratch, BUFFER_SIZE);
-    for (size_t i = 0; i < entry->column_count; i++) {
-        const block_entry *old;
-        TRY(stored_column_blocks(columns[i], &old, error));
-        memcpy(blocks, old, size);
-        TRY(copy_blocks(writer, columns[i]->file, blocks, entry->block_count, buffer, error));
-        copies[i] = *columns[i]->entry;
-        copies[i].id = ids[i];
-        copies[i].blocks.checksum = kernels()->checksum(blocks, size);
-        TRY(segment_writer_append(writer, blocks, size, &copies[i].blocks.offset, error));
-        for (size_t block = 0; block < entry->block_count; block++)
-            entry->bytes += block_size(&blocks[block]) + sizeof *blocks;
-    }
-    return segment_writer_add_table(writer, entry, copies, added);
+    TRY(stored_column_blocks(copy->from[column], &old, error));
+    memcpy(blocks, old, entries->size);
+    TRY(copy_blocks(copy, copy->from[column], blocks, buffer, error));
+    entries->checksum = kernels()->checksum(blocks, entries->size);
+    copy->bytes += entries->size;
+    return segment_writer_append(copy->writer, blocks, entries->size, &entries->offset, error);
 }
 
-cube_status segment_copy_table(segment_writer *writer, const stored_table *from,
-                               const stored_column *const *columns, const uint32_t *ids, table_entry entry,
-                               const stored_table **added, cube_error *error)
+static cube_status run_column(void *context, size_t column, unsigned worker, cube_error *error)
 {
-    arena scratch = {.budget = writer->arena.budget};
-    entry.rows = from->entry->rows;
-    entry.block_count = from->entry->block_count;
-    entry.bytes = 0;
-    cube_status status = copy_columns(writer, columns, ids, &entry, &scratch, added, error);
+    (void)worker;
+    table_copy *copy = context;
+    arena scratch = {.budget = copy->writer->arena.budget};
+    cube_status status = copy_column(copy, column, &scratch, error);
     arena_free(&scratch);
     return status;
+}
+
+cube_status segment_copy_table(workspace *work, segment_writer *writer, const stored_table *from,
+                               const stored_column *const *columns, const uint32_t *ids, table_entry entry,
+                               const stored_table **added)
+{
+    table_copy copy = {writer, columns, .block_count = from->entry->block_count};
+    ALLOCATE(copy.columns, work->arena, entry.column_count);
+    for (size_t i = 0; i < entry.column_count; i++) {
+        copy.columns[i] = *columns[i]->entry;
+        copy.columns[i].id = ids[i];
+    }
+    TRY((from->entry->bytes > BUFFER_SIZE ? parallel_for : serial_for)(work->runtime, entry.column_count,
+                                                                       run_column, &copy, work->error));
+    entry.rows = from->entry->rows;
+    entry.block_count = copy.block_count;
+    entry.bytes = copy.bytes;
+    return segment_writer_add_table(writer, &entry, copy.columns, added);
 }
 
 cube_status segment_copy_list(segment_writer *writer, const segment *from, const list_entry *list,
                               cube_error *error)
 {
     list_entry copy = *list;
+    TRY(segment_check_list(from, list, error));
     TRY(segment_writer_append(writer, from->file.bytes.data + list->bytes.offset, list->bytes.size,
                               &copy.bytes.offset, error));
     return segment_writer_enter_list(writer, &copy);

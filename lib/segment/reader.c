@@ -151,7 +151,7 @@ cube_status segment_check(const segment *segment, cube_error *error)
     const mapped_file *file = &segment->file;
     TRY(check_ends(&(struct segment){.file = *file}, error));
     for (size_t i = 0; i < segment->trailer->list_count; i++)
-        TRY(check_extent(file, segment->lists[i].bytes, error));
+        TRY(segment_check_list(segment, &segment->lists[i], error));
     for (size_t i = 0; i < segment->trailer->table_count; i++) {
         const stored_table *table = &segment->tables[i];
         for (size_t c = 0; c < table->entry->column_count; c++)
@@ -193,11 +193,16 @@ static bool decompress(span packed, char *bytes, size_t full_size)
     return true;
 }
 
+cube_status segment_check_list(const segment *segment, const list_entry *list, cube_error *error)
+{
+    return check_extent(&segment->file, list->bytes, error);
+}
+
 cube_status segment_read_list(const segment *segment, const list_entry *list, arena *arena, vector *values,
                               cube_error *error)
 {
     const mapped_file *file = &segment->file;
-    TRY(check_extent(file, list->bytes, error));
+    TRY(segment_check_list(segment, list, error));
     char *bytes;
     ALLOCATE(bytes, arena, list->full_size);
     if (!decompress((span){file->bytes.data + list->bytes.offset, list->bytes.size}, bytes, list->full_size))
@@ -221,14 +226,20 @@ const stored_column *stored_table_find(const stored_table *table, uint32_t id)
     return NULL;
 }
 
+cube_status stored_column_check_block(const stored_column *column, size_t index, cube_error *error)
+{
+    if (needs_check(column, index + 1)) {
+        TRY(check_block(column->file, &blocks_of(column)[index], error));
+        atomic_store_explicit(&column->checked[index + 1], true, memory_order_relaxed);
+    }
+    return CUBE_OK;
+}
+
 cube_status stored_column_read(const stored_column *column, size_t index, const uint32_t *rows, size_t count,
                                arena *arena, vector *values, cube_error *error)
 {
     const block_entry *block = &blocks_of(column)[index];
-    if (needs_check(column, index + 1)) {
-        TRY(check_block(column->file, block, error));
-        atomic_store_explicit(&column->checked[index + 1], true, memory_order_relaxed);
-    }
+    TRY(stored_column_check_block(column, index, error));
     const char *bytes = column->file->bytes.data + block->offset;
     int64_t *words;
     bool picks = rows && !block->flags;

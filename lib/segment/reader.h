@@ -46,6 +46,7 @@ cube_status segment_damaged(const mapped_file *file, const char *what, cube_erro
 /* The list with this id, or NULL. */
 const list_entry *segment_find_list(const segment *segment, uint32_t first, uint32_t second);
 
+cube_status segment_check_list(const segment *segment, const list_entry *list, cube_error *error);
 cube_status segment_read_list(const segment *segment, const list_entry *list, arena *arena, vector *values,
                               cube_error *error);
 
@@ -53,6 +54,9 @@ cube_status segment_read_list(const segment *segment, const list_entry *list, ar
 const stored_column *stored_table_find(const stored_table *table, uint32_t id);
 
 cube_status stored_column_blocks(const stored_column *column, const block_entry **blocks, cube_error *error);
+
+/* Checks a block unless that was done. Call stored_column_blocks first. */
+cube_status stored_column_check_block(const stored_column *column, size_t index, cube_error *error);
 
 /* Reads a block or, if `rows` is not NULL, `count` of its rows. Call stored_column_blocks first. */
 cube_status stored_column_read(const stored_column *column, size_t index, const uint32_t *rows, size_t count,
