@@ -6,6 +6,28 @@
 #include "query/star_join.h"
 #include "query/subquery_plan.h"
 
+/* Whether the condition seeks the values of one small table in a far larger subquery, which they can narrow.
+ */
+static bool seeks_few_in_many(const from *from, const expr *condition)
+{
+    const subquery *own = condition->subject;
+    return is_subquery(NULL, condition) && own->kind == AST_ANY && strcmp(own->comparison, "=") == 0 &&
+           from->count == 1 && (from->relations->table || from->relations->kind == RELATION_LOOKUP) &&
+           is_worth_narrowing(from_rows(from), block_rows(own->block));
+}
+
+static cube_status run_in_where(from *from, subquery_choice choice)
+{
+    workspace *work = &from->query->work;
+    expr_list lists[2] = {{0}}; /* for now, and for later */
+    for (size_t i = 0; i < from->conditions.count; i++)
+        TRY(expr_list_append(work, &lists[seeks_few_in_many(from, from->conditions.items[i])],
+                             from->conditions.items[i]));
+    from->conditions = lists[0];
+    TRY(subqueries_run_in_conditions(from->query, choice, &from->conditions));
+    return list_extend(work, &from->conditions, lists[1]);
+}
+
 cube_status from_prepare(from *from, expr_list *const *values, size_t list_count)
 {
     query *query = from->query;
@@ -15,7 +37,7 @@ cube_status from_prepare(from *from, expr_list *const *values, size_t list_count
      * first, so that it is a function of columns that a cuboid may have. */
     subquery_choice choice = query->snapshot ? SUBQUERIES_WITHOUT_DOMAIN : UNCORRELATED_SUBQUERIES;
     TRY(from_copy(from, from));
-    TRY(subqueries_run_in_conditions(query, choice, &from->conditions));
+    TRY(run_in_where(from, choice));
     for (size_t i = 0; i < from->count; i++)
         TRY(subqueries_run_in_conditions(query, SUBQUERIES_WITHOUT_DOMAIN, &from->relations[i].on));
     bool waits = list_any(from->conditions, is_subquery, NULL);

@@ -199,11 +199,15 @@ cube_status stream_matched_value(workspace *work, const stream *rows, expr_list 
     return make_probe(work, rows, conditions, value, made);
 }
 
+bool is_worth_narrowing(size_t few_rows, size_t other_rows)
+{
+    return other_rows >= NARROWED_FROM_ROWS && few_rows <= other_rows / OTHERS_PER_NARROWING_ROW;
+}
+
 cube_status stream_narrow_others(workspace *work, stream *few, expr_list conditions, size_t other_rows,
                                  expr_list *filters)
 {
-    if (work->dry || other_rows < NARROWED_FROM_ROWS ||
-        few->rows.rows > other_rows / OTHERS_PER_NARROWING_ROW)
+    if (work->dry || !is_worth_narrowing(few->rows.rows, other_rows))
         return CUBE_OK;
     expr_list keys = {0};
     for (size_t i = 0; i < conditions.count; i++) {

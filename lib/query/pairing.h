@@ -25,6 +25,8 @@ cube_status stream_has_match(workspace *work, const stream *rows, expr_list cond
 cube_status stream_matched_value(workspace *work, const stream *rows, expr_list conditions, const expr *value,
                                  const expr **made);
 
+bool is_worth_narrowing(size_t few_rows, size_t other_rows);
+
 /* Where a few rows will be matched with about `other_rows` others: holds the few, and appends to `filters` a
  * condition that drops the others that can match none of them. */
 cube_status stream_narrow_others(workspace *work, stream *few, expr_list conditions, size_t other_rows,

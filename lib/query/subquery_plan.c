@@ -152,15 +152,20 @@ static cube_status fill_domain(workspace *work, const subquery *own, const strea
     return stream_hold(work, own->domain);
 }
 
+/* Where unknown passes for false, the rows that equal no tested value do not count either. */
 static cube_status open_rows(const runner *runner, const subquery *own, expr_list arguments,
-                             expr_list matches, stream *rows)
+                             expr_list matches, bool is_filter, stream *rows)
 {
     query *query = runner->query;
     expr_list filters = {0};
+    expr_list needed = {0};
+    TRY(list_extend(&query->work, &needed, matches));
+    if (is_filter && own->kind == AST_ANY)
+        TRY(subquery_tests(&query->work, own, arguments.items + own->outer.count, &needed));
     if (runner->outer && own->domain)
         TRY(fill_domain(&query->work, own, runner->outer, arguments));
     else if (runner->outer)
-        TRY(stream_narrow_others(&query->work, runner->outer, matches, block_rows(own->block), &filters));
+        TRY(stream_narrow_others(&query->work, runner->outer, needed, block_rows(own->block), &filters));
     TRY(block_open(query, own->block, own->first_column, filters, own->columns, rows));
     EXPLAIN(query, "Keep the result of a subquery");
     return CUBE_OK;
@@ -177,7 +182,7 @@ static cube_status run_subquery(runner *runner, const expr *node, const expr **m
     runner->filter = NULL;
     TRY(list_rewrite(work, &arguments, run_chosen, runner));
     TRY(list_substitute(work, &matches, own->outer, arguments.items));
-    TRY(open_rows(runner, own, arguments, matches, &rows));
+    TRY(open_rows(runner, own, arguments, matches, is_filter, &rows));
     if (work->dry)
         return make_unknown(work, node, arguments, made);
     if (arguments.count == 0)

@@ -42,7 +42,7 @@ AGGREGATES = {
 QUERIES = {
     "all rows": "SELECT * FROM t",
     "1% of the rows": "SELECT * FROM t WHERE n < 10",
-    "LIMIT after a rare condition": "SELECT * FROM t WHERE name LIKE '%77777%' LIMIT 100",
+    "LIMIT after a rare condition": "SELECT id, name FROM t WHERE name LIKE '%77777%' LIMIT 100",
     "OFFSET": "SELECT id, x, name FROM t OFFSET 10",
     "ORDER BY a number": "SELECT id, x FROM t ORDER BY x",
     "ORDER BY a text": "SELECT id, name FROM t ORDER BY name",
@@ -127,7 +127,7 @@ def engines(rows):
 
 
 def quickest(work, sql):
-    return min(milliseconds(lambda: work(sql)) for _ in range(2))
+    return min(milliseconds(lambda: work(sql)) for _ in range(4))
 
 
 def run_survey(sizes=SIZES, queries=QUERIES):

@@ -53,3 +53,24 @@ def test_the_work_grows_with_the_pairs_that_match():
     tables = {"t": pa.table({"n": range(300_000)})}
     sql = "SELECT count(*) FROM t a JOIN t b ON a.n BETWEEN b.n - 1 AND b.n + 1"
     assert libcube.query(sql, tables=tables, timeout=30).fetchall() == [(899_998,)]
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "k IN (SELECT n FROM many)",
+        "k IN (SELECT n FROM many ORDER BY n LIMIT 3)",
+        "k IN (SELECT max(n) FROM many GROUP BY n // 5)",
+        "k + 1 IN (SELECT n FROM many UNION SELECT 0) AND k < 9",
+        "(k, k % 3) IN (SELECT n, n % 2 FROM many)",
+        "k IN (SELECT n FROM many WHERE n % 2 = few.k % 3)",
+        "k IN (SELECT n FROM many WHERE n % 3 = 0) AND k IN (SELECT n FROM many WHERE n % 2 = 0)",
+    ],
+)
+def test_few_values_narrow_a_large_subquery(condition, tmp_path):
+    tables = {"few": pa.table({"k": [*range(-2, 12), None]}), "many": pa.table({"n": [*range(17_000), None]})}
+    model = {"name": "c", "fact": {"name": "many"}, "lookups": [{"name": "few", "on": {"many.n": "k"}}]}
+    sql = f"SELECT k FROM few WHERE {condition} ORDER BY k"
+    with Oracle(tables) as oracle, libcube.open(tmp_path / "store") as store:
+        store.create_cube(model | {"dimensions": ["n"]}).build(tables)
+        assert libcube.query(sql, tables=tables).fetchall() == store.query(sql).fetchall() == oracle.rows(sql)
