@@ -57,9 +57,9 @@ typedef struct cube_task {
     const cube_bytes *inputs;
     size_t input_count;
 
-    /* Of a sample or a load: one table, of any name, and which of how many tasks this is, from 0. The count
-     * may be 0 for unknown, unless the model has a "budget". The driver then cannot tell if the last is
-     * missing. */
+    /* Of a sample or a load: one table, of any name, and which of how many tasks this is, from 0. The number
+     * has no default, as tasks that share one count as one. The count may be 0 for unknown, unless the model
+     * has a "budget". The driver then cannot tell if the last is missing. */
     cube_tables *rows;
     size_t number;
     size_t count;
@@ -71,9 +71,9 @@ typedef struct cube_task {
     void *context; /* for both callbacks */
 } cube_task;
 
-#define CUBE_TASK_INIT                                            \
-    {                                                             \
-        1, {NULL, 0}, NULL, 0, NULL, 0, 1, NULL, NULL, NULL, NULL \
+#define CUBE_TASK_INIT                                                   \
+    {                                                                    \
+        1, {NULL, 0}, NULL, 0, NULL, SIZE_MAX, 1, NULL, NULL, NULL, NULL \
     }
 
 typedef struct cube_outputs cube_outputs;

@@ -42,11 +42,19 @@ typedef struct cube_query_options {
      * time to start what would cost a small one too much, such as watching for Ctrl-C. */
     void (*on_long_query)(void *context);
     void *context; /* for both callbacks */
+
+    /* Since version 3. Both are borrowed for the call, and may be NULL. */
+    /* A name for each of `parameters`. The SQL then has :name in place of ?, and need not use them all. Names
+     * ignore case. A prepared statement takes none. */
+    const char *const *parameter_names;
+    /* Plain tables to query beside the store's. Each hides a table of the store that has its name. Such a
+     * query is neither cached nor recorded in the history. */
+    cube_tables *tables;
 } cube_query_options;
 
-#define CUBE_QUERY_OPTIONS_INIT                                            \
-    {                                                                      \
-        2, false, false, 0, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL \
+#define CUBE_QUERY_OPTIONS_INIT                                                        \
+    {                                                                                  \
+        3, false, false, 0, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL \
     }
 
 /* Answers one SELECT from the latest commit, which it sees from start to end. */

@@ -34,6 +34,10 @@ CUBE_API void cube_result_values(const cube_result *result, size_t first_row, si
 /* A number as the nearest double, or NAN if the cell is NULL or not a number. */
 CUBE_API double cube_result_float(const cube_result *result, size_t row, size_t column);
 
+/* Writes the value as one field of a CSV file for a spreadsheet: text goes in quotes, with an apostrophe
+ * before whatever could start a formula. It returns and ends as cube_value_format does. */
+CUBE_API size_t cube_value_format_for_spreadsheet(const cube_value *value, char *buffer, size_t size);
+
 /* Fills `stream` with the result's own buffers, copying none. It can be called any number of times. The
  * stream and its arrays keep the buffers alive until they are released, also after cube_result_free.
  *

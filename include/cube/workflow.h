@@ -99,10 +99,19 @@ CUBE_API cube_status cube_workflow_drop(cube_store *store, const char *workflow,
 CUBE_API cube_status cube_store_list_workflows(cube_store *store, int64_t now, const cube_workflow_host *host,
                                                cube_result **result, cube_error *error);
 
+/* The same for one workflow. */
+CUBE_API cube_status cube_store_list_workflow(cube_store *store, const char *workflow, int64_t now,
+                                              const cube_workflow_host *host, cube_result **result,
+                                              cube_error *error);
+
 /* id, due, state (pending, running, done or failed), error, started, finished, variables (a JSON
  * object), tasks (a JSON array of objects with a step, kind, target, state and perhaps a job, run or error);
  * oldest first. */
 CUBE_API cube_status cube_store_list_runs(cube_store *store, const char *workflow, cube_result **result,
                                           cube_error *error);
+
+/* The same for one run. It has no row if the workflow keeps no such run. */
+CUBE_API cube_status cube_store_list_run(cube_store *store, const char *workflow, int64_t run_id,
+                                         cube_result **result, cube_error *error);
 
 #endif

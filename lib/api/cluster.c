@@ -140,8 +140,10 @@ static cube_status start_query(cube_cluster_query *query, const char *sql, const
     cube_query_options options;
     ast_select *select;
     TRY(query_options_read(given, &options, error));
-    if (options.scope_count)
-        return FAIL(error, CUBE_ERROR_USAGE, "a query on workers takes no scope; run it on one machine");
+    if (options.scope_count || options.tables)
+        return FAIL(error, CUBE_ERROR_USAGE,
+                    "a query on workers takes no scope and no tables; run it on one machine");
+    TRY(query_options_bind_names(&options, &driver->arena, &sql, error));
     if (driver->most_tasks == 0 || driver->most_tasks > MOST_TASKS)
         return FAIL(error, CUBE_ERROR_USAGE, "a query takes from 1 to %d tasks", MOST_TASKS);
     TRY(sql_parse_select(sql, &driver->round_arena, &select, error));

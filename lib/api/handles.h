@@ -55,6 +55,11 @@ static inline memory_budget options_budget(const cube_options *options)
 cube_status query_options_read(const cube_query_options *given, cube_query_options *options,
                                cube_error *error);
 
+/* If the parameters have names: gives the SQL with a ? for each :name, and puts the parameters in that order.
+ */
+cube_status query_options_bind_names(cube_query_options *options, arena *arena, const char **sql,
+                                     cube_error *error);
+
 /* Fails with CUBE_ERROR_USAGE unless `present` is set. */
 static inline cube_status require_arguments(bool present, const char *function, cube_error *error)
 {

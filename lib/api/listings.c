@@ -1,4 +1,5 @@
 #include "api/handles.h"
+#include "api/records.h"
 
 #include "advisor/history_entries.h"
 #include "column/writer.h"
@@ -251,14 +252,8 @@ static cube_status fill_result(listing *listing, const char *cube, lister list, 
     if (cube)
         TRY(snapshot_find(listing->snapshot, cube, &listing->cube, &listing->error));
     TRY(list(listing));
-    table rows = {0};
-    cube_status status =
-        table_from_values(listing->fields, listing->field_count, listing->cells,
-                          listing->cell_count / listing->field_count, &rows, &listing->error);
-    if (status == CUBE_OK)
-        return result_create(&rows, (cube_plan){0}, result);
-    table_free(&rows);
-    return status;
+    return result_from_values(listing->fields, listing->field_count, listing->cells, listing->cell_count,
+                              result, &listing->error);
 }
 
 static cube_status run_listing(listing listing, const char *cube, lister list, cube_result **result,

@@ -2,8 +2,10 @@
 
 #include "api/handles.h"
 #include "base/json.h"
+#include "base/name.h"
 #include "schedule/store_calls.h"
 #include "source/notes.h"
+#include "source/variables.h"
 #include "sql/parser.h"
 
 #include <stdlib.h>
@@ -40,6 +42,8 @@ cube_status query_options_read(const cube_query_options *given, cube_query_optio
         return CUBE_OK;
     if (given->version == options->version)
         *options = *given;
+    else if (given->version == 2)
+        memcpy(options, given, offsetof(cube_query_options, parameter_names));
     else if (given->version == 1)
         memcpy(options, given, offsetof(cube_query_options, scope));
     else
@@ -49,7 +53,27 @@ cube_status query_options_read(const cube_query_options *given, cube_query_optio
         (options->parameters || !options->parameter_count) && (options->scope || !options->scope_count);
     for (size_t i = 0; complete && i < options->scope_count; i++)
         complete = options->scope[i].column && (options->scope[i].values || !options->scope[i].value_count);
+    for (size_t i = 0; complete && options->parameter_names && i < options->parameter_count; i++)
+        complete = options->parameter_names[i] != NULL;
     return require_arguments(complete, "a query", error);
+}
+
+cube_status query_options_bind_names(cube_query_options *options, arena *arena, const char **sql,
+                                     cube_error *error)
+{
+    const char *const *names = options->parameter_names;
+    variable_list given = {.are_parameters = true};
+    if (!names)
+        return CUBE_OK;
+    for (size_t i = 0; i < options->parameter_count; i++) {
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (name_equal(names[earlier], names[i]))
+                return FAIL(error, CUBE_ERROR_QUERY,
+                            "two parameters are named \"%.200s\", as names ignore case", names[i]);
+        APPEND(given.items, given.count, arena, (variable){names[i], options->parameters[i]});
+    }
+    options->parameter_names = NULL;
+    return variables_bind_sql(&given, arena, sql, &options->parameters, &options->parameter_count, error);
 }
 
 /* The query has failed already, so notes that cannot be read are left out. */
@@ -111,6 +135,8 @@ static cube_status answer(const query_call *call, query *query, snapshot **curre
         return compute(call, query, result);
     TRY(store_snapshot(store, current, query->work.error));
     query->snapshot = *current;
+    if (query->tables)
+        return compute(call, query, result);
     history *history = !options->rows_only && history_is_on(store->history) ? store->history : NULL;
     if (!store->results.limit || (options->cancelled && *options->cancelled))
         return compute_and_record(call, query, history, NULL, result);
@@ -126,26 +152,40 @@ static cube_status answer(const query_call *call, query *query, snapshot **curre
     return CUBE_OK;
 }
 
-static cube_status run(const query_call *call, cube_result **result, cube_error *error)
+static cube_status read_options(const query_call *call, cube_query_options *options, cube_error *error)
+{
+    TRY(query_options_read(call->options, options, error));
+    if (options->scope_count && !call->store)
+        return FAIL(error, CUBE_ERROR_USAGE, "a scope confines a store's cubes, and plain tables take none");
+    if (options->tables && !call->store)
+        return FAIL(error, CUBE_ERROR_USAGE,
+                    "the options' tables are for a query on a store; pass them as the call's own");
+    if (options->parameter_names && call->select)
+        return FAIL(error, CUBE_ERROR_USAGE,
+                    "a prepared statement takes no named parameters; write ? for each");
+    return CUBE_OK;
+}
+
+static cube_status run(query_call *call, cube_result **result, cube_error *error)
 {
     cube_query_options options;
-    TRY(query_options_read(call->options, &options, error));
-    if (options.scope_count && !call->store)
-        return FAIL(error, CUBE_ERROR_USAGE, "a scope confines a store's cubes, and plain tables take none");
+    TRY(read_options(call, &options, error));
+    cube_tables *tables = call->store ? options.tables : call->tables;
     surroundings surroundings = {&options, .lock = PTHREAD_MUTEX_INITIALIZER};
     runtime runtime;
     arena arena = {.budget = call->budget};
     snapshot *current = NULL;
     runtime_start(&runtime, call->threads, call->budget);
-    source_host plain = {call->tables ? tables_connections(call->tables) : NULL,
-                         .query_store = store_source_query};
-    runtime.host = call->store ? &call->store->host : &plain;
+    source_host own = {tables_connections(tables), call->store ? &call->store->host : NULL,
+                       .query_store = call->store ? NULL : store_source_query};
+    runtime.host = call->store && !tables ? own.outer : &own;
     long_work_notice notice = {CHECKS_OF_A_SMALL_QUERY, options.on_long_query, options.context};
     runtime.notice = notice.give ? &notice : NULL;
-    query query = {{&arena, &runtime, error, .surroundings = &surroundings},
-                   .tables = call->tables,
-                   .options = &options};
-    cube_status status = answer(call, &query, &current, result);
+    query query = {
+        {&arena, &runtime, error, .surroundings = &surroundings}, .tables = tables, .options = &options};
+    cube_status status = query_options_bind_names(&options, &arena, &call->sql, error);
+    if (status == CUBE_OK)
+        status = answer(call, &query, &current, result);
     runtime_stop(&runtime);
     arena_free(&arena);
     snapshot_release(current);

@@ -114,8 +114,7 @@ cube_status cube_workflow_drop(cube_store *store, const char *workflow, cube_err
     return apply(store, workflow, WORKFLOW_DROP, error);
 }
 
-/* With no workflow, it lists them all. */
-static cube_status list(cube_store *store, bool is_complete, const char *workflow, int64_t now,
+static cube_status list(cube_store *store, bool is_complete, listing_choice choice, int64_t now,
                         const cube_workflow_host *host, cube_result **result, cube_error *error)
 {
     cube_error own = {0};
@@ -125,8 +124,7 @@ static cube_status list(cube_store *store, bool is_complete, const char *workflo
         *result = NULL;
     cube_status status = start(store, is_complete && result, now, host, &scheduler, &own);
     if (status == CUBE_OK)
-        status = workflow ? scheduler_list_runs(&scheduler, workflow, &rows, &own)
-                          : scheduler_list_workflows(&scheduler, &rows, &own);
+        status = scheduler_list(&scheduler, choice, &rows, &own);
     if (status == CUBE_OK)
         status = result_create(&rows, (cube_plan){0}, result);
     else
@@ -137,11 +135,25 @@ static cube_status list(cube_store *store, bool is_complete, const char *workflo
 cube_status cube_store_list_workflows(cube_store *store, int64_t now, const cube_workflow_host *host,
                                       cube_result **result, cube_error *error)
 {
-    return list(store, true, NULL, now, host, result, error);
+    return list(store, true, (listing_choice){0}, now, host, result, error);
+}
+
+cube_status cube_store_list_workflow(cube_store *store, const char *workflow, int64_t now,
+                                     const cube_workflow_host *host, cube_result **result, cube_error *error)
+{
+    return list(store, workflow, (listing_choice){.workflow = workflow}, now, host, result, error);
 }
 
 cube_status cube_store_list_runs(cube_store *store, const char *workflow, cube_result **result,
                                  cube_error *error)
 {
-    return list(store, workflow, workflow, 0, NULL, result, error);
+    return list(store, workflow, (listing_choice){workflow, .lists_runs = true}, 0, NULL, result, error);
+}
+
+cube_status cube_store_list_run(cube_store *store, const char *workflow, int64_t run_id, cube_result **result,
+                                cube_error *error)
+{
+    /* No run has the id 0, which would choose them all. */
+    return list(store, workflow, (listing_choice){workflow, true, .run = run_id ? run_id : -1}, 0, NULL,
+                result, error);
 }

@@ -97,15 +97,19 @@ static cube_status insert(database *database, letter letter, arena *arena, cube_
                            {.bytes = content});
 }
 
+/* The range of the ids bounds the count, and the size of the database the bytes, so that only an outbox
+ * which may be full is gone through. */
 static cube_status find_room(database *database, const letter *letter, bool *has_room, cube_error *error)
 {
     int64_t fits = 0;
-    database_statement select = {"SELECT count(*) < ? AND total(byte_count) + ? <= ? FROM outbox",
-                                 {database_integer(MOST_MESSAGES),
-                                  database_integer((int64_t)size_of_content(letter)),
-                                  database_integer(LARGEST_OUTBOX)},
-                                 database_take_integer,
-                                 &fits};
+    database_statement select = {
+        "SELECT CASE WHEN (SELECT max(id) FROM outbox) - (SELECT min(id) FROM outbox) + 1 < ?1"
+        " AND (SELECT page_count * page_size FROM pragma_page_count, pragma_page_size) + ?2 <= ?3 THEN 1"
+        " ELSE (SELECT count(*) < ?1 AND total(byte_count) + ?2 <= ?3 FROM outbox) END",
+        {database_integer(MOST_MESSAGES), database_integer((int64_t)size_of_content(letter)),
+         database_integer(LARGEST_OUTBOX)},
+        database_take_integer,
+        &fits};
     cube_status status = database_run(database, &select, error);
     *has_room = fits;
     return status;

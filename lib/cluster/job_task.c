@@ -311,6 +311,10 @@ static cube_status read_inputs(job_task *task, bool takes_rows)
         TRY(carry_share(&share, &task->share));
     } else if (!tables_name(given->rows, 0) || tables_name(given->rows, 1) || given->input_count) {
         return FAIL(task->work->error, CUBE_ERROR_USAGE, "this task takes one table of rows, and no share");
+    } else if (given->number == ((cube_task)CUBE_TASK_INIT).number) {
+        return FAIL(
+            task->work->error, CUBE_ERROR_USAGE,
+            "a task with rows needs its number, since of several with one number only the first counts");
     } else if (given->number >= (given->count ? given->count : MOST_TASKS) || given->count > MOST_TASKS) {
         return FAIL(task->work->error, CUBE_ERROR_USAGE,
                     "there is no task %zu of %zu; they are numbered from 0, and a round has at most %d",

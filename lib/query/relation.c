@@ -24,6 +24,15 @@ const char *relation_cube_named(const query *query, const char *qualifier)
     return qualifier;
 }
 
+/* A table that comes with the query hides the store's of that name. */
+static bool is_given(const query *query, const ast_table *written)
+{
+    for (size_t i = 0; tables_name(query->tables, i); i++)
+        if (name_equal(tables_name(query->tables, i), written->name))
+            return !relation_cube_named(query, written->cube);
+    return false;
+}
+
 static cube_status refuse_unknown(const ast_table *written, suggestion *nearest, cube_error *error)
 {
     error_set(error, CUBE_ERROR_QUERY, "there is no table \"%s%s%s\"", written->cube ? written->cube : "",
@@ -155,8 +164,8 @@ static cube_status find_stored(query *query, const ast_table *written, bool stan
 cube_status relation_find(query *query, const ast_table *written, bool stands_alone, relation *found)
 {
     *found = (relation){.name = written->alias ? written->alias : written->name, .table_name = written->name};
-    TRY(query->snapshot ? find_stored(query, written, stands_alone, found)
-                        : find_plain(query, written, found));
+    TRY(query->snapshot && !is_given(query, written) ? find_stored(query, written, stands_alone, found)
+                                                     : find_plain(query, written, found));
     found->columns = query_number_columns(query, found->columns.count);
     return CUBE_OK;
 }

@@ -5,53 +5,15 @@
 #include "column/value.h"
 #include "schedule/text.h"
 
-#include <math.h>
 #include <string.h>
 
 enum {
     LONGEST_FILE_STEM = 60,
+    USUAL_FIELD_BYTES = 256,
     PREVIEW_ROWS = 10,
     PREVIEW_COLUMNS = 8,
     PREVIEW_CELL_BYTES = 60
 };
-
-/* What a spreadsheet may trim from the start of a cell. */
-static bool is_trimmed(uint32_t character)
-{
-    return character <= ' ' || character == '"' || character == 0xA0 || character == 0x3000 ||
-           character == 0xFEFF;
-}
-
-/* With their full-width forms. */
-static bool starts_formula(uint32_t character)
-{
-    uint32_t narrow = character >= 0xFF01 && character <= 0xFF5E ? character - 0xFEE0 : character;
-    return narrow == '=' || narrow == '+' || narrow == '-' || narrow == '@';
-}
-
-/* A spreadsheet that is set to another separator does not see the quotes of a field, and starts a cell here.
- */
-static bool may_end_cell(uint32_t character)
-{
-    return character == ';' || character == '\t' || character == '\r' || character == '\n';
-}
-
-/* An apostrophe goes before each sign that could start a formula. */
-static void put_text(sqlite3_str *out, span text)
-{
-    bool at_start = true;
-    sqlite3_str_appendchar(out, 1, '"');
-    for (size_t start = 0, end = 0; start < text.length; start = end) {
-        uint32_t character = character_read(text, &end);
-        if (at_start && starts_formula(character))
-            sqlite3_str_appendchar(out, 1, '\'');
-        if (character == '"')
-            sqlite3_str_appendchar(out, 1, '"');
-        text_append(out, character ? (span){text.data + start, end - start} : (span){"\xEF\xBF\xBD", 3});
-        at_start = may_end_cell(character) || (at_start && is_trimmed(character));
-    }
-    sqlite3_str_appendchar(out, 1, '"');
-}
 
 /* Row 0 holds the names. */
 static cube_value cell_at(const cube_result *rows, size_t row, size_t column)
@@ -62,16 +24,27 @@ static cube_value cell_at(const cube_result *rows, size_t row, size_t column)
     return (cube_value){CUBE_TEXT, .text = name, .length = strlen(name)};
 }
 
+/* The first write finds the length of a long field, and the second goes into room that is made for it. */
+static void put_field(sqlite3_str *out, cube_value cell)
+{
+    char buffer[USUAL_FIELD_BYTES];
+    size_t length = cube_value_format_for_spreadsheet(&cell, buffer, sizeof buffer);
+    if (length < sizeof buffer) {
+        text_append(out, (span){buffer, length});
+        return;
+    }
+    int start = sqlite3_str_length(out);
+    length = MIN(length, (size_t)LARGEST_MESSAGE); /* which is too much already */
+    sqlite3_str_appendchar(out, (int)length, ' ');
+    if (sqlite3_str_errcode(out) == SQLITE_OK)
+        (void)cube_value_format_for_spreadsheet(&cell, sqlite3_str_value(out) + start, length + 1);
+}
+
 static void put_row(sqlite3_str *out, const cube_result *rows, size_t row)
 {
     for (size_t column = 0; column < cube_result_column_count(rows); column++) {
-        char buffer[VALUE_TEXT_SIZE];
-        cube_value cell = cell_at(rows, row, column);
         sqlite3_str_appendall(out, column ? "," : "");
-        if (cell.type == CUBE_TEXT || (cell.type == CUBE_FLOAT && !isfinite(cell.real)))
-            put_text(out, value_format(&cell, buffer));
-        else
-            text_append(out, value_format(&cell, buffer));
+        put_field(out, cell_at(rows, row, column));
     }
     sqlite3_str_appendall(out, "\r\n");
 }

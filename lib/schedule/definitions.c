@@ -17,21 +17,38 @@ typedef struct edit {
     workflow_change change;
     workflow_spec spec; /* the new one */
     workflow_selection all;
-    workflow_spec *specs; /* of all; one that is damaged is empty */
+    workflow_spec *specs; /* of all; one that is damaged or not yet parsed is empty */
 } edit;
 
-static cube_status read_all(database *database, void *context, cube_error *error)
+static cube_status select_all(database *database, edit *edit, cube_error *error)
 {
-    edit *edit = context;
-    arena *arena = &edit->run.arena;
-    edit->all = (workflow_selection){.arena = arena};
+    edit->all = (workflow_selection){.arena = &edit->run.arena};
     TRY(catalog_select_workflows(database, &edit->all, error));
-    ALLOCATE_ZEROED(edit->specs, arena, edit->all.count);
-    for (size_t i = 0; i < edit->all.count; i++)
-        if (edit->all.items[i].spec)
-            TRY(spec_read(edit->run.scheduler, &(model_reader){.arena = arena, .error = error},
-                          edit->all.items[i].spec, &edit->specs[i]));
+    ALLOCATE_ZEROED(edit->specs, &edit->run.arena, edit->all.count);
     return CUBE_OK;
+}
+
+/* Parsing is most of the cost of an edit, so it waits until a check needs it. */
+static cube_status parse_one(edit *edit, size_t place, cube_error *error)
+{
+    const char *json = edit->all.items[place].spec;
+    if (!json || edit->specs[place].document)
+        return CUBE_OK;
+    return spec_read(edit->run.scheduler, &(model_reader){.arena = &edit->run.arena, .error = error}, json,
+                     &edit->specs[place]);
+}
+
+static cube_status parse_all(edit *edit, cube_error *error)
+{
+    for (size_t i = 0; i < edit->all.count; i++)
+        TRY(parse_one(edit, i, error));
+    return CUBE_OK;
+}
+
+static cube_status read_all(database *database, void *edit, cube_error *error)
+{
+    TRY(select_all(database, edit, error));
+    return parse_all(edit, error);
 }
 
 static void edit_close(edit *edit)
@@ -68,8 +85,9 @@ static const char *find_user(const edit *edit, const char *(*named_by)(const tas
     return NULL;
 }
 
-static cube_status require_no_caller(const edit *edit, const char *verb, cube_error *error)
+static cube_status require_no_caller(edit *edit, const char *verb, cube_error *error)
 {
+    TRY(parse_all(edit, error));
     const char *name = edit->run.workflow.name;
     const char *caller = find_user(edit, callee_of, name);
     return caller ? FAIL(error, CUBE_ERROR_STORE,
@@ -113,21 +131,27 @@ static cube_status check_callees(edit *edit, cube_error *error)
     ALLOCATE_ZEROED(visited, &edit->run.arena, edit->all.count);
     for (const task *task = edit->spec.tasks; task < edit->spec.tasks + edit->spec.task_count; task++) {
         const char *callee = callee_of(task);
-        if (callee && (name_equal(callee, edit->spec.name) || leads_back(edit, find(edit, callee), visited)))
+        if (!callee)
+            continue;
+        TRY(parse_all(edit, error));
+        size_t place = find(edit, callee);
+        if (name_equal(callee, edit->spec.name) || leads_back(edit, place, visited))
             return FAIL_IN(&task->value, error, "through this task the workflow would run itself");
-        if (callee && find(edit, callee) == edit->all.count)
+        if (place == edit->all.count)
             return FAIL_IN(&task->value, error, "there is no workflow \"%.200s\"", callee);
         model_entry variables = entry_field(&task->entry, "variables");
-        if (callee && variables.json)
-            TRY(entry_locate(
-                &variables,
-                variables_override(&edit->specs[find(edit, callee)], variables.json, false, error), error));
+        if (variables.json)
+            TRY(entry_locate(&variables,
+                             variables_override(&edit->specs[place], variables.json, false, error), error));
     }
     return CUBE_OK;
 }
 
-static cube_status check_flag(const edit *edit, cube_error *error)
+static cube_status check_flag(edit *edit, cube_error *error)
 {
+    if (!edit->spec.schedule.flag.path)
+        return CUBE_OK;
+    TRY(parse_all(edit, error));
     model_entry when = entry_field(&edit->spec.root, "when");
     for (size_t i = 0; i < edit->all.count; i++)
         if (edit->all.items[i].id != edit->run.workflow.id &&
@@ -145,6 +169,7 @@ static cube_status prepare_to_replace(edit *edit, cube_error *error)
     size_t place = 0;
     while (edit->all.items[place].id != workflow->id)
         place++;
+    TRY(parse_one(edit, place, error));
     if (!json_equal(json_object_get(edit->specs[place].document, "when"),
                     json_object_get(edit->spec.document, "when")))
         workflow->first_tick = NO_TIME;
@@ -155,13 +180,14 @@ static cube_status record_definition(database *database, void *context, cube_err
 {
     edit *edit = context;
     catalog_workflow *workflow = &edit->run.workflow;
-    TRY(read_all(database, edit, error));
+    TRY(select_all(database, edit, error));
     if (workflow->id) {
         TRY(workflow_read_again(database, &edit->run.arena, workflow, error));
         TRY(prepare_to_replace(edit, error));
     }
     size_t namesake = find(edit, edit->spec.name);
     if (namesake < edit->all.count && edit->all.items[namesake].id != workflow->id) {
+        TRY(parse_one(edit, namesake, error));
         bool is_same = json_equal(edit->specs[namesake].document, edit->spec.document);
         if (is_same && edit->definition->exist_ok)
             return CUBE_OK;
@@ -226,7 +252,7 @@ static cube_status record_change(database *database, void *context, cube_error *
 static cube_status record_drop(database *database, void *context, cube_error *error)
 {
     edit *edit = context;
-    TRY(read_all(database, edit, error));
+    TRY(select_all(database, edit, error));
     TRY(require_no_caller(edit, "dropped", error));
     return catalog_delete_workflow(database, edit->run.workflow.id, error);
 }

@@ -79,8 +79,13 @@ static cube_status add_workflow(listing *listing, const catalog_workflow *workfl
     return add_row(listing, cells, COUNT_OF(cells));
 }
 
-static cube_status add_workflows(listing *listing)
+static cube_status add_workflows(listing *listing, const char *only)
 {
+    if (only) {
+        catalog_workflow workflow;
+        TRY(scheduler_find_workflow(listing->scheduler, only, &listing->arena, &workflow, listing->error));
+        return add_workflow(listing, &workflow);
+    }
     workflow_selection all = {.arena = &listing->arena};
     TRY(scheduler_read_workflows(listing->scheduler, &all, listing->error));
     for (size_t i = 0; i < all.count; i++)
@@ -88,15 +93,14 @@ static cube_status add_workflows(listing *listing)
     return CUBE_OK;
 }
 
-cube_status scheduler_list_workflows(const scheduler *scheduler, table *rows, cube_error *error)
+static cube_status list_workflows(listing *listing, const char *only, table *rows)
 {
     const field fields[] = {{"name", type_of(CUBE_TEXT)},
                             {"enabled", type_of(CUBE_BOOL)},
                             {"next", type_of(CUBE_TIMESTAMP)},
                             {"state", type_of(CUBE_TEXT)},
                             {"spec", type_of(CUBE_TEXT)}};
-    listing listing = {scheduler, .error = error};
-    return finish(&listing, add_workflows(&listing), fields, COUNT_OF(fields), rows);
+    return finish(listing, add_workflows(listing, only), fields, COUNT_OF(fields), rows);
 }
 
 static json_t *describe_task(const task *task, const catalog_task *record, bool is_alive)
@@ -127,14 +131,14 @@ static cube_status describe_tasks(listing *listing, const catalog_run *run, bool
     return json_keep_text(list, 0, &listing->arena, json);
 }
 
-static cube_status add_runs(listing *listing, const char *name)
+static cube_status add_runs(listing *listing, listing_choice choice)
 {
     const scheduler *scheduler = listing->scheduler;
     catalog_workflow workflow;
     bool was_alive;
     bool is_alive;
-    TRY(scheduler_find_workflow(scheduler, name, &listing->arena, &workflow, listing->error));
-    run_selection all = {&listing->arena, .workflow = workflow.id};
+    TRY(scheduler_find_workflow(scheduler, choice.workflow, &listing->arena, &workflow, listing->error));
+    run_selection all = {&listing->arena, workflow.id, .id = choice.run};
     TRY(catalog_is_workflow_locked(scheduler->catalog, workflow.id, &was_alive, listing->error));
     TRY(catalog_transact_read(scheduler->catalog, catalog_select_runs, &all, listing->error));
     TRY(catalog_is_workflow_locked(scheduler->catalog, workflow.id, &is_alive, listing->error));
@@ -158,8 +162,7 @@ static cube_status add_runs(listing *listing, const char *name)
     return CUBE_OK;
 }
 
-cube_status scheduler_list_runs(const scheduler *scheduler, const char *workflow, table *rows,
-                                cube_error *error)
+static cube_status list_runs(listing *listing, listing_choice choice, table *rows)
 {
     const field fields[] = {{"id", type_of(CUBE_INT)},
                             {"due", type_of(CUBE_TIMESTAMP)},
@@ -169,6 +172,12 @@ cube_status scheduler_list_runs(const scheduler *scheduler, const char *workflow
                             {"finished", type_of(CUBE_TIMESTAMP)},
                             {"variables", type_of(CUBE_TEXT)},
                             {"tasks", type_of(CUBE_TEXT)}};
+    return finish(listing, add_runs(listing, choice), fields, COUNT_OF(fields), rows);
+}
+
+cube_status scheduler_list(const scheduler *scheduler, listing_choice choice, table *rows, cube_error *error)
+{
     listing listing = {scheduler, .error = error};
-    return finish(&listing, add_runs(&listing, workflow), fields, COUNT_OF(fields), rows);
+    return choice.lists_runs ? list_runs(&listing, choice, rows)
+                             : list_workflows(&listing, choice.workflow, rows);
 }

@@ -300,6 +300,7 @@ cube_status saved_run(const saved_work *work, const saved_item *item, const save
     const char *sql = condition ? definition_filter_sql(query->sql, condition, work->arena) : query->sql;
     TRY_MEMORY(sql);
     options.user = item->key.owner;
+    options.tables = NULL; /* stored SQL sees the store's cubes alone */
     for (size_t i = 0; i < COUNT_OF(query->scopes); i++)
         TRY(confine(work, query->scopes[i], &options));
     return result ? cube_store_query(work->store, sql, &options, result, work->error)

@@ -21,8 +21,11 @@ static cube_status stream_failure(const source *source, int code, cube_error *er
 {
     stream_input *input = source->input;
     const char *reason = input->stream.get_last_error(&input->stream);
-    return FAIL(error, CUBE_ERROR_SOURCE, "%s: the stream failed: %s", source->place,
-                reason ? reason : strerror(code));
+    reason = reason ? reason : strerror(code);
+    /* Arrow's own library follows the cause with this, and then with a traceback. */
+    const char *detail = strstr(reason, ". Detail: Python exception");
+    return FAIL(error, CUBE_ERROR_SOURCE, "%s: the stream failed: %.*s", source->place,
+                detail ? (int)(detail - reason) : (int)sizeof error->message, reason);
 }
 
 static cube_status check_unread(const source *source, cube_error *error)

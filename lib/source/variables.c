@@ -26,7 +26,9 @@ cube_status variables_find(const variable_list *variables, const char *name, cub
             return CUBE_OK;
         suggestion_consider(&nearest, variables->items[i].name);
     }
-    error_set(error, CUBE_ERROR_QUERY, "the workflow has no variable \"%.200s\"", name);
+    error_set(error, CUBE_ERROR_QUERY, "%s \"%.200s\"",
+              variables->are_parameters ? "the query was given no parameter" : "the workflow has no variable",
+              name);
     suggestion_append(&nearest, error);
     return CUBE_ERROR_QUERY;
 }

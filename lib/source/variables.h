@@ -14,6 +14,7 @@ typedef struct variable {
 typedef struct variable_list {
     variable *items;
     size_t count;
+    bool are_parameters; /* of one query, and not a workflow's */
 } variable_list;
 
 /* The length of the name that the text starts with. */

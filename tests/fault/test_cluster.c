@@ -73,7 +73,7 @@ static cube_status run_on_rows(const cube_round *round, size_t first_id, output_
     cube_status status = CUBE_OK;
     task.plan = round->plan;
     task.count = round->kind == CUBE_ROUND_SAMPLE ? 1 : TASKS;
-    for (; status == CUBE_OK && task.number < task.count; task.number++) {
+    for (task.number = 0; status == CUBE_OK && task.number < task.count; task.number++) {
         TRY(cube_tables_create(&task.rows, error));
         status = add_orders(task.rows, first_id + task.number * ROWS_PER_TASK, ROWS_PER_TASK, error);
         if (status == CUBE_OK)

@@ -183,7 +183,7 @@ def test_outputs_that_would_lose_or_double_rows_are_refused(store):
     refused("task 1 is missing", lambda _, plan: [load_part(plan, orders(5), n, None)[0] for n in (0, 2)])
     refused("no task 2 of 2", lambda _, plan: load_part(plan, orders(5), 2, 2))
     refused("takes one table of rows", lambda _, plan: cluster.run_task(plan))
-    refused("needs its `number`", lambda _, plan: cluster.run_task(plan, rows=orders(1)))
+    refused("needs its number", lambda _, plan: cluster.run_task(plan, rows=orders(1)))
     refused("plan is a share or an output", lambda outputs, _: cluster.run_task(outputs[0]))
     assert files(store) == []
 

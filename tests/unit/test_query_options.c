@@ -120,8 +120,8 @@ static void options_of_the_first_version_are_shorter(void **state)
     assert_non_null(old);
     assert_int_equal(answer_of(sql, memcpy(old, &options, offsetof(cube_query_options, scope)), 1), 10);
     free(old);
-    options.version = 3;
-    assert_fails(sql, &options, CUBE_ERROR_USAGE, "version 3");
+    options.version = 4;
+    assert_fails(sql, &options, CUBE_ERROR_USAGE, "version 4");
 }
 
 static void plain_tables_take_no_scope(void **state)
