@@ -19,7 +19,9 @@ typedef struct command_option {
     const char *value; /* its name in the help; NULL for a switch */
     unsigned set;      /* 0: every command takes it */
     bool (*take)(cli_arguments *arguments, const char *value);
-    size_t field; /* without `take`: the offset of the bool or, with a value, the text that it sets */
+    size_t field; /* the offset of the list that it adds to or, without `take`, of the bool or text that it
+                     sets */
+    bool repeats;
     const char *help;
 } command_option;
 
@@ -39,50 +41,15 @@ static const char *parse_amount(const char *text, double *amount)
     return *amount > 0 && isfinite(*amount) ? end : NULL;
 }
 
-static bool take_assignment(cli_words *words, const char *value)
+static bool names_something(cli_arguments *arguments, const char *value)
 {
-    const char *equals = strchr(value, '=');
-    words->items[words->count++] = value;
-    return equals && equals > value && equals[1];
-}
-
-static bool take_table(cli_arguments *arguments, const char *value)
-{
-    return take_assignment(&arguments->tables, value);
-}
-
-static bool take_connection(cli_arguments *arguments, const char *value)
-{
-    return take_assignment(&arguments->connections, value);
-}
-
-static bool take_parameter(cli_arguments *arguments, const char *value)
-{
-    arguments->parameters.items[arguments->parameters.count++] = value;
-    return true;
-}
-
-static bool take_scope(cli_arguments *arguments, const char *value)
-{
-    arguments->scope.items[arguments->scope.count++] = value;
+    (void)arguments;
     return value[0] != '=' && strchr(value, '=');
 }
 
-static bool take_variable(cli_arguments *arguments, const char *value)
+static bool assigns_something(cli_arguments *arguments, const char *value)
 {
-    return take_assignment(&arguments->variables, value);
-}
-
-static bool take_join(cli_arguments *arguments, const char *value)
-{
-    arguments->joins.items[arguments->joins.count++] = value;
-    return true;
-}
-
-static bool take_columns(cli_arguments *arguments, const char *value)
-{
-    arguments->columns.items[arguments->columns.count++] = value;
-    return true;
+    return names_something(arguments, value) && strchr(value, '=')[1];
 }
 
 static bool take_format(cli_arguments *arguments, const char *value)
@@ -99,7 +66,7 @@ static bool take_threads(cli_arguments *arguments, const char *value)
 {
     size_t count;
     bool valid = cli_count_parse(value, &count) && count <= UINT32_MAX;
-    arguments->resources.threads = (uint32_t)count;
+    arguments->resources.threads = arguments->style.threads = (uint32_t)count;
     return valid;
 }
 
@@ -134,10 +101,10 @@ static bool take_budget(cli_arguments *arguments, const char *value)
     return parse_size(value, &arguments->budget);
 }
 
-static bool take_query(cli_arguments *arguments, const char *value)
+static bool take_result_cache(cli_arguments *arguments, const char *value)
 {
-    arguments->queries.items[arguments->queries.count++] = value;
-    return true;
+    arguments->resources.result_cache = 0;
+    return strcmp(value, "0") == 0 || parse_size(value, &arguments->resources.result_cache);
 }
 
 static bool take_timeout(cli_arguments *arguments, const char *value)
@@ -152,18 +119,24 @@ static bool take_min_seconds(cli_arguments *arguments, const char *value)
     return rest && !*rest;
 }
 
-#define FIELD(name) NULL, offsetof(cli_arguments, name)
+#define FIELD(name) NULL, offsetof(cli_arguments, name), false
+#define LIST(name, check) check, offsetof(cli_arguments, name), true
+#define TAKE(function) function, 0, false
 
 /* A switch with `take` is given its own name as the value. */
 static const command_option options[] = {
-    {"--table", "NAME=SOURCE", CLI_TAKES_TABLES, take_table, 0,
+    {"--table", "NAME=SOURCE", CLI_TAKES_TABLES, LIST(tables, assigns_something),
      "a table from a CSV path or glob, or a source in JSON"},
-    {"--connection", "NAME=PATH", CLI_TAKES_CONNECTIONS, take_connection, 0,
+    {"--connection", "NAME=PATH", CLI_TAKES_CONNECTIONS, LIST(connections, assigns_something),
      "read the sources that name this connection from there"},
-    {"--param", "VALUE", CLI_TAKES_PARAMETERS, take_parameter, 0,
+    {"--param", "VALUE", CLI_TAKES_PARAMETERS, LIST(parameters, NULL),
      "the next ? in the SQL; in single quotes it is text"},
-    {"--scope", "NAME=VALUE", CLI_TAKES_SCOPE, take_scope, 0,
+    {"--named", "NAME=VALUE", CLI_TAKES_NAMED, LIST(named, names_something),
+     "the value of :NAME in the SQL; typed as --param is"},
+    {"--scope", "NAME=VALUE", CLI_TAKES_SCOPE, LIST(scope, names_something),
      "see only the facts whose column has this value"},
+    {"--scope-any", "NAME=VALUE", CLI_TAKES_SCOPE, LIST(any_scope, names_something),
+     "the same, but one of a column's values is enough"},
     {"--start", "VALUE", CLI_TAKES_RANGE, FIELD(start),
      "the range's first date or number; by default it is open"},
     {"--end", "VALUE", CLI_TAKES_RANGE, FIELD(end), "the first one after the range; by default it is open"},
@@ -171,7 +144,7 @@ static const command_option options[] = {
     {"--since", "TIME", CLI_TAKES_HISTORY_FILTER, FIELD(since), "only the queries from this time on, in UTC"},
     {"--until", "TIME", CLI_TAKES_HISTORY_FILTER, FIELD(until), "only those before this time"},
     {"--user", "NAME", CLI_TAKES_HISTORY_FILTER, FIELD(query.user), "only this user's"},
-    {"--min-seconds", "N", CLI_TAKES_HISTORY_FILTER, take_min_seconds, 0,
+    {"--min-seconds", "N", CLI_TAKES_HISTORY_FILTER, TAKE(take_min_seconds),
      "only those that took this long on average"},
     {"--picture", "NAME", CLI_TAKES_PICTURE, FIELD(picture), "only the star, the segments or the lattice"},
     {"--output", "FILE", CLI_TAKES_PICTURE, FIELD(output), "where to write; - is standard output"},
@@ -186,18 +159,21 @@ static const command_option options[] = {
      "copy the sources first, for a resumed job to read"},
     {"--warm", "JSON", CLI_TAKES_WARM, FIELD(warm),
      "first run the dashboards of all, {}, or of {\"most_active\": N}"},
+    {"--result-cache", "SIZE", CLI_TAKES_WARM, TAKE(take_result_cache),
+     "the most answers to keep: 64MiB, or 0 for none"},
+    {"--attach", "SQL", CLI_TAKES_ATTACHMENT, FIELD(attach), "attach this query's answer as CSV"},
     {"--add-recommended", NULL, CLI_TAKES_RECOMMENDED, FIELD(add_recommended),
      "also add the cuboids that the history recommends"},
     {"--dry-run", NULL, CLI_TAKES_ALTERING, FIELD(dry_run), "say what would be built, and change nothing"},
     {"--rebuild", NULL, CLI_TAKES_ALTERING, FIELD(rebuild), "load everything afresh from the sources"},
     {"--now", "TIME", CLI_TAKES_NOW, FIELD(now), "in place of the clock: in UTC, or with an offset"},
-    {"--variable", "NAME=VALUE", CLI_TAKES_VARIABLES, take_variable, 0,
+    {"--variable", "NAME=VALUE", CLI_TAKES_VARIABLES, LIST(variables, assigns_something),
      "override it for this run; typed as --param is"},
     {"--callback", "PROGRAM", CLI_TAKES_CALLBACK, FIELD(callback), "what to run for each callback task"},
     {"--exist-ok", NULL, CLI_TAKES_EXIST_OK, FIELD(exist_ok), "accept one that exists and is the same"},
-    {"--query", "SQL", CLI_TAKES_ADVICE, take_query, 0, "a further query to go by, which is not run"},
+    {"--query", "SQL", CLI_TAKES_ADVICE, LIST(queries, NULL), "a further query to go by, which is not run"},
     {"--no-history", NULL, CLI_TAKES_ADVICE, FIELD(no_history), "go by those alone"},
-    {"--budget", "SIZE", CLI_TAKES_ADVICE, take_budget, 0,
+    {"--budget", "SIZE", CLI_TAKES_ADVICE, TAKE(take_budget),
      "the most that the advice may take, such as 150MB"},
     {"--apply", NULL, CLI_TAKES_ADVICE, FIELD(apply), "alter the cube as advised"},
     {"--show-model", NULL, CLI_TAKES_ADVICE, FIELD(shows_model),
@@ -209,28 +185,36 @@ static const command_option options[] = {
     {"--name", "CUBE", CLI_TAKES_INFERENCE, FIELD(infer.name), "the cube's name"},
     {"--fact", "TABLE", CLI_TAKES_INFERENCE, FIELD(infer.fact), "the table that holds the facts"},
     {"--date", "COLUMN", CLI_TAKES_INFERENCE, FIELD(infer.date), "the column that dates them"},
-    {"--join", "T.COLUMN=U.KEY", CLI_TAKES_INFERENCE, take_join, 0, "a join to make besides those found"},
-    {"--columns", "T=A,B,...", CLI_TAKES_INFERENCE, take_columns, 0,
+    {"--join", "T.COLUMN=U.KEY", CLI_TAKES_INFERENCE, LIST(joins, NULL),
+     "a join to make besides those found"},
+    {"--columns", "T=A,B,...", CLI_TAKES_INFERENCE, LIST(columns, NULL),
      "the columns of a file that has no header"},
     {"--csv-options", "JSON", CLI_TAKES_INFERENCE, FIELD(infer.csv),
      "for all CSV files, such as {\"decimal\": \",\"}"},
-    {"--csv", NULL, CLI_TAKES_FORMAT, take_format, 0, "write CSV, as in a pipe"},
-    {"--json", NULL, CLI_TAKES_FORMAT, take_format, 0, "write a JSON array of objects"},
-    {"--format", "FORMAT", CLI_TAKES_FORMAT, take_format, 0, "table, csv or json"},
-    {"--max-rows", "N", CLI_TAKES_FORMAT, take_max_rows, 0,
+    {"--csv", NULL, CLI_TAKES_FORMAT, TAKE(take_format), "write CSV, as in a pipe"},
+    {"--json", NULL, CLI_TAKES_FORMAT, TAKE(take_format), "write a JSON array of objects"},
+    {"--spreadsheet", NULL, CLI_TAKES_FORMAT, TAKE(take_format),
+     "write CSV in which no text can run as a formula"},
+    {"--format", "FORMAT", CLI_TAKES_FORMAT, TAKE(take_format), "table, csv, json or spreadsheet"},
+    {"--max-rows", "N", CLI_TAKES_FORMAT, TAKE(take_max_rows),
      "the most rows that a table shows: 40, or 0 for all"},
     {"--rows-only", NULL, CLI_TAKES_ROUTING, FIELD(query.rows_only),
      "answer from the rows and ignore the cuboids"},
-    {"--threads", "N", CLI_TAKES_RESOURCES, take_threads, 0,
+    {"--threads", "N", CLI_TAKES_RESOURCES, TAKE(take_threads),
      "the most threads to use; by default one a core"},
-    {"--memory-limit", "SIZE", CLI_TAKES_RESOURCES, take_memory_limit, 0,
+    {"--memory-limit", "SIZE", CLI_TAKES_RESOURCES, TAKE(take_memory_limit),
      "the most working memory, such as 500MB or 2GiB"},
     {"--spill-directory", "PATH", CLI_TAKES_RESOURCES, FIELD(resources.spill_directory),
      "where work that passes it goes; by default the store"},
-    {"--timeout", "SECONDS", CLI_TAKES_TIME, take_timeout, 0, "a time above 0 after which to give up"},
+    {"--timeout", "SECONDS", CLI_TAKES_TIME, TAKE(take_timeout), "a time above 0 after which to give up"},
     {"--timer", NULL, CLI_TAKES_TIME, FIELD(timer), "report the time taken on standard error"},
     {"--help", NULL, 0, FIELD(help), "show this help"},
 };
+
+static cli_words *list_of(cli_arguments *arguments, const command_option *option)
+{
+    return (void *)((char *)arguments + option->field);
+}
 
 static bool is_offered(const command_option *option, unsigned takes)
 {
@@ -241,7 +225,7 @@ void cli_options_describe(unsigned takes)
 {
     for (const command_option *option = options; option < options + CLI_COUNT_OF(options); option++)
         if (is_offered(option, takes))
-            (void)printf("  %s %-*s %s\n", option->name, 20 - (int)strlen(option->name),
+            (void)printf("  %s %-*s %s\n", option->name, 21 - (int)strlen(option->name),
                          option->value ? option->value : "", option->help);
 }
 
@@ -289,11 +273,13 @@ static int apply_option(word_reader *reader, const command_option *option, const
     if (!value)
         value = option->value ? *reader->next++ : option->name + 2;
     void *field = (char *)arguments + option->field;
-    if (!option->take && option->value)
+    if (option->repeats)
+        list_of(arguments, option)->items[list_of(arguments, option)->count++] = value;
+    else if (!option->take && option->value)
         *(const char **)field = value;
     else if (!option->take)
         *(bool *)field = true;
-    else if (!option->take(arguments, value))
+    if (option->take && !option->take(arguments, value))
         return CLI_MISUSE(arguments->command, "%s cannot be \"%s\"; it takes %s: %s", option->name, value,
                           option->value, option->help);
     return 0;
@@ -328,22 +314,16 @@ int cli_arguments_parse(cli_arguments *arguments, const char *command, unsigned 
 {
     *arguments = (cli_arguments){.command = command,
                                  .operands.items = calloc(count + 1, sizeof(char *)),
-                                 .tables.items = calloc(count + 1, sizeof(char *)),
-                                 .connections.items = calloc(count + 1, sizeof(char *)),
-                                 .parameters.items = calloc(count + 1, sizeof(char *)),
-                                 .scope.items = calloc(count + 1, sizeof(char *)),
-                                 .variables.items = calloc(count + 1, sizeof(char *)),
-                                 .queries.items = calloc(count + 1, sizeof(char *)),
-                                 .joins.items = calloc(count + 1, sizeof(char *)),
-                                 .columns.items = calloc(count + 1, sizeof(char *)),
                                  .infer = CUBE_INFER_OPTIONS_INIT,
                                  .resources = CUBE_OPTIONS_INIT,
                                  .query = CUBE_QUERY_OPTIONS_INIT,
                                  .style.max_rows = DEFAULT_MAX_ROWS};
     arguments->query.zone_offset = cli_zone_offset;
-    if (!arguments->operands.items || !arguments->tables.items || !arguments->parameters.items ||
-        !arguments->scope.items || !arguments->connections.items || !arguments->variables.items ||
-        !arguments->queries.items || !arguments->joins.items || !arguments->columns.items) {
+    bool has_room = arguments->operands.items != NULL;
+    for (const command_option *option = options; option < options + CLI_COUNT_OF(options); option++)
+        if (has_room && option->repeats)
+            has_room = (list_of(arguments, option)->items = calloc(count + 1, sizeof(char *))) != NULL;
+    if (!has_room) {
         cli_report("out of memory");
         return CLI_EXIT_FAILURE;
     }
@@ -364,12 +344,7 @@ int cli_arguments_parse(cli_arguments *arguments, const char *command, unsigned 
 void cli_arguments_free(cli_arguments *arguments)
 {
     free(arguments->operands.items);
-    free(arguments->tables.items);
-    free(arguments->connections.items);
-    free(arguments->parameters.items);
-    free(arguments->scope.items);
-    free(arguments->variables.items);
-    free(arguments->queries.items);
-    free(arguments->joins.items);
-    free(arguments->columns.items);
+    for (const command_option *option = options; option < options + CLI_COUNT_OF(options); option++)
+        if (option->repeats)
+            free(list_of(arguments, option)->items);
 }

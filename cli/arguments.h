@@ -37,7 +37,9 @@ enum {
     CLI_TAKES_CALLBACK = 1 << 21,
     CLI_TAKES_VARIABLES = 1 << 22,
     CLI_TAKES_ADVICE = 1 << 23,
-    CLI_TAKES_INFERENCE = 1 << 24
+    CLI_TAKES_INFERENCE = 1 << 24,
+    CLI_TAKES_NAMED = 1 << 25,
+    CLI_TAKES_ATTACHMENT = 1 << 26
 };
 
 typedef struct cli_words {
@@ -52,6 +54,8 @@ typedef struct cli_arguments {
     cli_words connections; /* each NAME=PATH */
     cli_words parameters;  /* as typed */
     cli_words scope;       /* each NAME=VALUE */
+    cli_words any_scope;   /* the same, but those of one name are alternatives */
+    cli_words named;       /* parameters, each NAME=VALUE */
     const char *start;     /* these four are as typed, or NULL */
     const char *end;
     const char *since;
@@ -68,6 +72,7 @@ typedef struct cli_arguments {
     cli_words columns;
     const char *output;
     const char *warm;
+    const char *attach;
     cube_infer_options infer;
     cube_options resources;
     cube_parquet_reader parquet; /* or NULL */

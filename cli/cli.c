@@ -21,7 +21,7 @@ typedef struct subcommand {
 enum {
     WORKING = CLI_TAKES_FORMAT | CLI_TAKES_RESOURCES | CLI_TAKES_TIME | CLI_TAKES_CONNECTIONS,
     QUERYING = WORKING | CLI_TAKES_ROUTING | CLI_TAKES_TABLES | CLI_TAKES_PARAMETERS | CLI_TAKES_SCOPE |
-               CLI_TAKES_USER,
+               CLI_TAKES_USER | CLI_TAKES_NAMED,
     SCHEDULING =
         CLI_TAKES_FORMAT | CLI_TAKES_RESOURCES | CLI_TAKES_CONNECTIONS | CLI_TAKES_NOW | CLI_TAKES_CALLBACK,
     LOADING = WORKING | CLI_TAKES_TABLES | CLI_TAKES_MATERIALISE | CLI_TAKES_RECOMMENDED
@@ -111,14 +111,15 @@ static const subcommand subcommands[] = {
      "Times are in UTC.\n"},
     {"runs", "STORE WORKFLOW", 2, 2, CLI_TAKES_FORMAT, cli_list_workflows, "List a workflow's runs",
      "Times are in UTC.\n"},
-    {"query", "[STORE] SQL", 1, 2, QUERYING, cli_query, "Answer a query from a store, or from plain tables",
+    {"query", "[STORE] SQL", 1, 2, QUERYING, cli_query,
+     "Answer a query from a store, from plain tables or from both",
      "If SQL is -, it is read from standard input.\n\n"
      "  cube query shop.cube 'SELECT sum(net) FROM sales WHERE day >= ?' --param 2026-01-01\n"
      "  cube query --table t=orders.csv 'SELECT brand, count(*) FROM t GROUP BY brand'\n"},
     {"explain", "[STORE] SQL", 1, 2, QUERYING, cli_explain, "Show how a query would be answered",
      "If SQL is -, it is read from standard input.\n"},
-    {"shell", "STORE", 1, 1, WORKING | CLI_TAKES_ROUTING | CLI_TAKES_WARM | CLI_TAKES_USER, cli_shell,
-     "Answer queries as they are typed or piped in",
+    {"shell", "STORE", 1, 1, WORKING | CLI_TAKES_ROUTING | CLI_TAKES_WARM | CLI_TAKES_USER | CLI_TAKES_SCOPE,
+     cli_shell, "Answer queries as they are typed or piped in",
      "A query ends with a semicolon. Type .help for the shell's own commands.\n"},
     {"cubes", "STORE", 1, 1, CLI_TAKES_FORMAT, cli_list, "List the cubes",
      "With --json, each model is shown whole.\n"},
@@ -134,8 +135,8 @@ static const subcommand subcommands[] = {
      "With --json, each definition is shown whole.\n"},
     {"ask", "STORE USER NAME", 3, 3, WORKING | CLI_TAKES_PARAMETERS | CLI_TAKES_SCOPE, cli_ask,
      "Answer a saved query", "It runs within the scope that it was saved with, and within --scope.\n"},
-    {"recall", "STORE USER NAME", 3, 3, CLI_TAKES_FORMAT, cli_recall, "Show a saved question's last answer",
-     "A \"questions\" task of a workflow asks the questions.\n"},
+    {"recall", "STORE USER NAME", 3, 3, CLI_TAKES_FORMAT | CLI_TAKES_SCOPE, cli_recall,
+     "Show a saved question's last answer", "A \"questions\" task of a workflow asks the questions.\n"},
     {"forget", "STORE USER [KIND NAME]", 2, 4, 0, cli_forget, "Remove a saved item, or a user",
      "With USER alone, all of that user's items and logins are removed.\n"},
     {"switch", "STORE [on|off WHAT...]", 1, 5, CLI_TAKES_FORMAT, cli_switch,
@@ -149,8 +150,8 @@ static const subcommand subcommands[] = {
      "Without --scope the items have none, and see every fact.\n"},
     {"outbox", "STORE", 1, 1, CLI_TAKES_FORMAT, cli_outbox, "List the messages that wait to be sent",
      "The oldest come first.\n"},
-    {"post", "STORE SUBJECT BODY TO...", 4, SIZE_MAX, 0, cli_post, "Put a message into the outbox",
-     "Each TO is a mail address.\n"},
+    {"post", "STORE SUBJECT BODY TO...", 4, SIZE_MAX, CLI_TAKES_ATTACHMENT, cli_post,
+     "Put a message into the outbox", "Each TO is a mail address.\n"},
     {"send", "STORE FROM PROGRAM...", 3, SIZE_MAX, 0, cli_send, "Hand the outbox to a mail program",
      "PROGRAM runs for each message, which is its standard input, with the addresses as further\n"
      "arguments. Exit status 0 confirms the message, and any other leaves it for a later call.\n\n"

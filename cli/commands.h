@@ -64,13 +64,16 @@ bool cli_store_open_with_model(const cli_arguments *arguments, bool exist_ok, cu
 /* Gathers each --table. Free the tables after a failure too. */
 bool cli_tables_open(const cli_arguments *arguments, cube_tables **tables);
 
+/* The same for a query, which reads Parquet with or without a store. */
+bool cli_tables_open_for_query(const cli_arguments *arguments, cube_tables **tables);
+
 /* Gives a --param the type that it is spelt as. Text points into `word`. */
 bool cli_parameter_parse(const char *word, cube_value *value);
 
 /* The value of each --param. Free the array after a failure too. */
 bool cli_parameters_parse(const cli_arguments *arguments, cube_value **values);
 
-/* Sets the scope of the options from each --scope. Free it after a failure too. */
+/* Sets the scope of the options from each --scope and --scope-any. Free it after a failure too. */
 bool cli_scope_parse(const cli_arguments *arguments, cube_query_options *options);
 void cli_scope_free(cube_query_options *options);
 
@@ -94,7 +97,8 @@ bool cli_job_report(cube_store *store, int64_t id, const cli_sentence *sentence,
 
 /* query.c */
 
-/* Runs the SQL on the store or, if that is NULL, on the tables, and writes the answer or the plan. */
+/* Runs the SQL on the store and the tables, either of which may be NULL, and writes the answer or the plan.
+ */
 bool cli_answer(const cli_arguments *arguments, cube_store *store, cube_tables *tables, const char *sql);
 
 /* history.c */

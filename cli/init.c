@@ -32,9 +32,19 @@ static void write_notes(const cube_inference *inference, FILE *stream)
     }
 }
 
-static const char *quote_for(const char *word)
+/* Writes the two texts as one word that a shell takes literally, since a cube is named after a file. */
+static void write_word(const char *word, const char *ending)
 {
-    return strpbrk(word, " \"$&;()<>|*?#") ? "'" : "";
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./";
+    const char *quote = word[strspn(word, plain)] ? "'" : "";
+    (void)printf(" %s%s", quote, *word == '-' ? "./" : "");
+    while (*word) {
+        size_t length = strcspn(word, "'");
+        cli_text_write(stdout, word, length, SIZE_MAX);
+        (void)fputs(word[length] ? "'\\''" : "", stdout);
+        word += length + (word[length] != '\0');
+    }
+    (void)printf("%s%s", ending, quote);
 }
 
 static void report(const cube_inference *inference, const char *path)
@@ -45,8 +55,12 @@ static void report(const cube_inference *inference, const char *path)
     if (cube_inference_note(inference, 0))
         (void)putchar('\n');
     write_notes(inference, stdout);
-    (void)printf("\nWrote %s. To build it: cube build %s%s.cube%s %s%s%s\n", path, quote_for(name), name,
-                 quote_for(name), quote_for(path), path, quote_for(path));
+    (void)fputs("\nWrote ", stdout);
+    cli_text_write(stdout, path, strlen(path), SIZE_MAX);
+    (void)fputs(". To build it: cube build", stdout);
+    write_word(name, ".cube");
+    write_word(path, "");
+    (void)putchar('\n');
 }
 
 static bool deliver(const cli_arguments *arguments, const cube_inference *inference)

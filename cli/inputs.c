@@ -69,6 +69,37 @@ bool cli_store_open_with_model(const cli_arguments *arguments, bool exist_ok, cu
            cli_succeeded(cube_store_create_cube(*store, *model, exist_ok, &error), &error);
 }
 
+static bool is_parquet(const char *source)
+{
+    const char *ending = strrchr(source, '.');
+    return ending && (strcasecmp(ending, ".parquet") == 0 || strcasecmp(ending, ".pq") == 0);
+}
+
+typedef struct plain_tables {
+    cube_tables *tables;
+    cube_parquet_reader parquet;
+} plain_tables;
+
+/* Only a store takes a reader of Parquet, so here the files become a stream. */
+static cube_status add_plain_table(void *context, const char *name, const char *source, cube_error *error)
+{
+    const plain_tables *plain = context;
+    if (!plain->parquet || !is_parquet(source))
+        return add_table(plain->tables, name, source, error);
+    struct ArrowArrayStream stream;
+    *error = (cube_error){CUBE_ERROR_SOURCE, "the reader of Parquet failed"};
+    cube_status status = plain->parquet(NULL, source, &stream, error);
+    return status == CUBE_OK ? cube_tables_add_stream(plain->tables, name, &stream, error) : status;
+}
+
+bool cli_tables_open_for_query(const cli_arguments *arguments, cube_tables **tables)
+{
+    cli_arguments without = *arguments;
+    without.tables.count = 0;
+    return cli_tables_open(&without, tables) &&
+           assign_all(&arguments->tables, add_plain_table, &(plain_tables){*tables, arguments->parquet});
+}
+
 bool cli_tables_open(const cli_arguments *arguments, cube_tables **tables)
 {
     cube_error error;
@@ -156,19 +187,33 @@ bool cli_parameters_parse(const cli_arguments *arguments, cube_value **values)
     return parsed;
 }
 
+/* The value joins an entry of its column from `first_to_join` on, or else starts one with room for `most`. */
+static bool add_to_scope(const char *word, size_t first_to_join, size_t most, cube_query_options *options)
+{
+    size_t length = strcspn(word, "=");
+    cube_scope *entry = (cube_scope *)options->scope + first_to_join;
+    const cube_scope *end = options->scope + options->scope_count;
+    while (entry < end && (strncasecmp(entry->column, word, length) != 0 || entry->column[length]))
+        entry++;
+    if (entry == end) {
+        *entry = (cube_scope){strndup(word, length), calloc(most, sizeof(cube_value)), 0};
+        options->scope_count++;
+    }
+    if (!entry->column || !entry->values)
+        return CLI_FAIL("out of memory");
+    return cli_parameter_parse(word + length + 1, (cube_value *)&entry->values[entry->value_count++]);
+}
+
 bool cli_scope_parse(const cli_arguments *arguments, cube_query_options *options)
 {
-    cube_scope *scope = calloc(arguments->scope.count + 1, sizeof *scope);
-    options->scope = scope;
-    bool parsed = scope || CLI_FAIL("out of memory");
-    for (size_t i = 0; parsed && i < arguments->scope.count; i++) {
-        const char *word = arguments->scope.items[i];
-        size_t length = strcspn(word, "=");
-        cube_value *value = calloc(1, sizeof *value);
-        scope[options->scope_count++] = (cube_scope){strndup(word, length), value, 1};
-        parsed = value && scope[i].column ? cli_parameter_parse(word + length + 1, value)
-                                          : CLI_FAIL("out of memory");
-    }
+    const cli_words *all = &arguments->scope;
+    const cli_words *any = &arguments->any_scope;
+    options->scope = calloc(all->count + any->count + 1, sizeof *options->scope);
+    bool parsed = options->scope || CLI_FAIL("out of memory");
+    for (size_t i = 0; parsed && i < all->count; i++)
+        parsed = add_to_scope(all->items[i], i, 1, options);
+    for (size_t i = 0; parsed && i < any->count; i++)
+        parsed = add_to_scope(any->items[i], all->count, any->count, options);
     return parsed;
 }
 

@@ -1,14 +1,12 @@
 /* The commands for the outbox: `outbox`, `post`, `send` and `confirm`. */
 #include "commands.h"
+#include "program.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     HOLD_SECONDS = 600
@@ -44,11 +42,16 @@ int cli_post(const cli_arguments *arguments)
 {
     const char *const *words = arguments->operands.items;
     cube_store *store;
+    cube_result *rows = NULL;
     cube_error error;
     bool done = cli_store_open_existing(arguments, &store) &&
+                (!arguments->attach ||
+                 cli_succeeded(cube_store_query(store, arguments->attach, &arguments->query, &rows, &error),
+                               &error)) &&
                 cli_succeeded(cube_outbox_post(store, words + 3, arguments->operands.count - 3, words[1],
-                                               words[2], NULL, &error),
+                                               words[2], rows, &error),
                               &error);
+    cube_result_free(rows);
     cube_store_close(store);
     return cli_exit_status(done);
 }
@@ -68,44 +71,23 @@ static FILE *spool(const char *text)
     return file;
 }
 
-/* Returns an errno. */
-static int run_program(char *const *words, FILE *input, int *status)
-{
-    posix_spawn_file_actions_t actions;
-    pid_t child = 0;
-    int cause = posix_spawn_file_actions_init(&actions);
-    if (cause)
-        return cause;
-    cause = posix_spawn_file_actions_adddup2(&actions, fileno(input), STDIN_FILENO);
-    cause = cause ? cause : posix_spawnp(&child, words[0], &actions, NULL, words, environ);
-    (void)posix_spawn_file_actions_destroy(&actions);
-    while (!cause && waitpid(child, status, 0) < 0)
-        cause = errno == EINTR ? 0 : errno;
-    return cause;
-}
-
 static bool hand_over(const cli_words *program, const cube_message *message, const char *text,
                       cube_error *why)
 {
     const char **words = calloc(program->count + message->to_count + 1, sizeof *words);
     FILE *input = words ? spool(text) : NULL;
-    int cause = errno;
-    int status = -1;
+    bool is_sent = false;
     if (input) {
         memcpy(words, program->items, program->count * sizeof *words);
         memcpy(words + program->count, message->to, message->to_count * sizeof *words);
-        cause = run_program((char *const *)words, input, &status);
+        is_sent = cli_program_run(words, input, why);
         (void)fclose(input);
+    } else {
+        (void)snprintf(why->message, sizeof why->message, "cannot write it to a temporary file: %s",
+                       strerror(errno));
     }
     free(words);
-    if (!input || cause)
-        (void)snprintf(why->message, sizeof why->message, "cannot run %s: %s", program->items[0],
-                       strerror(cause));
-    else
-        (void)snprintf(why->message, sizeof why->message, "%s ended with %s %d", program->items[0],
-                       WIFEXITED(status) ? "status" : "signal",
-                       WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
-    return status == 0;
+    return is_sent;
 }
 
 static int64_t present(void)

@@ -30,10 +30,12 @@ bool cli_answer(const cli_arguments *arguments, cube_store *store, cube_tables *
 {
     cube_result *result;
     cube_error error;
+    cube_query_options options = arguments->query;
+    options.tables = store ? tables : NULL;
     double start = cli_seconds();
     cube_status status =
-        store ? cube_store_query(store, sql, &arguments->query, &result, &error)
-              : cube_tables_query(tables, sql, &arguments->resources, &arguments->query, &result, &error);
+        store ? cube_store_query(store, sql, &options, &result, &error)
+              : cube_tables_query(tables, sql, &arguments->resources, &options, &result, &error);
     double seconds = cli_seconds() - start;
     if (!cli_succeeded(status, &error))
         return false;
@@ -50,8 +52,8 @@ static bool answer_from_operands(const cli_arguments *arguments, const char *sql
 {
     cube_store *store = NULL;
     cube_tables *tables = NULL;
-    bool opened = arguments->operands.count == 2 ? cli_store_open(arguments, true, &store)
-                                                 : cli_tables_open(arguments, &tables);
+    bool opened = (arguments->operands.count == 1 || cli_store_open(arguments, true, &store)) &&
+                  (!arguments->tables.count || cli_tables_open_for_query(arguments, &tables));
     cube_store_share_history(store);
     bool answered = opened && cli_answer(arguments, store, tables, sql);
     cube_tables_free(tables);
@@ -59,15 +61,37 @@ static bool answer_from_operands(const cli_arguments *arguments, const char *sql
     return answered;
 }
 
+/* Takes the names off the words of --named, which leaves their values as parameters. Free each name, and the
+ * list, after a failure too. */
+static bool split_names(cli_arguments *arguments, char ***names)
+{
+    cli_words *words = &arguments->named;
+    *names = calloc(words->count + 1, sizeof **names);
+    bool is_split = *names != NULL;
+    for (size_t i = 0; is_split && i < words->count; i++) {
+        size_t length = strcspn(words->items[i], "=");
+        is_split = ((*names)[i] = strndup(words->items[i], length)) != NULL;
+        words->items[i] += length + 1;
+    }
+    arguments->parameters = *words;
+    arguments->query.parameter_names = (const char *const *)*names;
+    return is_split || CLI_FAIL("out of memory");
+}
+
 static bool answer_with_parameters(cli_arguments arguments, const char *sql)
 {
-    cube_value *values;
-    bool parsed = cli_parameters_parse(&arguments, &values);
+    cube_value *values = NULL;
+    char **names = NULL;
+    bool parsed = (!arguments.named.count || split_names(&arguments, &names)) &&
+                  cli_parameters_parse(&arguments, &values);
     arguments.query.parameters = values;
     arguments.query.parameter_count = arguments.parameters.count;
     bool answered =
         parsed && cli_scope_parse(&arguments, &arguments.query) && answer_from_operands(&arguments, sql);
     cli_scope_free(&arguments.query);
+    for (char **name = names; name && *name; name++)
+        free(*name);
+    free(names);
     free(values);
     return answered;
 }
@@ -87,10 +111,10 @@ static bool read_input(char **sql)
 int cli_query(const cli_arguments *arguments)
 {
     const char *sql = arguments->operands.items[arguments->operands.count - 1];
-    if (arguments->operands.count == 2 && arguments->tables.count)
+    if (arguments->parameters.count && arguments->named.count)
         return CLI_MISUSE(arguments->command,
-                          "a query reads a store or plain tables; leave out STORE or --table");
-    if (arguments->operands.count == 1 && arguments->scope.count)
+                          "give --param for each ?, or --named for each :NAME, and not both");
+    if (arguments->operands.count == 1 && arguments->scope.count + arguments->any_scope.count)
         return CLI_MISUSE(arguments->command, "--scope confines a store's cubes; give STORE before the SQL");
     if (arguments->operands.count == 1 && access(sql, F_OK) == 0)
         return CLI_MISUSE(arguments->command,

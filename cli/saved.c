@@ -110,6 +110,7 @@ int cli_forget(const cli_arguments *arguments)
 static cube_status ask(cube_store *store, const char *const *operands, const cube_query_options *options,
                        cube_result **rows, cube_error *error)
 {
+    cube_store_share_history(store);
     return cube_saved_run(store, operands[0], operands[1], options, rows, error);
 }
 
@@ -121,8 +122,8 @@ int cli_ask(const cli_arguments *arguments)
 static cube_status recall(cube_store *store, const char *const *operands, const cube_query_options *options,
                           cube_result **rows, cube_error *error)
 {
-    (void)options;
-    return cube_saved_answer(store, &(cube_user){.name = operands[0]}, operands[1], rows, error);
+    return cube_saved_answer(store, &(cube_user){operands[0], options->scope, options->scope_count},
+                             operands[1], rows, error);
 }
 
 int cli_recall(const cli_arguments *arguments)

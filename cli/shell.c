@@ -46,7 +46,7 @@ static bool run_explain(shell_state *shell, const char *name, const char *operan
 static bool run_mode(shell_state *shell, const char *name, const char *operand)
 {
     return cli_format_parse(operand, &shell->settings.style.format) ||
-           CLI_FAIL("%s takes table, csv or json", name);
+           CLI_FAIL("%s takes table, csv, json or spreadsheet", name);
 }
 
 static bool run_rows(shell_state *shell, const char *name, const char *operand)
@@ -82,7 +82,7 @@ static const dot_command dot_commands[] = {
     {".cuboids", "[CUBE]", run_listing, "list a cube's cuboids"},
     {".jobs", "[CUBE]", run_listing, "list a cube's jobs"},
     {".explain", "SQL", run_explain, "show how a query would be answered"},
-    {".mode", "FORMAT", run_mode, "write results as table, csv or json"},
+    {".mode", "FORMAT", run_mode, "write results as table, csv, json or spreadsheet"},
     {".rows", "N", run_rows, "show at most N rows of a table; 0 shows all"},
     {".timer", "[on|off]", run_timer, "report the time that each query takes"},
     {".help", "", run_help, "show this help"},
@@ -211,18 +211,20 @@ static bool converse(shell_state *shell)
 int cli_shell(const cli_arguments *arguments)
 {
     shell_state shell = {.settings = *arguments, .interactive = isatty(STDIN_FILENO)};
-    if (!cli_store_open(arguments, true, &shell.store))
-        return CLI_EXIT_FAILURE;
+    bool succeeded =
+        cli_scope_parse(arguments, &shell.settings.query) && cli_store_open(arguments, true, &shell.store);
     cube_store_share_history(shell.store);
-    if (shell.interactive && isatty(STDOUT_FILENO))
+    if (succeeded && shell.interactive && isatty(STDOUT_FILENO))
         shell.editor = cli_editor_open();
     cube_error error;
-    bool succeeded =
-        !arguments->warm ||
-        cli_succeeded(cube_store_warm(shell.store, arguments->warm, &arguments->query, NULL, &error), &error);
+    succeeded =
+        succeeded && (!arguments->warm || cli_succeeded(cube_store_warm(shell.store, arguments->warm,
+                                                                        &shell.settings.query, NULL, &error),
+                                                        &error));
     succeeded = succeeded && (shell.interactive ? converse(&shell) : run_script(&shell));
     cli_editor_close(shell.editor);
     cli_script_free(&shell.script);
+    cli_scope_free(&shell.settings.query);
     free(shell.line);
     cube_store_close(shell.store);
     return cli_exit_status(succeeded);

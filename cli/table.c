@@ -1,8 +1,9 @@
 /* The format for people: aligned columns, cut down to the screen. */
-#include "interrupt.h"
+#include "blocks.h"
 #include "output.h"
 #include "terminal.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,13 +14,14 @@ enum {
 };
 
 typedef struct table_column {
-    size_t width;
+    atomic_size_t width;
     bool is_number;
     bool is_text; /* only text is cut: part of a number would read as another number */
 } table_column;
 
 typedef struct table_layout {
     const cli_rows *rows;
+    unsigned threads;
     table_column *columns;
     size_t column_count;
     size_t gap_start; /* rows from here to gap_end are left out */
@@ -30,61 +32,43 @@ typedef struct table_layout {
 typedef struct cell_text {
     const char *text;
     size_t length;
+    size_t width;
     cli_value_buffer buffer;
 } cell_text;
 
-/* Stand in for a row's number. */
-static const size_t header_row = SIZE_MAX;
-static const size_t gap_row = SIZE_MAX - 1;
-
-static void read_cell(const table_layout *layout, size_t row, size_t column, cell_text *cell)
+static void read_cell(const cube_value *value, cell_text *cell)
 {
-    cube_value value = cube_result_value(layout->rows->result, row, column);
-    if (value.type == CUBE_TEXT) {
-        cell->text = value.text;
-        cell->length = value.length;
-        return;
+    if (value->type == CUBE_TEXT) {
+        cell->text = value->text;
+        cell->length = value->length;
+        cell->width = cli_text_width(value->text, value->length);
+    } else {
+        cell->text = value->type == CUBE_NULL ? "NULL" : cell->buffer;
+        cell->length = cell->width = value->type == CUBE_NULL ? strlen("NULL") : cube_value_format(value, cell->buffer, sizeof cell->buffer);
     }
-    if (row == header_row)
-        cell->text = cube_result_column_name(layout->rows->result, column);
-    else if (row == gap_row)
-        cell->text = "⋮";
-    else if (value.type == CUBE_NULL)
-        cell->text = "NULL";
-    else
-        cell->text = cube_value_format(&value, cell->buffer, sizeof cell->buffer) ? cell->buffer : "";
-    cell->length = strlen(cell->text);
 }
 
-static size_t cell_width(const table_layout *layout, size_t row, size_t column)
+/* A maker that makes no text. */
+static bool measure(cli_block *block, void *context)
 {
-    cell_text cell;
-    read_cell(layout, row, column, &cell);
-    return cli_text_width(cell.text, cell.length);
-}
-
-static size_t next_shown(const table_layout *layout, size_t row)
-{
-    return row + 1 == layout->gap_start ? layout->gap_end : row + 1;
-}
-
-static table_column measure_column(const table_layout *layout, size_t column)
-{
-    cube_type type = cube_result_column_type(layout->rows->result, column);
-    size_t width = cell_width(layout, header_row, column);
-    for (size_t row = layout->rows->first; row < layout->rows->end; row = next_shown(layout, row)) {
-        size_t needed = cell_width(layout, row, column);
-        width = needed > width ? needed : width;
+    const table_layout *layout = context;
+    for (size_t column = 0; column < block->column_count; column++) {
+        atomic_size_t *width = &layout->columns[column].width;
+        for (size_t row = 0, known = *width; row < block->count; row++) {
+            cell_text cell;
+            read_cell(cli_block_cell(block, row, column), &cell);
+            size_t needed = cell.width < WIDEST_PADDING ? cell.width : WIDEST_PADDING;
+            while (needed > known && !atomic_compare_exchange_weak(width, &known, needed))
+                continue;
+        }
     }
-    return (table_column){.width = width > WIDEST_PADDING ? WIDEST_PADDING : width,
-                          .is_number = type == CUBE_INT || type == CUBE_FLOAT || type == CUBE_DECIMAL,
-                          .is_text = type == CUBE_TEXT};
+    return true;
 }
 
 static size_t shown_width(const table_layout *layout, size_t column)
 {
-    const table_column *measured = &layout->columns[column];
-    return measured->is_text && measured->width > layout->cut ? layout->cut : measured->width;
+    size_t width = layout->columns[column].width;
+    return layout->columns[column].is_text && width > layout->cut ? layout->cut : width;
 }
 
 static size_t line_width(const table_layout *layout)
@@ -105,53 +89,67 @@ static void fit_to_screen(table_layout *layout, size_t screen)
         layout->cut--;
 }
 
-static void repeat(const char *text, size_t count)
+static char *put_spaces(char *out, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        (void)fputs(text, stdout);
+    return (char *)memset(out, ' ', count) + count;
 }
 
-static void write_cell(const table_layout *layout, size_t row, size_t column)
+static bool put_cell(cli_block *block, const table_layout *layout, size_t column, const cube_value *value)
 {
     cell_text cell;
-    read_cell(layout, row, column, &cell);
+    read_cell(value, &cell);
     size_t room = shown_width(layout, column);
-    size_t used = cli_text_width(cell.text, cell.length);
-    bool right = layout->columns[column].is_number;
-    repeat(" ", (column ? GAP : 0) + (right && used < room ? room - used : 0));
-    if (layout->columns[column].is_text && used > layout->cut) {
-        used = cli_text_write(stdout, cell.text, cell.length, room - 1) + 1;
-        (void)fputs("…", stdout);
+    char *out = cli_block_room(block, GAP + room + CLI_ESCAPED_BYTES * cell.length + strlen("…\n"));
+    if (!out)
+        return false;
+    bool is_right = layout->columns[column].is_number;
+    out = put_spaces(out, (column ? GAP : 0) + (is_right && cell.width < room ? room - cell.width : 0));
+    if (layout->columns[column].is_text && cell.width > layout->cut) {
+        cell.width = cli_text_escape(&out, cell.text, cell.length, room - 1) + 1;
+        out = stpcpy(out, "…");
+    } else if (value->type == CUBE_TEXT) {
+        cli_text_escape(&out, cell.text, cell.length, SIZE_MAX);
     } else {
-        cli_text_write(stdout, cell.text, cell.length, SIZE_MAX);
+        out = mempcpy(out, cell.text, cell.length);
     }
-    if (!right && used < room && column + 1 < layout->column_count)
-        repeat(" ", room - used);
+    if (column + 1 == layout->column_count)
+        *out++ = '\n';
+    else if (!is_right && cell.width < room)
+        out = put_spaces(out, room - cell.width);
+    cli_block_keep(block, out);
+    return true;
 }
 
-static void write_row(const table_layout *layout, size_t row)
+static bool make_lines(cli_block *block, void *layout)
 {
-    for (size_t column = 0; column < layout->column_count; column++)
-        write_cell(layout, row, column);
-    (void)putchar('\n');
+    for (size_t row = 0; row < block->count; row++)
+        for (size_t column = 0; column < block->column_count; column++)
+            if (!put_cell(block, layout, column, cli_block_cell(block, row, column)))
+                return false;
+    return true;
 }
 
-static void write_table(const table_layout *layout)
+static bool write_shown(const table_layout *layout, const cli_blocks *blocks)
 {
-    const cli_rows *rows = layout->rows;
-    write_row(layout, header_row);
+    return cli_blocks_write(blocks, layout->rows->first, layout->gap_start) &&
+           (layout->gap_start == layout->gap_end ||
+            (cli_blocks_write_labels(blocks, "⋮") && cli_blocks_write(blocks, layout->gap_end, layout->rows->end)));
+}
+
+static void write_rule(const table_layout *layout)
+{
     for (size_t column = 0; column < layout->column_count; column++) {
-        repeat(" ", column ? GAP : 0);
-        repeat("─", shown_width(layout, column));
+        (void)printf("%*s", column ? GAP : 0, "");
+        for (size_t i = 0; i < shown_width(layout, column); i++)
+            (void)fputs("─", stdout);
     }
     (void)putchar('\n');
-    size_t count = rows->end - rows->first;
+}
+
+static void write_count(const table_layout *layout)
+{
+    size_t count = layout->rows->end - layout->rows->first;
     size_t hidden = layout->gap_end - layout->gap_start;
-    for (size_t row = rows->first; row < rows->end && !cli_interrupted(); row = next_shown(layout, row)) {
-        write_row(layout, row);
-        if (hidden && row + 1 == layout->gap_start)
-            write_row(layout, gap_row);
-    }
     if (hidden)
         (void)printf("(%zu rows, %zu shown; --max-rows 0, or .rows 0 in the shell, shows all)\n", count,
                      count - hidden);
@@ -159,21 +157,36 @@ static void write_table(const table_layout *layout)
         (void)printf("(%zu row%s)\n", count, count == 1 ? "" : "s");
 }
 
-bool cli_table_write(const cli_rows *rows, size_t max_rows)
+static bool write_table(table_layout *layout)
 {
-    table_layout layout = {
-        .rows = rows, .column_count = cube_result_column_count(rows->result), .cut = SIZE_MAX};
-    if (max_rows && rows->end - rows->first > max_rows) {
-        layout.gap_start = rows->first + (max_rows + 1) / 2;
-        layout.gap_end = rows->end - max_rows / 2;
+    cli_blocks blocks = {layout->rows->result, layout->threads, measure, layout};
+    for (size_t column = 0; column < layout->column_count; column++) {
+        cube_type type = cube_result_column_type(blocks.result, column);
+        layout->columns[column].is_number = type == CUBE_INT || type == CUBE_FLOAT || type == CUBE_DECIMAL;
+        layout->columns[column].is_text = type == CUBE_TEXT;
+    }
+    if (!cli_blocks_write_labels(&blocks, NULL) || !write_shown(layout, &blocks))
+        return false;
+    fit_to_screen(layout, cli_terminal_width(stdout));
+    blocks.make = make_lines;
+    if (!cli_blocks_write_labels(&blocks, NULL))
+        return false;
+    write_rule(layout);
+    if (!write_shown(layout, &blocks))
+        return false;
+    write_count(layout);
+    return true;
+}
+
+bool cli_table_write(const cli_rows *rows, const cli_style *style)
+{
+    table_layout layout = {rows, style->threads, .column_count = cube_result_column_count(rows->result), rows->end, rows->end, .cut = SIZE_MAX};
+    if (style->max_rows && rows->end - rows->first > style->max_rows) {
+        layout.gap_start = rows->first + (style->max_rows + 1) / 2;
+        layout.gap_end = rows->end - style->max_rows / 2;
     }
     layout.columns = calloc(layout.column_count + 1, sizeof *layout.columns);
-    if (!layout.columns)
-        return CLI_FAIL("out of memory");
-    for (size_t column = 0; column < layout.column_count; column++)
-        layout.columns[column] = measure_column(&layout, column);
-    fit_to_screen(&layout, cli_terminal_width(stdout));
-    write_table(&layout);
+    bool written = layout.columns ? write_table(&layout) : CLI_FAIL("out of memory");
     free(layout.columns);
-    return true;
+    return written;
 }

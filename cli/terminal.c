@@ -34,10 +34,24 @@ static glyph escape_byte(unsigned char byte)
     return escaped;
 }
 
+static bool is_plain(char byte)
+{
+    return byte >= ' ' && byte <= '~';
+}
+
+/* How many bytes at the start are each shown as they are, in one column. Most texts have no others. */
+static size_t count_plain(const char *text, size_t length)
+{
+    size_t count = 0;
+    while (count < length && is_plain(text[count]))
+        count++;
+    return count;
+}
+
 static glyph first_glyph(const char *text, size_t length)
 {
     unsigned char byte = (unsigned char)*text;
-    if (byte >= ' ' && byte <= '~')
+    if (is_plain(*text))
         return (glyph){.length = 1, .width = 1};
     wchar_t letter = 0;
     mbstate_t state = {0};
@@ -53,8 +67,8 @@ static glyph first_glyph(const char *text, size_t length)
 
 size_t cli_text_width(const char *text, size_t length)
 {
-    size_t width = 0;
-    for (size_t at = 0; at < length;) {
+    size_t width = count_plain(text, length);
+    for (size_t at = width; at < length;) {
         glyph next = first_glyph(text + at, length - at);
         width += next.width;
         at += next.length;
@@ -62,21 +76,34 @@ size_t cli_text_width(const char *text, size_t length)
     return width;
 }
 
-size_t cli_text_write(FILE *stream, const char *text, size_t length, size_t width)
+size_t cli_text_escape(char **out, const char *text, size_t length, size_t width)
 {
-    size_t used = 0;
-    for (size_t at = 0; at < length;) {
+    size_t used = count_plain(text, length < width ? length : width);
+    if (used)
+        *out = mempcpy(*out, text, used);
+    for (size_t at = used; at < length;) {
         glyph next = first_glyph(text + at, length - at);
         if (next.width > width - used)
             break;
-        if (next.escape[0])
-            (void)fputs(next.escape, stream);
-        else
-            (void)fwrite(text + at, 1, next.length, stream);
+        *out =
+            next.escape[0] ? mempcpy(*out, next.escape, next.width) : mempcpy(*out, text + at, next.length);
         used += next.width;
         at += next.length;
     }
     return used;
+}
+
+void cli_text_write(FILE *stream, const char *text, size_t length, size_t width)
+{
+    for (size_t at = 0; at < length;) {
+        glyph next = first_glyph(text + at, length - at);
+        if (next.width > width)
+            break;
+        (void)fwrite(next.escape[0] ? next.escape : text + at, 1, next.escape[0] ? next.width : next.length,
+                     stream);
+        width -= next.width;
+        at += next.length;
+    }
 }
 
 void cli_lines_write(FILE *stream, const char *text, size_t length)
@@ -103,12 +130,15 @@ void cli_report(const char *format, ...)
     (void)fflush(stderr);
 }
 
+bool cli_fail_to_write(int cause)
+{
+    clearerr(stdout);
+    return CLI_FAIL("cannot write to standard output: %s", strerror(cause));
+}
+
 bool cli_flush(void)
 {
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return true;
-    clearerr(stdout);
-    return CLI_FAIL("cannot write to standard output: %s", strerror(errno));
+    return (fflush(stdout) == 0 && !ferror(stdout)) || cli_fail_to_write(errno);
 }
 
 size_t cli_terminal_width(FILE *stream)

@@ -9,7 +9,7 @@
 /* Returns an exit status. */
 static int check_format(const cli_arguments *arguments)
 {
-    return arguments->style.format == CLI_CSV
+    return arguments->style.format == CLI_CSV || arguments->style.format == CLI_SPREADSHEET
                ? CLI_MISUSE(arguments->command, "\"%s\" writes text or --json, and no CSV",
                             arguments->command)
                : 0;
@@ -42,6 +42,7 @@ int cli_plan(const cli_arguments *arguments)
     cube_error error;
     cube_plan_options options = CUBE_PLAN_OPTIONS_INIT;
     options.progress = is_wanted;
+    options.read_parquet = arguments->parquet;
     cli_interrupt_catch(NULL);
     bool done =
         cli_succeeded(cube_model_read(arguments->operands.items[0], &model, &error), &error) &&

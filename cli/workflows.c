@@ -1,24 +1,23 @@
 /* The commands on workflows: `tick`, `workflow`, `workflows` and `runs`. */
 #include "commands.h"
 #include "interrupt.h"
+#include "program.h"
 #include "terminal.h"
 #include "zones.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <time.h>
-#include <unistd.h>
 
 typedef struct session {
     const cli_arguments *arguments;
     cube_store *store;
     cube_workflow_host host;
     int64_t now;
+    int64_t run_id; /* of the run that was made on request */
     bool has_failed_run;
 } session;
 
@@ -42,19 +41,7 @@ static bool call_program(void *context, const cube_task_call *call, cube_error *
     char key[48];
     (void)snprintf(key, sizeof key, "%" PRId64 "-%" PRId64, call->run_id, call->task);
     const char *words[] = {program, call->name, call->argument, call->variables, key, NULL};
-    pid_t child;
-    int status = 0;
-    int failure = posix_spawnp(&child, program, NULL, NULL, (char *const *)words, environ);
-    while (!failure && waitpid(child, &status, 0) < 0)
-        failure = errno == EINTR ? 0 : errno;
-    if (failure)
-        (void)snprintf(error->message, sizeof error->message, "%s: cannot run: %s", program,
-                       strerror(failure));
-    else if (status)
-        (void)snprintf(error->message, sizeof error->message, "%s ended with %s %d", program,
-                       WIFEXITED(status) ? "exit status" : "signal",
-                       WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
-    return !failure && !status;
+    return cli_program_run(words, NULL, error);
 }
 
 static void report_failed_run(void *context, const char *workflow, int64_t run_id, const char *failure)
@@ -90,21 +77,20 @@ static bool session_open(session *session, const cli_arguments *arguments, bool 
                       : cli_store_open_existing(arguments, &session->store));
 }
 
-/* The runs of a workflow or, if that is NULL, the workflows. */
-static bool write_listing(const session *session, const char *workflow, bool only_latest)
+/* The runs of a workflow or, if that is NULL, the workflows. After a run on request, it is that run alone. */
+static bool write_listing(const session *session, const char *workflow)
 {
     static const char *const json_columns[] = {"spec", "variables", "tasks", NULL};
+    cube_store *store = session->store;
     cube_result *result;
     cube_error error;
     cube_status status =
-        workflow ? cube_store_list_runs(session->store, workflow, &result, &error)
-                 : cube_store_list_workflows(session->store, session->now, &session->host, &result, &error);
-    if (!cli_succeeded(status, &error))
-        return false;
-    size_t count = cube_result_row_count(result);
-    bool written =
-        cli_rows_write(&(cli_rows){result, only_latest && count ? count - 1 : 0, count, json_columns},
-                       &session->arguments->style);
+        !workflow         ? cube_store_list_workflows(store, session->now, &session->host, &result, &error)
+        : session->run_id ? cube_store_list_run(store, workflow, session->run_id, &result, &error)
+                          : cube_store_list_runs(store, workflow, &result, &error);
+    bool written = cli_succeeded(status, &error) &&
+                   cli_rows_write(&(cli_rows){result, 0, cube_result_row_count(result), json_columns},
+                                  &session->arguments->style);
     cube_result_free(result);
     return written;
 }
@@ -117,8 +103,8 @@ static bool names_format(const session *session)
 int cli_list_workflows(const cli_arguments *arguments)
 {
     session session;
-    bool written = session_open(&session, arguments, true) &&
-                   write_listing(&session, arguments->operands.items[1], false);
+    bool written =
+        session_open(&session, arguments, true) && write_listing(&session, arguments->operands.items[1]);
     cube_store_close(session.store);
     return cli_exit_status(written);
 }
@@ -132,7 +118,7 @@ int cli_tick(const cli_arguments *arguments)
     session.host.on_run_end = report_failed_run;
     done = done && cli_succeeded(cube_tick(session.store, session.now, &session.host, &next, &error), &error);
     if (done && names_format(&session))
-        done = write_listing(&session, NULL, false);
+        done = write_listing(&session, NULL);
     cube_store_close(session.store);
     return cli_exit_status(done && !session.has_failed_run);
 }
@@ -167,12 +153,12 @@ static bool define(const session *session, const char *workflow, const char *pat
     return defined;
 }
 
-static bool create(const session *session, const char *const *operands)
+static bool create(session *session, const char *const *operands)
 {
     return define(session, NULL, operands[0]);
 }
 
-static bool alter(const session *session, const char *const *operands)
+static bool alter(session *session, const char *const *operands)
 {
     return define(session, operands[0], operands[1]);
 }
@@ -206,30 +192,30 @@ static bool write_variables(const cli_words *words, char **json)
     return written && (*json || CLI_FAIL("out of memory"));
 }
 
-static bool run(const session *session, const char *const *operands)
+static bool run(session *session, const char *const *operands)
 {
     char *variables;
     cube_error error;
     bool done = write_variables(&session->arguments->variables, &variables) &&
                 cli_succeeded(cube_workflow_run(session->store, operands[0], variables, session->now,
-                                                &session->host, NULL, &error),
+                                                &session->host, &session->run_id, &error),
                               &error);
     free(variables);
     return done;
 }
 
-static bool resume(const session *session, const char *const *operands)
+static bool resume(session *session, const char *const *operands)
 {
     cube_error error;
-    return cli_succeeded(
-        cube_workflow_resume(session->store, operands[0], session->now, &session->host, NULL, &error),
-        &error);
+    return cli_succeeded(cube_workflow_resume(session->store, operands[0], session->now, &session->host,
+                                              &session->run_id, &error),
+                         &error);
 }
 
 typedef struct workflow_action {
     const char *name;
     const char *operands; /* after the store */
-    bool (*perform)(const session *session, const char *const *operands);
+    bool (*perform)(session *session, const char *const *operands);
     cube_status (*change)(cube_store *store, const char *workflow, cube_error *error); /* or else this */
 } workflow_action;
 
@@ -258,9 +244,8 @@ static int perform(const workflow_action *action, const cli_arguments *given)
     bool done = session_open(&session, &arguments, false) &&
                 (action->perform ? action->perform(&session, operands)
                                  : cli_succeeded(action->change(session.store, operands[0], &error), &error));
-    bool has_run = action->perform == run || action->perform == resume;
     if (done && names_format(&session))
-        done = write_listing(&session, has_run ? operands[0] : NULL, has_run);
+        done = write_listing(&session, session.run_id ? operands[0] : NULL);
     cube_store_close(session.store);
     return cli_exit_status(done);
 }

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import csv
+import email
+import email.policy
 import fcntl
+import io
 import json
 import os
 import pty
 import re
 import select
+import shlex
 import signal
 import sqlite3
 import struct
@@ -172,7 +177,7 @@ def test_help_covers_every_command() -> None:
         (["query", "SELECT 1", "--timeout", "nan"], 'cannot be "nan"'),
         (["query", "SELECT 1", "--json=yes"], "takes no value"),
         (["query", "SELECT 1", "--table", "orders.csv"], "NAME=SOURCE"),
-        (["query", "shop", "SELECT 1", "--table", "t=orders.csv"], "leave out STORE or --table"),
+        (["query", "SELECT 1", "--param", "1", "--named", "a=1"], "not both"),
         (["cubes", "shop", "--param", "1"], "does not take --param"),
         (["append", "shop", "sales", "--since", "1"], "does not take --since"),
         (["delete", "shop", "sales", "true", "--scope", "a=1"], "does not take --scope"),
@@ -469,3 +474,51 @@ def test_alter_and_its_dry_run(shop: str, tmp_path: Path) -> None:
     assert run("query", shop, "SELECT measure(dearest) FROM sales").returncode == 1
     assert output("alter", shop, str(path)).startswith("Altered sales.")
     assert output("query", shop, "SELECT measure(dearest) AS most FROM sales") == "most\n100.00\n"
+
+
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_long_results_keep_their_order_in_every_format(threads: str) -> None:
+    rows = [(number, "x" * (number % 7) + '"' * (number == 59_000)) for number in range(1, 60_001)]
+    with open("t.csv", "w", newline="") as file:
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows([("n", "label"), *rows])
+    words = "query", "--table", "t=t.csv", "SELECT * FROM t ORDER BY n", "--threads", threads
+    assert [(each["n"], each["label"]) for each in records(*words)] == rows
+    assert [(int(n), label) for n, label in list(csv.reader(io.StringIO(output(*words))))[1:]] == rows
+    lines = output(*words, "--format", "table", "--max-rows", "0").splitlines()
+    assert lines[2:] == [*(f"{number:5}  {label}" for number, label in rows), "(60000 rows)"]
+
+
+def test_text_stays_text_in_a_spreadsheet() -> None:
+    sql = """SELECT '=1+1' AS "@a", 'é;-"x' AS b, -5 AS c, NULL AS d"""
+    assert output("query", sql, "--spreadsheet") == '\ufeff"\'@a","b","c","d"\r\n"\'=1+1","é;\'-""x",-5,\r\n'
+    assert output("query", sql) == '@a,b,c,d\n=1+1,"é;-""x",-5,\n'
+    with open("answer.csv", "w") as file, terminal("query", sql, stdout=file.fileno()) as screen:
+        screen.expect("use --spreadsheet")
+
+
+def test_init_prints_a_command_that_a_shell_takes_literally() -> None:
+    name = "it's `a` $b"
+    advice = output("init", "orders.csv", "--name", name).rpartition("To build it: ")[2]
+    assert shlex.split(advice) == ["cube", "build", f"{name}.cube", f"{name}.json"]
+
+
+def test_named_parameters_and_a_table_beside_the_store(shop: str) -> None:
+    Path("rates.csv").write_text("brand,rate\nAcme,2\nBolt,3\n")
+    sql = "SELECT sum(price * rate) AS paid FROM sales JOIN rates USING (brand) WHERE day < :end AND :end > day"
+    assert output("query", shop, sql, "--table", "rates=rates.csv", "--named", "end=2026-02-01") == "paid\n46.75\n"
+
+
+def test_scopes_with_alternatives(shop: str) -> None:
+    sql = "SELECT count(*) AS n FROM sales"
+    either = "--scope-any", "day=2026-01-05", "--scope-any", "DAY=2026-01-20"
+    assert output("query", shop, sql, *either) == "n\n2\n"
+    assert output("query", shop, sql, *either, "--scope", "brand=Acme") == "n\n1\n"
+    assert output("query", shop, sql, "--scope", "brand=Acme", "--scope", "brand=Bolt") == "n\n0\n"
+    assert output("shell", shop, *either, "--result-cache", "0", stdin=sql) == "n\n2\n"
+
+
+def test_post_attaches_an_answer(shop: str) -> None:
+    output("post", shop, "brands", "", "ann@example.com", "--attach", BY_BRAND)
+    mail = output("send", shop, "cube@example.com", "--", "sh", "-c", "cat")
+    [attachment] = email.message_from_string(mail, policy=email.policy.default).iter_attachments()
+    assert attachment.get_content() == '"brand","revenue"\r\n"Acme",112.50\r\n"Bolt",7.25\r\n'

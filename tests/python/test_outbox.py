@@ -204,6 +204,7 @@ def test_limits(empty):
     with pytest.raises(libcube.UsageError, match="aware"):
         empty.outbox.claim(datetime(2027, 1, 4))
     fill(empty, 16, 2**24)
+    change_catalog(empty, "INSERT INTO outbox_contents SELECT id, zeroblob(byte_count) FROM outbox")
     with pytest.raises(libcube.StoreError, match="the outbox is full"):
         empty.outbox.post(OPS, "Hello")
 
@@ -285,7 +286,7 @@ def test_the_command_hands_messages_to_a_program(empty):
     sent = cube_command("send", empty.path, SENDER, "--", "sh", "-c", 'echo "X-To: $*"; cat', "sendmail")
     parsed = email.message_from_string(sent, policy=email.policy.strict)
     assert (parsed["X-To"], parsed["Subject"], parsed.get_content()) == (" ".join(OPS), "Größe", "Hello\r\n")
-    for program, cause in [("false", "false ended with status 1"), ("./missing", "cannot run ./missing")]:
+    for program, cause in [("false", "false ended with exit status 1"), ("./missing", "cannot run ./missing")]:
         cube_command("post", empty.path, "Stuck", "", *OPS)
         assert cause in cube_command("send", empty.path, SENDER, program, status=1)
         assert cause in cube_command("outbox", empty.path)
