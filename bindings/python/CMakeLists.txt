@@ -10,6 +10,7 @@ set_target_properties(cube_python PROPERTIES OUTPUT_NAME cube LIBRARY_OUTPUT_DIR
 
 if(SKBUILD)
     install(TARGETS cube_python DESTINATION libcube)
+    install(FILES _libcube_command.py DESTINATION .)
 else()
     # Links to the sources make <build>/python importable, and an edit takes effect without a build.
     file(MAKE_DIRECTORY ${package})
@@ -18,4 +19,5 @@ else()
         cmake_path(GET module FILENAME name)
         file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
     endforeach()
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/_libcube_command.py ${package}/../_libcube_command.py SYMBOLIC)
 endif()

@@ -103,3 +103,24 @@ def test_ctrl_c_stops_a_query(store, stored):
     with pytest.raises(KeyboardInterrupt):
         signal.raise_signal(signal.SIGINT)
     timer.join()
+
+
+def test_fetching_one_by_one_mixes_with_the_other_ways(empty):
+    values = ", ".join(f"({number})" for number in range(40))
+    connection = empty.connect()
+    cursor = connection.execute(f"SELECT * FROM (VALUES {values}) AS t(n)")
+    taken = [*(cursor.fetchone() for _ in range(9)), *cursor.fetchmany(3), next(cursor)]
+    assert cursor.rownumber == 13
+    assert taken + cursor.fetchall() == [(number,) for number in range(40)]
+    assert cursor.fetchone() is None
+    assert [cursor.execute("VALUES (1), (2), (3)").fetchone(), cursor.fetchone()] == [(1,), (2,)]
+    connection.close()
+    with pytest.raises(libcube.dbapi.InterfaceError):
+        cursor.fetchone()
+
+
+def test_a_value_that_python_lacks_fails_only_its_own_row(empty):
+    cursor = empty.connect().execute("SELECT DATE '9999-12-30' + n FROM (VALUES (0), (1), (2)) AS t(n)")
+    assert [cursor.fetchone()[0].day for _ in range(2)] == [30, 31]
+    with pytest.raises(libcube.QueryError, match="year"):
+        cursor.fetchone()

@@ -64,7 +64,7 @@ def test_many_parameters():
     assert libcube.query("SELECT " + ", ".join("?" * 40), range(40)).fetchall() == [tuple(range(40))]
 
 
-@pytest.mark.parametrize("params", ["north", {"shop": "north"}, 7])
+@pytest.mark.parametrize("params", ["north", {"north"}, 7])
 def test_params_must_be_a_sequence(params):
     with pytest.raises(TypeError, match="list or tuple"):
         libcube.query("SELECT ?", params)

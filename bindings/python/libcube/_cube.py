@@ -81,14 +81,7 @@ class Cube:
         progress: ProgressOption = None,
     ) -> Job:
         """Loads everything afresh."""
-        return self._runner.run(
-            "build",
-            progress,
-            tables=tables,
-            connections=connections,
-            materialise=materialise,
-            add_recommended=add_recommended,
-        )
+        return self._load("build", tables, connections, materialise, add_recommended, progress)
 
     def refresh(
         self,
@@ -103,15 +96,7 @@ class Cube:
     ) -> Job:
         """Replaces the rows in a half-open range of the partition column with the source's rows in it."""
         bounds = spell("start", start), spell("end", end)
-        return self._runner.run(
-            "refresh",
-            progress,
-            *bounds,
-            tables=tables,
-            connections=connections,
-            materialise=materialise,
-            add_recommended=add_recommended,
-        )
+        return self._load("refresh", tables, connections, materialise, add_recommended, progress, *bounds)
 
     def append(
         self,
@@ -124,14 +109,8 @@ class Cube:
         progress: ProgressOption = None,
     ) -> Job:
         """Adds rows. A `batch_id` that was loaded before does nothing, or is an error if its rows differ."""
-        return self._runner.run(
-            "append",
-            progress,
-            spell("batch_id", batch_id),
-            tables=tables,
-            connections=connections,
-            materialise=materialise,
-            add_recommended=add_recommended,
+        return self._load(
+            "append", tables, connections, materialise, add_recommended, progress, spell("batch_id", batch_id)
         )
 
     def update(
@@ -145,15 +124,7 @@ class Cube:
         progress: ProgressOption = None,
     ) -> Job:
         """Loads what is new in the source. `since` sets the watermark back for this run."""
-        return self._runner.run(
-            "update",
-            progress,
-            spell("since", since),
-            tables=tables,
-            connections=connections,
-            materialise=materialise,
-            add_recommended=add_recommended,
-        )
+        return self._load("update", tables, connections, materialise, add_recommended, progress, spell("since", since))
 
     def adjust(
         self, rows: Table, batch_id: Value | None = None, *, materialise: bool = False, progress: ProgressOption = None
@@ -281,6 +252,26 @@ class Cube:
     def jobs(self) -> list[Job]:
         """Oldest first."""
         return self._runner.records(native.listing(self._store, "jobs", self.name))
+
+    def _load(
+        self,
+        kind: str,
+        tables: Tables | None,
+        connections: Connections | None,
+        materialise: bool,
+        add_recommended: bool,
+        progress: ProgressOption,
+        *texts: str | None,
+    ) -> Job:
+        return self._runner.run(
+            kind,
+            progress,
+            *texts,
+            tables=tables,
+            connections=connections,
+            materialise=materialise,
+            add_recommended=add_recommended,
+        )
 
     def _list(self, listing: Literal["segments", "cuboids"]) -> list[Row]:
         return native.rows(native.listing(self._store, listing, self.name), 0, None)

@@ -8,11 +8,13 @@ from typing import Any
 
 from . import _errors
 from ._errors import Error
-from ._native import Params, ResultHandle, Row, Scope, StoreHandle, native
+from ._native import QueryParams, ResultHandle, Row, Scope, StoreHandle, native
 from ._result import Result
 
 Column = tuple[str, str, None, None, None, None, None]
 """A name and a type code, which is one of `Result.types`."""
+
+_MOST_ROWS_AHEAD = 512
 
 
 class Warning(builtins.Warning):
@@ -126,11 +128,11 @@ class Connection:
         self._open_handle()
         return Cursor(self)
 
-    def execute(self, sql: str, params: Params = None, *, timeout: float | None = None) -> Cursor:
+    def execute(self, sql: str, params: QueryParams = None, *, timeout: float | None = None) -> Cursor:
         """Runs a query on a new cursor."""
         return Cursor(self).execute(sql, params, timeout=timeout)
 
-    def query(self, sql: str, params: Params = None, *, timeout: float | None = None) -> Result:
+    def query(self, sql: str, params: QueryParams = None, *, timeout: float | None = None) -> Result:
         """As `Store.query`, within this connection's scope."""
         return Result(self._answer(sql, params, timeout))
 
@@ -140,7 +142,7 @@ class Connection:
             raise InterfaceError("the connection is closed")
         return handle
 
-    def _answer(self, sql: str, params: Params, timeout: float | None) -> ResultHandle:
+    def _answer(self, sql: str, params: QueryParams, timeout: float | None) -> ResultHandle:
         handle = self._open_handle()
         try:
             return native.query_store(handle, sql, params, timeout, False, False, self._user, self._scope)
@@ -158,6 +160,7 @@ class Cursor:
         self.arraysize = 1
         self._result: ResultHandle | None = None
         self._position = 0
+        self._ahead: list[Row] = []  # the rows from `_position` on that are made already, the last first
         self._closed = False
 
     def __enter__(self) -> Cursor:
@@ -193,30 +196,30 @@ class Cursor:
 
     def close(self) -> None:
         self._closed = True
-        self._result = None
+        self._forget()
 
-    def execute(self, sql: str, params: Params = None, *, timeout: float | None = None) -> Cursor:
-        """Answers one query, with one value in `params` for each `?`."""
+    def execute(self, sql: str, params: QueryParams = None, *, timeout: float | None = None) -> Cursor:
+        """Answers one query, with a value in `params` for each `?` or `:name`."""
         self._check_open()
-        self._result = None
-        self._position = 0
-        # Some tools pass an empty dict for no parameters.
-        self._result = self.connection._answer(
-            sql, None if isinstance(params, dict) and not params else params, timeout
-        )
+        self._forget()
+        self._result = self.connection._answer(sql, params, timeout)
         return self
 
-    def executemany(self, sql: str, all_params: Iterable[Params]) -> Cursor:
+    def executemany(self, sql: str, all_params: Iterable[QueryParams]) -> Cursor:
         """Runs the query with each list of parameters, and keeps the last result."""
         self._check_open()
-        self._result = None
+        self._forget()
         for params in all_params:
             self.execute(sql, params)
         return self
 
     def fetchone(self) -> Row | None:
-        rows = self._fetch(self._position + 1)
-        return rows[0] if rows else None
+        if not self._ahead or self.connection._handle is None:
+            self._read_ahead()
+            if not self._ahead:
+                return None
+        self._position += 1
+        return self._ahead.pop()
 
     def fetchmany(self, size: int | None = None) -> list[Row]:
         return self._fetch(self._position + max(self.arraysize if size is None else size, 0))
@@ -235,10 +238,27 @@ class Cursor:
         if self._closed:
             raise InterfaceError("the cursor is closed")
 
-    def _fetch(self, stop: int | None) -> list[Row]:
+    def _forget(self) -> None:
+        self._result = None
+        self._position = 0
+        self._ahead = []
+
+    def _rows_until(self, stop: int | None) -> list[Row]:
         self._check_open()
         if self._result is None:
             raise ProgrammingError("there are no rows to fetch; call execute first")
-        rows = native.rows(self._result, self._position, stop)
+        return native.rows(self._result, self._position, stop)
+
+    def _read_ahead(self) -> None:
+        """Twice as far each time, so that one row alone stays cheap."""
+        try:
+            rows = self._rows_until(self._position + min(self._position + 1, _MOST_ROWS_AHEAD))
+        except _errors.QueryError:  # of a value that Python lacks, which must not fail the rows before it
+            rows = self._rows_until(self._position + 1)
+        self._ahead = rows[::-1]
+
+    def _fetch(self, stop: int | None) -> list[Row]:
+        rows = self._rows_until(stop)
+        self._ahead = []
         self._position += len(rows)
         return rows

@@ -11,6 +11,7 @@ from typing import Any
 from . import _tables
 from ._errors import ModelError, SourceError
 from ._native import native
+from ._parquet import is_parquet
 from ._values import StrPath, resources, to_json
 
 
@@ -59,7 +60,7 @@ def infer_model(
     model.tables = {}
     for table, role in roles.items():
         given: Any = named.get(table)
-        if _tables.is_parquet(given):
+        if is_parquet(given):
             role["source"] = os.path.abspath(given)
         elif "source" not in role:
             model.tables[table] = given
@@ -80,8 +81,8 @@ def _take_parquet(paths: list[str]) -> tuple[_tables.Tables, list[str]]:
     """The C library reads no Parquet, so such files become named tables."""
     entries = [entry for path in paths for entry in (sorted(Path(path).iterdir()) if os.path.isdir(path) else [path])]
     named: dict[str, Path] = {}
-    for path in map(Path, filter(_tables.is_parquet, entries)):
+    for path in map(Path, filter(is_parquet, entries)):
         name = re.sub(r"[\W_]+", "_", path.stem).strip("_") or path.absolute().parent.name
         if named.setdefault(name, path) != path:
             raise SourceError(f'{named[name]} and {path} would both be the table "{name}"; pass them by name')
-    return named, [path for path in paths if not _tables.is_parquet(path)]
+    return named, [path for path in paths if not is_parquet(path)]

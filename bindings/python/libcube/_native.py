@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Literal, NewType, Protocol
@@ -14,12 +14,14 @@ StoreHandle = NewType("StoreHandle", object)
 ResultHandle = NewType("ResultHandle", object)
 Row = tuple[Any, ...]
 Params = Sequence[Any] | None
+QueryParams = Params | Mapping[str, Any]
+"""A value for each `?`, or for each `:name`."""
 Scope = tuple[tuple[str, tuple[Any, ...]], ...]
 ExportedTables = list[tuple[str, object]]
 """Each name with an Arrow stream capsule, the bytes that cube_tables_add_source takes, or a connection's (path,)."""
 Report = Callable[[str, int, float, bool], object]
 WorkflowAction = Literal[
-    "tick", "create", "alter", "run", "resume", "signal", "enable", "disable", "drop", "runs", "workflows"
+    "tick", "create", "alter", "run", "resume", "signal", "enable", "disable", "drop", "runs", "workflow", "workflows"
 ]
 RoundRunner = Callable[[Any, bytes, list[str], bool, list[bytes], int], Iterable[bytes]]
 """Takes the fields of a cube_round, and gives the outputs for the driver."""
@@ -28,7 +30,6 @@ Action = Literal["enable", "disable", "clone", "drop", "connect"]
 
 class Native(Protocol):
     def library(self) -> tuple[str, str]: ...
-    def command(self, words: tuple[bytes, ...], /) -> int: ...
     def open(self, path: bytes, read_only: bool, resources: Resources, result_cache: int = ..., /) -> StoreHandle: ...
     def close(self, store: StoreHandle, /) -> None: ...
     def upkeep(
@@ -73,19 +74,20 @@ class Native(Protocol):
         self,
         store: StoreHandle,
         sql: str,
-        params: Params,
+        params: QueryParams,
         timeout: float | None,
         rows_only: bool,
         explain: bool,
         user: str | None = ...,
         scope: Scope = ...,
+        tables: ExportedTables = ...,
         /,
     ) -> ResultHandle: ...
     def query_tables(
         self,
         tables: ExportedTables,
         sql: str,
-        params: Params,
+        params: QueryParams,
         timeout: float | None,
         rows_only: bool,
         explain: bool,
@@ -137,7 +139,15 @@ class Native(Protocol):
         /,
     ) -> tuple[str, list[bytes]]: ...
     def workflow(
-        self, store: StoreHandle, host: object, action: WorkflowAction, now: int, name: str, /, *rest: bytes | bool
+        self,
+        store: StoreHandle,
+        host: object,
+        action: WorkflowAction,
+        now: int,
+        run: int,
+        name: str,
+        /,
+        *rest: bytes | bool,
     ) -> Any: ...
     def plan_build(
         self, model: bytes, is_path: bool, tables: ExportedTables, resources: Resources, /
@@ -168,7 +178,7 @@ def _load() -> Native:
     load = ctypes.PyDLL(os.path.join(os.path.dirname(__file__), "libcube.so")).cube_python_load
     load.argtypes = [ctypes.py_object]
     load.restype = ctypes.py_object
-    module: Native = load((make_error, encode_parameter, Decimal, date.fromordinal, datetime))
+    module: Native = load((make_error, encode_parameter, Decimal, date.fromordinal, datetime, Mapping))
     return module
 
 

@@ -6,10 +6,11 @@ text cannot be used, so such tables and columns are left behind.
 
 import contextlib
 import re
+from collections.abc import Callable
 
 from . import _tables
 from ._errors import QueryError
-from ._native import ExportedTables, Params, native
+from ._native import ExportedTables, QueryParams, ResultHandle, native
 from ._result import Result
 from ._values import StrPath, resources
 
@@ -25,7 +26,7 @@ _ALIAS_AND_LIST = re.compile(r"""(?!\w) "? \s* (?:as\b\s*)? (?: \w+ | (?:"[^"]*"
 
 def query(
     sql: str,
-    params: Params = None,
+    params: QueryParams = None,
     *,
     tables: _tables.Tables | None = None,
     threads: int | None = None,
@@ -35,16 +36,19 @@ def query(
 ) -> Result:
     """Answers one SELECT from plain tables, with no store. Nothing is kept between calls."""
     limits = resources(threads, memory_limit, spill_directory)
+    return answer(
+        sql, tables, lambda exported: native.query_tables(exported, sql, params, timeout, False, False, limits)
+    )
 
-    def run(exported: ExportedTables) -> Result:
-        return Result(native.query_tables(exported, sql, params, timeout, False, False, limits))
 
+def answer(sql: str, tables: _tables.Tables | None, run: Callable[[ExportedTables], ResultHandle]) -> Result:
+    """Calls `run` with as much of the tables as the SQL may need."""
     tables = _tables.checked(tables)
     if isinstance(sql, str) and all(map(_tables.can_be_read_twice, tables.values())):
         # A mistyped name is best explained with every name at hand, so a failure is run again below.
         with contextlib.suppress(QueryError):
-            return run(_export_named(sql, tables))
-    return run(_tables.export(tables))
+            return Result(run(_export_named(sql, tables)))
+    return Result(run(_tables.export(tables)))
 
 
 def _export_named(sql: str, tables: _tables.Tables) -> ExportedTables:

@@ -77,11 +77,12 @@ class Result:
         import pyarrow
 
         table = self.to_arrow()
-        frame = table.to_pandas()
         nullable = {pyarrow.int64(): pandas.Int64Dtype(), pyarrow.bool_(): pandas.BooleanDtype()}
+        with_nulls = {column.type for column in table.columns if column.null_count} & nullable.keys()
+        frame = table.to_pandas(types_mapper={kind: nullable[kind] for kind in with_nulls}.get)
         for index, column in enumerate(table.columns):
-            if column.null_count and column.type in nullable:
-                frame.isetitem(index, column.to_pandas(types_mapper=nullable.get))
+            if column.type in with_nulls and not column.null_count:
+                frame.isetitem(index, column.to_pandas())
         return frame
 
     def to_polars(self) -> polars.DataFrame:

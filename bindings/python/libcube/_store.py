@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,12 +11,13 @@ from . import _saved
 from ._catalog import find_cube, list_cubes
 from ._cube import Cube
 from ._dbapi import Connection
-from ._native import Params, StoreHandle, native
+from ._native import QueryParams, StoreHandle, native
 from ._outbox import Outbox
 from ._progress import ProgressOption, reporting
+from ._query import answer
 from ._result import Result
 from ._saved import SavedItem, User, UserRecord
-from ._tables import Connections, encode_connections
+from ._tables import Connections, Tables, encode_connections
 from ._values import StrPath, limit, model_source, resources
 from ._workflow import Scheduler
 
@@ -57,19 +59,40 @@ class Store(Scheduler):
         return [Cube(self._handle, cube.name) for cube in list_cubes(self._handle)]
 
     def query(
-        self, sql: str, params: Params = None, *, timeout: float | None = None, rows_only: bool = False
+        self,
+        sql: str,
+        params: QueryParams = None,
+        *,
+        tables: Tables | None = None,
+        timeout: float | None = None,
+        rows_only: bool = False,
     ) -> Result:
-        """Answers one SELECT, with one value in `params` for each `?`.
+        """Answers one SELECT. `params` is a list with a value for each `?`, or a dict with one for each `:name`.
 
-        After `timeout` seconds it raises `Cancelled`. `rows_only` ignores the cuboids: the answer is the same,
-        only slower.
+        The SQL may also name `tables`, such as a frame to join with a cube. After `timeout` seconds it raises
+        `Cancelled`. `rows_only` ignores the cuboids: the answer is the same, only slower.
         """
-        return Result(native.query_store(self._handle, sql, params, timeout, rows_only, False))
+        if tables is None:
+            return Result(native.query_store(self._handle, sql, params, timeout, rows_only, False))
+        return self._query_with(tables, sql, params, timeout, rows_only, False)
 
-    def explain(self, sql: str, params: Params = None, *, rows_only: bool = False) -> str:
+    def explain(
+        self, sql: str, params: QueryParams = None, *, tables: Tables | None = None, rows_only: bool = False
+    ) -> str:
         """The query's plan in words."""
-        plan = Result(native.query_store(self._handle, sql, params, None, rows_only, True))
-        return "\n".join(line for (line,) in plan)
+        return "\n".join(line for (line,) in self._query_with(tables, sql, params, None, rows_only, True))
+
+    def _query_with(
+        self,
+        tables: Tables | None,
+        sql: str,
+        params: QueryParams,
+        timeout: float | None,
+        rows_only: bool,
+        explain: bool,
+    ) -> Result:
+        ask = functools.partial(native.query_store, self._handle, sql, params, timeout, rows_only, explain, None, ())
+        return answer(sql, tables, ask) if tables else Result(ask())
 
     def connect(self, user: str | None = None, scope: Mapping[str, Any] | None = None) -> Connection:
         """A PEP 249 connection. Closing it leaves the store open.

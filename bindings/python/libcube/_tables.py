@@ -1,11 +1,11 @@
 """Whatever table the user has, as an Arrow stream or a source for the C API."""
 
-import glob
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
+from . import _parquet
 from ._errors import SourceError
 from ._native import ExportedTables
 from ._values import StrPath, to_json
@@ -24,8 +24,7 @@ Wanted = Callable[[str], bool]
 
 _FEW_CHUNKS = 8
 """With more, pyarrow exports a table's columns faster one by one than as batches."""
-_PARQUET_BATCH_ROWS = 1 << 16
-_PARQUET_BUFFER_BYTES = 1 << 18
+_DECIMAL_DIGITS = 38
 
 
 def export(tables: Tables, wanted: Wanted | None = None) -> ExportedTables:
@@ -46,10 +45,6 @@ def checked(tables: Tables | None) -> Tables:
     return tables
 
 
-def is_parquet(source: object) -> bool:
-    return isinstance(source, str | os.PathLike) and os.fsdecode(source).lower().endswith((".parquet", ".pq"))
-
-
 def can_be_read_twice(table: Table) -> bool:
     if _is_instance(table, "polars", "LazyFrame"):
         return True
@@ -57,8 +52,8 @@ def can_be_read_twice(table: Table) -> bool:
 
 
 def _export_table(name: str, table: Any, wanted: Wanted | None) -> object:
-    if is_parquet(table):
-        table = _read_parquet(os.fsdecode(table), wanted)
+    if _parquet.is_parquet(table):
+        table = _parquet.read(os.fsdecode(table), wanted)
     elif isinstance(table, str | os.PathLike):
         return os.fsencode(os.path.join(".", table) if os.fsdecode(table).startswith("{") else table)
     elif isinstance(table, Mapping) and table and all(isinstance(each, list) for each in table.values()):
@@ -122,46 +117,29 @@ def _from_pandas(name: str, frame: Any, wanted: Wanted | None) -> object:
     columns = []
     for index in (kept := _narrow(names, wanted)):
         try:
-            columns.append(pyarrow.array(frame.iloc[:, index], from_pandas=True))
+            column = frame.iloc[:, index]
+            columns.append(_from_decimals(column) or pyarrow.array(column, from_pandas=True))
         except (pyarrow.ArrowException, OverflowError) as cause:
             raise SourceError(f'table "{name}": column "{names[index]}": {cause}; give it one type') from cause
     return pyarrow.table(columns, names=[names[index] for index in kept])
 
 
-def parquet_stream(path: bytes) -> object:
-    """The engine calls this for a source that is Parquet."""
-    return _read_parquet(os.fsdecode(path), None).__arrow_c_stream__()
+def _from_decimals(column: Any) -> Any:
+    """An array, if these are plain Decimals. Their texts tell the type several times faster than pyarrow finds it."""
+    import pandas
+    import pyarrow.compute
 
-
-def _read_parquet(pattern: str, wanted: Wanted | None) -> Any:
-    """A stream over the files, which is read as the engine asks for rows."""
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError as cause:
-        raise SourceError(f"{pattern}: reading Parquet needs pyarrow; run `pip install pyarrow`") from cause
-
-    paths = [pattern] if os.path.isfile(pattern) else sorted(glob.glob(pattern))
-    if not paths:
-        raise SourceError(f"{pattern}: no such file")
-    try:
-        whole = pyarrow.unify_schemas([pyarrow.parquet.read_schema(path) for path in paths])
-    except (pyarrow.ArrowException, OSError) as cause:
-        raise SourceError(f"{pattern}: {cause}") from cause
-    schema = pyarrow.schema([whole.field(index) for index in _narrow(whole.names, wanted)])
-    batches = (batch for path in paths for batch in _read_parquet_file(path, schema))
-    return pyarrow.RecordBatchReader.from_batches(schema, batches)
-
-
-def _read_parquet_file(path: str, schema: Any) -> Iterator[Any]:
-    """Columns that the file lacks are NULL. A dataset's scanner would do that too, but reads ahead without bound."""
-    import pyarrow.parquet
-
-    with pyarrow.parquet.ParquetFile(path, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False) as file:
-        present = set(file.schema_arrow.names)
-        for batch in file.iter_batches(_PARQUET_BATCH_ROWS, columns=[name for name in schema.names if name in present]):
-            columns = [
-                batch.column(field.name) if field.name in present else pyarrow.nulls(batch.num_rows, field.type)
-                for field in schema
-            ]
-            yield pyarrow.RecordBatch.from_arrays(columns, schema=schema)
+    if column.dtype != object or pandas.api.types.infer_dtype(column) != "decimal":
+        return None
+    texts = pyarrow.array(
+        [None if value is None else str(value) for value in column.array.to_numpy()], pyarrow.string()
+    )
+    if pyarrow.compute.any(pyarrow.compute.match_substring_regex(texts, "[^-.0-9]")).as_py() is not False:
+        return None
+    digits = pyarrow.compute.ascii_ltrim(texts.drop_null(), "-0")
+    lengths = pyarrow.compute.binary_length(digits).to_numpy()
+    points = pyarrow.compute.find_substring(digits, ".").to_numpy()
+    scales = (points >= 0) * (lengths - points - 1)
+    wholes = lengths - scales - (points >= 0) + (lengths == 0)
+    precision = int(wholes.max() + scales.max())
+    return texts.cast(pyarrow.decimal128(precision, int(scales.max()))) if precision <= _DECIMAL_DIGITS else None

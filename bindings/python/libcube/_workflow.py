@@ -92,9 +92,11 @@ class Host:
     stop: threading.Event | None = None
     causes: list[Exception] = field(default_factory=list)
 
-    def __call__(self, action: WorkflowAction, name: str = "", *rest: Any, now: datetime | None = None) -> Any:
+    def __call__(
+        self, action: WorkflowAction, name: str = "", *rest: Any, now: datetime | None = None, run: int = 0
+    ) -> Any:
         try:
-            return native.workflow(self.store, self, action, to_microseconds(now), name, *rest)
+            return native.workflow(self.store, self, action, to_microseconds(now), run, name, *rest)
         except Error as error:
             raise error from next(iter(self.causes), None)
 
@@ -129,7 +131,7 @@ class Host:
         goes_on = not self.progress or self.progress(Progress(step, rows, fraction, done)) is not False
         return goes_on and not (self.stop and self.stop.is_set())
 
-    def runs(self, workflow: str, only: int | None = None) -> list[Run]:
+    def runs(self, workflow: str, only: int = 0) -> list[Run]:
         return [
             Run(
                 number,
@@ -142,12 +144,11 @@ class Host:
                 _read_variables(variables or "{}"),
                 [Task(**task) for task in json.loads(tasks)],
             )
-            for number, due, state, error, started, finished, variables, tasks in self.rows("runs", workflow)
-            if only in (None, number)
+            for number, due, state, error, started, finished, variables, tasks in self.rows("runs", workflow, run=only)
         ]
 
-    def rows(self, listing: Literal["workflows", "runs"], name: str = "", now: datetime | None = None) -> list[Any]:
-        return native.rows(self(listing, name, now=now), 0, None)
+    def rows(self, listing: Literal["workflows", "workflow", "runs"], name: str = "", **choice: Any) -> list[Any]:
+        return native.rows(self(listing, name, **choice), 0, None)
 
 
 class Workflow:
@@ -228,12 +229,7 @@ class Workflow:
         return Host(self._store, self._callbacks)
 
     def _entry(self) -> Any:
-        entries = self._host().rows("workflows")
-        for entry in entries:
-            if entry[0].encode().lower() == self.name.encode().lower():
-                return entry
-        known = ", ".join(f'"{entry[0]}"' for entry in entries) or "none; add one with create_workflow"
-        raise StoreError(f'there is no workflow "{self.name}"; the store has {known}')
+        return self._host().rows("workflow", self.name)[0]
 
 
 class Scheduler:

@@ -12,7 +12,6 @@ from typing import Any, Literal, NamedTuple
 
 from . import _tables
 from ._cube import Cube
-from ._errors import UsageError
 from ._job import Job, Value, spell
 from ._native import Params, RoundRunner, native
 from ._progress import ProgressOption
@@ -24,6 +23,8 @@ __all__ = ["SAMPLE_ROWS", "Round", "Workers", "append", "build", "merge", "query
 
 SAMPLE_ROWS = 4 << 20
 """Enough for a round of the kind "sample"."""
+
+_UNNUMBERED = -1
 
 
 class Round(NamedTuple):
@@ -65,12 +66,9 @@ def run_task(
 
     A task of a load is `number` of `count`, from 0. The count may be None for unknown, unless the model has a budget.
     """
-    if rows is not None and number is None:
-        raise UsageError("a task with rows needs its `number`, since of several with one number only the first counts")
     limits = resources(threads, memory_limit, spill_directory)
-    return native.run_task(
-        plan, inputs, _tables.export({} if rows is None else {"rows": rows}), number or 0, count or 0, limits
-    )
+    exported = _tables.export({} if rows is None else {"rows": rows})
+    return native.run_task(plan, inputs, exported, _UNNUMBERED if number is None else number, count or 0, limits)
 
 
 def run_shares(round: Round, map: Callable[..., Iterable[list[bytes]]] = map) -> list[bytes]:

@@ -116,19 +116,10 @@ static bool fill_batch(PyObject *columns, struct ArrowArray *batch)
 /* Turns the exception, if there is one, into the stream's error. */
 static int leave_python(batch_stream *own, PyGILState_STATE lock)
 {
-    PyObject *type;
-    PyObject *exception;
-    PyObject *traceback;
-    PyErr_Fetch(&type, &exception, &traceback);
-    int code = type ? EIO : 0;
-    PyObject *words = exception ? PyObject_Repr(exception) : NULL;
-    const char *text = words ? PyUnicode_AsUTF8AndSize(words, NULL) : NULL;
-    (void)snprintf(own->failure, sizeof own->failure, "%s", text ? text : "Python raised an exception");
+    int code = PyErr_Occurred() ? EIO : 0;
+    if (code)
+        exception_to_text(PyObject_Repr, own->failure, sizeof own->failure);
     PyErr_Clear();
-    Py_XDECREF(words);
-    Py_XDECREF(type);
-    Py_XDECREF(exception);
-    Py_XDECREF(traceback);
     PyGILState_Release(lock);
     return code;
 }
@@ -185,7 +176,8 @@ PyObject *native_stream_batches(PyObject *module, PyObject *arguments)
         Py_XDECREF(capsule);
         return PyErr_NoMemory();
     }
-    *own = (batch_stream){.fields = Py_NewRef(fields), .batches = Py_NewRef(batches)};
+    *own = (batch_stream){
+        .fields = Py_NewRef(fields), .batches = Py_NewRef(batches), .failure = "Python raised an exception"};
     *stream = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, own};
     return capsule;
 }

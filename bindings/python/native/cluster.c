@@ -42,15 +42,6 @@ static PyObject *to_bytes(cube_bytes bytes)
     return PyBytes_FromStringAndSize(bytes.data, (Py_ssize_t)bytes.size);
 }
 
-/* Takes the item. It gives the list back, or NULL if either was NULL. */
-static PyObject *with_item(PyObject *list, PyObject *item)
-{
-    if (list && (!item || PyList_Append(list, item) < 0))
-        Py_CLEAR(list);
-    Py_XDECREF(item);
-    return list;
-}
-
 static PyObject *run_task(PyObject *module, const cube_task *task, const cube_options *resources)
 {
     cube_outputs *outputs;
@@ -62,7 +53,7 @@ static PyObject *run_task(PyObject *module, const cube_task *task, const cube_op
         return raise_error(module, &error);
     PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < cube_outputs_count(outputs); i++)
-        list = with_item(list, to_bytes(cube_outputs_get(outputs, i)));
+        list = list_with(list, to_bytes(cube_outputs_get(outputs, i)));
     cube_outputs_free(outputs);
     return list;
 }
@@ -99,10 +90,10 @@ static bool run_round(PyObject *workers, const cube_round *round, bytes_list *ou
         [CUBE_ROUND_SAMPLE] = "sample", [CUBE_ROUND_LOAD] = "load", [CUBE_ROUND_SHARES] = "shares"};
     PyObject *columns = PyList_New(0);
     for (size_t i = 0; columns && i < round->hash_column_count; i++)
-        columns = with_item(columns, PyUnicode_FromString(round->hash_columns[i]));
+        columns = list_with(columns, PyUnicode_FromString(round->hash_columns[i]));
     PyObject *shares = columns ? PyList_New(0) : NULL;
     for (size_t i = 0; shares && i < round->share_count; i++)
-        shares = with_item(shares, to_bytes(round->shares[i]));
+        shares = list_with(shares, to_bytes(round->shares[i]));
     PyObject *given = shares ? PyObject_CallFunction(workers, "sy#OOOn", kinds[round->kind], round->plan.data,
                                                      (Py_ssize_t)round->plan.size, columns,
                                                      round->is_one_task ? Py_True : Py_False, shares,
@@ -118,21 +109,9 @@ static bool run_round(PyObject *workers, const cube_round *round, bytes_list *ou
 /* Records the exception, which stays set, as the job's error. Ctrl-C discards a job. */
 static void fail_job(cube_job *job)
 {
-    enum {
-        MOST_CHARACTERS = 250 /* which fit a message in any script */
-    };
-    bool is_failure = PyErr_ExceptionMatches(PyExc_Exception);
-    PyObject *raised[3];
-    PyErr_Fetch(&raised[0], &raised[1], &raised[2]);
-    PyErr_NormalizeException(&raised[0], &raised[1], &raised[2]);
-    PyObject *whole = PyObject_Str(raised[1]);
-    PyObject *start = whole ? PyUnicode_Substring(whole, 0, MOST_CHARACTERS) : NULL;
-    const char *text = start ? PyUnicode_AsUTF8AndSize(start, NULL) : NULL;
-    cube_error failure = {.status = is_failure ? CUBE_ERROR_SOURCE : CUBE_CANCELLED};
-    (void)snprintf(failure.message, sizeof failure.message, "%s", text && *text ? text : "a task failed");
-    Py_XDECREF(whole);
-    Py_XDECREF(start);
-    PyErr_Restore(raised[0], raised[1], raised[2]);
+    cube_error failure = {PyErr_ExceptionMatches(PyExc_Exception) ? CUBE_ERROR_SOURCE : CUBE_CANCELLED,
+                          "a task failed"};
+    exception_to_text(PyObject_Str, failure.message, sizeof failure.message);
     foreign_call call = foreign_call_begin();
     cube_job_fail(job, &failure);
     foreign_call_end(call);

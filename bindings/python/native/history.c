@@ -13,16 +13,12 @@ PyObject *native_list_history(PyObject *module, PyObject *arguments)
         return NULL;
     filter.since = since;
     filter.until = until;
-    store_handle *handle = store_enter(module, capsule);
-    if (!handle)
+    engine_call call;
+    if (!engine_call_begin(module, capsule, &call))
         return NULL;
     cube_result *result;
-    cube_error error;
-    PyThreadState *thread = PyEval_SaveThread();
-    cube_status status = cube_store_list_history(handle->store, cube, &filter, &result, &error);
-    PyEval_RestoreThread(thread);
-    store_leave(handle);
-    return result_wrap(module, status, result, &error);
+    cube_status status = cube_store_list_history(call.store, cube, &filter, &result, &call.error);
+    return engine_call_end(module, &call, status) ? result_capsule(result) : NULL;
 }
 
 static cube_status act(cube_store *store, const char *action, const char *cube, cube_error *error)
@@ -42,16 +38,11 @@ PyObject *native_control_history(PyObject *module, PyObject *arguments)
     PyObject *capsule;
     const char *action;
     const char *cube = NULL;
-    if (!PyArg_ParseTuple(arguments, "Os|s", &capsule, &action, &cube))
+    engine_call call;
+    if (!PyArg_ParseTuple(arguments, "Os|s", &capsule, &action, &cube) ||
+        !engine_call_begin(module, capsule, &call))
         return NULL;
-    store_handle *handle = store_enter(module, capsule);
-    if (!handle)
-        return NULL;
-    cube_error error;
-    PyThreadState *thread = PyEval_SaveThread();
-    cube_status status = act(handle->store, action, cube, &error);
-    bool is_on = cube_store_history_is_on(handle->store);
-    PyEval_RestoreThread(thread);
-    store_leave(handle);
-    return status == CUBE_OK ? PyBool_FromLong(is_on) : raise_error(module, &error);
+    cube_status status = act(call.store, action, cube, &call.error);
+    bool is_on = cube_store_history_is_on(call.store);
+    return engine_call_end(module, &call, status) ? PyBool_FromLong(is_on) : NULL;
 }

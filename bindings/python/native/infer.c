@@ -20,12 +20,8 @@ bool texts_from_tuple(PyObject *tuple, const char *const **list)
 static PyObject *inference_to_tuple(const cube_inference *inference)
 {
     PyObject *notes = PyList_New(0);
-    for (size_t i = 0; notes && cube_inference_note(inference, i); i++) {
-        PyObject *note = PyBytes_FromString(cube_inference_note(inference, i));
-        if (!note || PyList_Append(notes, note) < 0)
-            Py_CLEAR(notes);
-        Py_XDECREF(note);
-    }
+    for (size_t i = 0; notes && cube_inference_note(inference, i); i++)
+        notes = list_with(notes, PyBytes_FromString(cube_inference_note(inference, i)));
     return notes ? Py_BuildValue("sN", cube_inference_json(inference), notes) : NULL;
 }
 

@@ -187,16 +187,12 @@ PyObject *native_discard_job(PyObject *module, PyObject *arguments)
 {
     PyObject *capsule;
     long long id;
-    if (!PyArg_ParseTuple(arguments, "OL", &capsule, &id))
+    engine_call call;
+    if (!PyArg_ParseTuple(arguments, "OL", &capsule, &id) || !engine_call_begin(module, capsule, &call))
         return NULL;
-    store_handle *handle = store_enter(module, capsule);
-    if (!handle)
-        return NULL;
-    cube_error error;
-    PyThreadState *thread = PyEval_SaveThread();
-    cube_status status = cube_store_discard_job(handle->store, id, &error);
-    PyEval_RestoreThread(thread);
-    PyObject *record = status == CUBE_OK ? list_job(module, handle->store, id) : raise_error(module, &error);
-    store_leave(handle);
-    return record;
+    cube_result *record = NULL;
+    cube_status status = cube_store_discard_job(call.store, id, &call.error);
+    if (status == CUBE_OK)
+        status = cube_store_list_job(call.store, id, &record, &call.error);
+    return engine_call_end(module, &call, status) ? result_capsule(record) : NULL;
 }

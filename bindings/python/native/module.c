@@ -21,6 +21,31 @@ PyObject *raise_error(PyObject *module, const cube_error *error)
     return raise_status(module, error->status, error->message);
 }
 
+void exception_to_text(PyObject *(*spell)(PyObject *), char *text, size_t size)
+{
+    foreign_call raised;
+    PyErr_Fetch(&raised.type, &raised.exception, &raised.traceback);
+    PyErr_NormalizeException(&raised.type, &raised.exception, &raised.traceback);
+    PyObject *words = spell(raised.exception);
+    Py_ssize_t whole = 0;
+    const char *bytes = words ? PyUnicode_AsUTF8AndSize(words, &whole) : NULL;
+    size_t length = (size_t)whole < size ? (size_t)whole : size - 1;
+    while (bytes && length && (bytes[length] & 0xC0) == 0x80) /* no character is cut in two */
+        length--;
+    if (bytes && length)
+        (void)snprintf(text, size, "%.*s", (int)length, bytes);
+    Py_XDECREF(words);
+    PyErr_Restore(raised.type, raised.exception, raised.traceback);
+}
+
+PyObject *list_with(PyObject *list, PyObject *item)
+{
+    if (!item || PyList_Append(list, item) < 0)
+        Py_CLEAR(list);
+    Py_XDECREF(item);
+    return list;
+}
+
 bool expect_arguments(Py_ssize_t count, Py_ssize_t expected)
 {
     if (count != expected)
@@ -47,35 +72,13 @@ static PyObject *native_library(PyObject *module, PyObject *nothing)
     return Py_BuildValue("ss", cube_library_version(), cube_library_kernels());
 }
 
-/* Runs the cube command on a tuple of bytes. */
-/* The reader of Parquet takes the GIL, and so may its threads. */
-static PyObject *run_command(int count, char **words)
+int cube_python_command(int count, char **words)
 {
-    PyThreadState *thread = PyEval_SaveThread();
-    int exit_status = cube_cli_main(count, words, parquet_read);
-    PyEval_RestoreThread(thread);
-    return PyLong_FromLong(exit_status);
-}
-
-static PyObject *native_command(PyObject *module, PyObject *words)
-{
-    (void)module;
-    Py_ssize_t count = PyTuple_Size(words);
-    if (count < 0)
-        return NULL;
-    char **texts = PyMem_Calloc(count + 1, sizeof *texts);
-    if (!texts)
-        return PyErr_NoMemory();
-    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
-        texts[i] = PyBytes_AsString(PyTuple_GetItem(words, i));
-    PyObject *exit_status = PyErr_Occurred() ? NULL : run_command((int)count, texts);
-    PyMem_Free(texts);
-    return exit_status;
+    return cube_cli_main(count, words, parquet_read);
 }
 
 static PyMethodDef functions[] = {
     {"library", native_library, METH_NOARGS, NULL},
-    {"command", native_command, METH_O, NULL},
     {"open", native_open, METH_VARARGS, NULL},
     {"close", native_close, METH_O, NULL},
     {"upkeep", native_upkeep, METH_VARARGS, NULL},
@@ -121,8 +124,8 @@ static PyModuleDef definition = {
 PyObject *cube_python_load(PyObject *hooks)
 {
     native_hooks state;
-    if (!PyArg_ParseTuple(hooks, "OOOOO", &state.make_error, &state.encode_parameter, &state.decimal,
-                          &state.date_from_ordinal, &state.datetime))
+    if (!PyArg_ParseTuple(hooks, "OOOOOO", &state.make_error, &state.encode_parameter, &state.decimal,
+                          &state.date_from_ordinal, &state.datetime, &state.mapping))
         return NULL;
     if (!store_watch_forks())
         return NULL;

@@ -20,10 +20,13 @@ typedef struct native_hooks {
     PyObject *decimal;
     PyObject *date_from_ordinal;
     PyObject *datetime;
+    PyObject *mapping; /* collections.abc.Mapping */
 } native_hooks;
 
-/* Makes the module. This is the one function that ctypes calls. */
+/* The two functions that ctypes calls. The first makes the module. The second is the cube command, and is
+ * called without the GIL. */
 CUBE_API PyObject *cube_python_load(PyObject *hooks);
+CUBE_API int cube_python_command(int count, char **words);
 
 /* These raise the exception for a status, and return NULL. */
 PyObject *raise_status(PyObject *module, cube_status status, const char *message);
@@ -47,6 +50,18 @@ store_handle *store_enter(PyObject *module, PyObject *capsule);
 void store_leave(store_handle *handle);
 bool store_watch_forks(void);
 
+/* The same around one piece of the engine's work: between these two the GIL is free as well. */
+typedef struct engine_call {
+    store_handle *handle;
+    cube_store *store;
+    PyThreadState *thread;
+    cube_error error;
+} engine_call;
+
+bool engine_call_begin(PyObject *module, PyObject *capsule, engine_call *call);
+/* False, with the exception raised, unless `status` is CUBE_OK. */
+bool engine_call_end(PyObject *module, engine_call *call, cube_status status);
+
 /* Releasing someone's stream can run Python code, or wait for a thread that does. Between these two calls the
  * GIL is free and the exception, if one is set, is put aside. */
 typedef struct foreign_call {
@@ -59,6 +74,15 @@ typedef struct foreign_call {
 foreign_call foreign_call_begin(void);
 void foreign_call_end(foreign_call call);
 
+/* Writes the words of the exception that is set, as `spell` gives them, unless it has none. It stays set. */
+void exception_to_text(PyObject *(*spell)(PyObject *), char *text, size_t size);
+
+/* Appends the item, which it takes. If that is NULL or cannot be added, it drops the list and gives NULL. */
+PyObject *list_with(PyObject *list, PyObject *item);
+
+/* `text` is a path, or a JSON document. */
+cube_status model_load(const char *text, bool is_path, cube_model **model, cube_error *error);
+
 /* From a list of (name, source or Arrow stream capsule) and, for connections, (name, (path,)). */
 cube_tables *tables_from_list(PyObject *module, PyObject *list);
 bool tables_add_list(PyObject *module, cube_tables *tables, PyObject *list);
@@ -69,6 +93,7 @@ cube_status parquet_read(void *context, const char *path, struct ArrowArrayStrea
 
 /* The outcome of a call that gives a result: a capsule that owns it, or the error. */
 PyObject *result_wrap(PyObject *module, cube_status status, cube_result *result, const cube_error *error);
+PyObject *result_capsule(cube_result *result);
 const cube_result *result_unwrap(PyObject *capsule);
 
 /* Encodes each item as a query's parameter. Texts point into the tuple's items. */

@@ -8,15 +8,6 @@ static void destroy_message(PyObject *capsule)
     cube_message_free(PyCapsule_GetPointer(capsule, MESSAGE_CAPSULE));
 }
 
-/* It takes the item, which is NULL after a failure. */
-static PyObject *list_with(PyObject *list, PyObject *item)
-{
-    if (!item || PyList_Append(list, item) < 0)
-        Py_CLEAR(list);
-    Py_XDECREF(item);
-    return list;
-}
-
 static PyObject *wrap_message(cube_message *message)
 {
     PyObject *capsule = PyCapsule_New(message, MESSAGE_CAPSULE, destroy_message);
@@ -41,18 +32,14 @@ PyObject *native_claim_message(PyObject *module, PyObject *arguments)
     PyObject *capsule;
     long long now;
     double seconds;
-    store_handle *handle =
-        PyArg_ParseTuple(arguments, "OLd", &capsule, &now, &seconds) ? store_enter(module, capsule) : NULL;
-    if (!handle)
+    engine_call call;
+    if (!PyArg_ParseTuple(arguments, "OLd", &capsule, &now, &seconds) ||
+        !engine_call_begin(module, capsule, &call))
         return NULL;
     cube_message *message;
-    cube_error error;
-    PyThreadState *thread = PyEval_SaveThread();
-    cube_status status = cube_outbox_claim(handle->store, now, seconds, &message, &error);
-    PyEval_RestoreThread(thread);
-    store_leave(handle);
-    if (status != CUBE_OK)
-        return raise_error(module, &error);
+    cube_status status = cube_outbox_claim(call.store, now, seconds, &message, &call.error);
+    if (!engine_call_end(module, &call, status))
+        return NULL;
     return message ? wrap_message(message) : Py_NewRef(Py_None);
 }
 
@@ -64,19 +51,14 @@ PyObject *native_settle_message(PyObject *module, PyObject *arguments)
     long long attempt = 0;
     long long now = 0;
     const char *reason = NULL;
-    if (!PyArg_ParseTuple(arguments, "OL|LLy", &capsule, &id, &attempt, &now, &reason))
+    engine_call call;
+    if (!PyArg_ParseTuple(arguments, "OL|LLy", &capsule, &id, &attempt, &now, &reason) ||
+        !engine_call_begin(module, capsule, &call))
         return NULL;
-    store_handle *handle = store_enter(module, capsule);
-    if (!handle)
-        return NULL;
-    cube_error error;
-    PyThreadState *thread = PyEval_SaveThread();
     cube_status status =
-        reason ? cube_outbox_release(handle->store, id, attempt, now, *reason ? reason : NULL, &error)
-               : cube_outbox_confirm(handle->store, id, &error);
-    PyEval_RestoreThread(thread);
-    store_leave(handle);
-    return status == CUBE_OK ? Py_NewRef(Py_None) : raise_error(module, &error);
+        reason ? cube_outbox_release(call.store, id, attempt, now, *reason ? reason : NULL, &call.error)
+               : cube_outbox_confirm(call.store, id, &call.error);
+    return engine_call_end(module, &call, status) ? Py_NewRef(Py_None) : NULL;
 }
 
 /* The GIL is kept, since a message serves one thread at a time. */
@@ -112,16 +94,11 @@ PyObject *native_post_message(PyObject *module, PyObject *arguments)
     const cube_result *rows = attached == Py_None ? NULL : result_unwrap(attached);
     for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
         (void)PyArg_Parse(PyTuple_GetItem(addresses, i), "s", &to[i]);
-    store_handle *handle = PyErr_Occurred() ? NULL : store_enter(module, capsule);
-    PyObject *outcome = NULL;
-    if (handle) {
-        cube_error error;
-        PyThreadState *thread = PyEval_SaveThread();
-        cube_status status = cube_outbox_post(handle->store, to, count, subject, body, rows, &error);
-        PyEval_RestoreThread(thread);
-        store_leave(handle);
-        outcome = status == CUBE_OK ? Py_NewRef(Py_None) : raise_error(module, &error);
-    }
+    engine_call call;
+    bool is_posted =
+        !PyErr_Occurred() && engine_call_begin(module, capsule, &call) &&
+        engine_call_end(module, &call,
+                        cube_outbox_post(call.store, to, count, subject, body, rows, &call.error));
     PyMem_Free(to);
-    return outcome;
+    return is_posted ? Py_NewRef(Py_None) : NULL;
 }

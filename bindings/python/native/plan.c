@@ -32,8 +32,7 @@ PyObject *native_plan_build(PyObject *module, PyObject *arguments)
     options.progress = is_wanted;
     options.read_parquet = parquet_read;
     options.context = &thread;
-    cube_status status =
-        is_path ? cube_model_read(given, &model, &error) : cube_model_parse(given, NULL, &model, &error);
+    cube_status status = model_load(given, is_path, &model, &error);
     if (status == CUBE_OK)
         status = cube_model_plan(model, tables, &resources, &options, &plan, &error);
     cube_model_free(model);

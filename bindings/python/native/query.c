@@ -14,9 +14,10 @@ enum {
     ARGUMENT_ROWS_ONLY,
     ARGUMENT_EXPLAIN,
     COMMON_ARGUMENT_COUNT,
-    ARGUMENT_USER = COMMON_ARGUMENT_COUNT, /* this and the scope may be left out */
+    ARGUMENT_USER = COMMON_ARGUMENT_COUNT, /* this and the scope may be left out, and so may the tables */
     ARGUMENT_SCOPE,
     STORE_ARGUMENT_COUNT,
+    ARGUMENT_TABLES = STORE_ARGUMENT_COUNT,
     ARGUMENT_RESOURCES = COMMON_ARGUMENT_COUNT,
     TABLES_ARGUMENT_COUNT
 };
@@ -27,6 +28,7 @@ typedef struct request {
     void *context;
     cube_query_options options;
     PyObject *parameters; /* a tuple, which no other thread can change while the engine reads its text */
+    PyObject *names;      /* a list of the request's own, if the parameters have names */
     cube_value *allocated_values;
     cube_scope *scope;
     volatile bool cancelled;
@@ -83,14 +85,41 @@ bool values_from_tuple(PyObject *module, PyObject *tuple, cube_value *values)
     return true;
 }
 
-static bool read_parameters(PyObject *module, PyObject *sequence, request *request)
+/* Notes the names, and gives the values in their order. */
+static PyObject *take_named(PyObject *mapping, request *request)
 {
-    if (!PySequence_Check(sequence) || PyUnicode_Check(sequence) || PyBytes_Check(sequence)) {
-        PyErr_SetString(PyExc_TypeError,
-                        "params must be a list or tuple, with one value for each ? in the SQL");
-        return false;
-    }
-    request->parameters = PySequence_Tuple(sequence);
+    PyObject *copy = PyObject_CallFunctionObjArgs((PyObject *)&PyDict_Type, mapping, NULL);
+    request->names = copy ? PyDict_Keys(copy) : NULL;
+    PyObject *values = request->names ? PyDict_Values(copy) : NULL;
+    Py_XDECREF(copy);
+    if (!values)
+        return NULL;
+    const char **names = PyMem_Calloc(PyList_Size(values) + 1, sizeof *names);
+    request->options.parameter_names = names;
+    bool is_read = names || PyErr_NoMemory();
+    for (Py_ssize_t i = 0; is_read && i < PyList_Size(values); i++)
+        is_read = PyArg_Parse(PyList_GetItem(request->names, i), "s;the name of a parameter must be a str",
+                              &names[i]);
+    PyObject *tuple = is_read ? PyList_AsTuple(values) : NULL;
+    Py_DECREF(values);
+    return tuple;
+}
+
+static PyObject *take_values(const native_hooks *hooks, PyObject *given, request *request)
+{
+    int is_named =
+        PyList_Check(given) || PyTuple_Check(given) ? 0 : PyObject_IsInstance(given, hooks->mapping);
+    if (is_named)
+        return is_named > 0 ? take_named(given, request) : NULL;
+    if (PySequence_Check(given) && !PyUnicode_Check(given) && !PyBytes_Check(given))
+        return PySequence_Tuple(given);
+    return PyErr_Format(PyExc_TypeError, "params must be a list or tuple, with one value for each ? in the "
+                                         "SQL, or a dict with one for each :name");
+}
+
+static bool read_parameters(PyObject *module, PyObject *given, request *request)
+{
+    request->parameters = take_values(PyModule_GetState(module), given, request);
     if (!request->parameters)
         return false;
     Py_ssize_t count = PyTuple_Size(request->parameters);
@@ -204,7 +233,7 @@ static bool read_flag(PyObject *object, bool *flag)
 static bool request_read(PyObject *module, PyObject *const *arguments, request *request)
 {
     request->options = (cube_query_options)CUBE_QUERY_OPTIONS_INIT;
-    request->parameters = NULL;
+    request->parameters = request->names = NULL;
     request->allocated_values = NULL;
     request->scope = NULL;
     request->cancelled = request->is_long = request->watching = false;
@@ -223,7 +252,11 @@ static bool request_read(PyObject *module, PyObject *const *arguments, request *
 
 static void request_free(request *request)
 {
+    if (request->options.tables)
+        tables_free(request->options.tables);
     Py_XDECREF(request->parameters);
+    Py_XDECREF(request->names);
+    PyMem_Free((void *)request->options.parameter_names);
     PyMem_Free(request->allocated_values);
     for (size_t i = 0; i < request->options.scope_count; i++)
         PyMem_Free((void *)request->scope[i].values);
@@ -232,19 +265,17 @@ static void request_free(request *request)
 
 static PyObject *ask_store(PyObject *module, PyObject *const *arguments, const request *request)
 {
-    store_handle *handle = store_enter(module, arguments[ARGUMENT_TARGET]);
-    if (!handle)
+    engine_call call;
+    if (!engine_call_begin(module, arguments[ARGUMENT_TARGET], &call))
         return NULL;
     cube_result *result = NULL;
-    cube_error error;
-    PyThreadState *thread = PyEval_SaveThread();
     cube_status status =
-        request->call
-            ? request->call(handle->store, request->sql, &request->options, request->context, &result, &error)
-            : cube_store_query(handle->store, request->sql, &request->options, &result, &error);
-    PyEval_RestoreThread(thread);
-    store_leave(handle);
-    return status == CUBE_OK && !result ? Py_NewRef(Py_None) : result_wrap(module, status, result, &error);
+        request->call ? request->call(call.store, request->sql, &request->options, request->context, &result,
+                                      &call.error)
+                      : cube_store_query(call.store, request->sql, &request->options, &result, &call.error);
+    if (!engine_call_end(module, &call, status))
+        return NULL;
+    return result ? result_capsule(result) : Py_NewRef(Py_None);
 }
 
 static PyObject *ask_tables(PyObject *module, PyObject *const *arguments, const request *request)
@@ -265,7 +296,7 @@ static PyObject *ask_tables(PyObject *module, PyObject *const *arguments, const 
     return result_wrap(module, status, result, &error);
 }
 
-static PyObject *answer(PyObject *module, PyObject *const *arguments, bool has_viewer,
+static PyObject *answer(PyObject *module, PyObject *const *arguments, Py_ssize_t count,
                         PyObject *(*ask)(PyObject *, PyObject *const *, const request *), store_call call,
                         void *context)
 {
@@ -274,8 +305,11 @@ static PyObject *answer(PyObject *module, PyObject *const *arguments, bool has_v
     request.context = context;
     PyObject *result = NULL;
     if (request_read(module, arguments, &request) &&
-        (!has_viewer || read_viewer(module, arguments[ARGUMENT_USER], arguments[ARGUMENT_SCOPE], &request))) {
-        if (ask == ask_tables) /* whose streams may run Python code */
+        (count <= ARGUMENT_SCOPE ||
+         read_viewer(module, arguments[ARGUMENT_USER], arguments[ARGUMENT_SCOPE], &request)) &&
+        (count <= ARGUMENT_TABLES ||
+         (request.options.tables = tables_from_list(module, arguments[ARGUMENT_TABLES])))) {
+        if (ask == ask_tables || request.options.tables) /* whose streams may run Python code */
             watch_long_query(&request);
         result = ask(module, arguments, &request);
         if (request.watching && interrupt_finish())
@@ -287,9 +321,9 @@ static PyObject *answer(PyObject *module, PyObject *const *arguments, bool has_v
 
 PyObject *native_query_store(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
 {
-    bool has_viewer = count == STORE_ARGUMENT_COUNT;
-    return has_viewer || expect_arguments(count, COMMON_ARGUMENT_COUNT)
-               ? answer(module, arguments, has_viewer, ask_store, NULL, NULL)
+    return count == STORE_ARGUMENT_COUNT || count == ARGUMENT_TABLES + 1 ||
+                   expect_arguments(count, COMMON_ARGUMENT_COUNT)
+               ? answer(module, arguments, count, ask_store, NULL, NULL)
                : NULL;
 }
 
@@ -297,13 +331,13 @@ PyObject *call_as_query(PyObject *module, PyObject *const *arguments, Py_ssize_t
                         void *context)
 {
     return expect_arguments(count, STORE_ARGUMENT_COUNT)
-               ? answer(module, arguments, true, ask_store, call, context)
+               ? answer(module, arguments, count, ask_store, call, context)
                : NULL;
 }
 
 PyObject *native_query_tables(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
 {
     return expect_arguments(count, TABLES_ARGUMENT_COUNT)
-               ? answer(module, arguments, false, ask_tables, NULL, NULL)
+               ? answer(module, arguments, count, ask_tables, NULL, NULL)
                : NULL;
 }

@@ -8,14 +8,17 @@ static void destroy_result(PyObject *capsule)
     cube_result_free(PyCapsule_GetPointer(capsule, RESULT_CAPSULE));
 }
 
-PyObject *result_wrap(PyObject *module, cube_status status, cube_result *result, const cube_error *error)
+PyObject *result_capsule(cube_result *result)
 {
-    if (status != CUBE_OK)
-        return raise_error(module, error);
     PyObject *capsule = PyCapsule_New(result, RESULT_CAPSULE, destroy_result);
     if (!capsule)
         cube_result_free(result);
     return capsule;
+}
+
+PyObject *result_wrap(PyObject *module, cube_status status, cube_result *result, const cube_error *error)
+{
+    return status == CUBE_OK ? result_capsule(result) : raise_error(module, error);
 }
 
 const cube_result *result_unwrap(PyObject *capsule)

@@ -52,6 +52,23 @@ void store_leave(store_handle *handle)
     close_if_unused(handle);
 }
 
+bool engine_call_begin(PyObject *module, PyObject *capsule, engine_call *call)
+{
+    call->handle = store_enter(module, capsule);
+    if (!call->handle)
+        return false;
+    call->store = call->handle->store;
+    call->thread = PyEval_SaveThread();
+    return true;
+}
+
+bool engine_call_end(PyObject *module, engine_call *call, cube_status status)
+{
+    PyEval_RestoreThread(call->thread);
+    store_leave(call->handle);
+    return status == CUBE_OK || raise_error(module, &call->error);
+}
+
 static void destroy_store(PyObject *capsule)
 {
     store_handle *handle = PyCapsule_GetPointer(capsule, STORE_CAPSULE);
@@ -128,21 +145,15 @@ PyObject *native_perform(PyObject *module, PyObject *arguments)
     const char *action;
     const char *first = NULL; /* as bytes, since a path need not be UTF-8 */
     const char *second = NULL;
-    if (!PyArg_ParseTuple(arguments, "Os|ys", &capsule, &action, &first, &second))
+    engine_call call;
+    if (!PyArg_ParseTuple(arguments, "Os|ys", &capsule, &action, &first, &second) ||
+        !engine_call_begin(module, capsule, &call))
         return NULL;
-    store_handle *handle = store_enter(module, capsule);
-    if (!handle)
-        return NULL;
-    cube_error error;
-    PyThreadState *thread = PyEval_SaveThread();
-    cube_status status = perform(handle->store, action, first, second, &error);
-    PyEval_RestoreThread(thread);
-    store_leave(handle);
-    return status == CUBE_OK ? Py_NewRef(Py_None) : raise_error(module, &error);
+    cube_status status = perform(call.store, action, first, second, &call.error);
+    return engine_call_end(module, &call, status) ? Py_NewRef(Py_None) : NULL;
 }
 
-/* `text` is a path, or a JSON document. */
-static cube_status load_model(const char *text, bool is_path, cube_model **model, cube_error *error)
+cube_status model_load(const char *text, bool is_path, cube_model **model, cube_error *error)
 {
     return is_path ? cube_model_read(text, model, error) : cube_model_parse(text, NULL, model, error);
 }
@@ -155,7 +166,7 @@ PyObject *native_read_model(PyObject *module, PyObject *arguments)
     cube_error error;
     if (!PyArg_ParseTuple(arguments, "yp", &text, &is_path))
         return NULL;
-    if (load_model(text, is_path, &model, &error) != CUBE_OK)
+    if (model_load(text, is_path, &model, &error) != CUBE_OK)
         return raise_error(module, &error);
     PyObject *json = PyUnicode_FromString(cube_model_json(model));
     cube_model_free(model);
@@ -168,21 +179,16 @@ PyObject *native_create_cube(PyObject *module, PyObject *arguments)
     const char *model_text;
     int is_path;
     int exist_ok;
-    if (!PyArg_ParseTuple(arguments, "Oypp", &capsule, &model_text, &is_path, &exist_ok))
-        return NULL;
-    store_handle *handle = store_enter(module, capsule);
-    if (!handle)
+    engine_call call;
+    if (!PyArg_ParseTuple(arguments, "Oypp", &capsule, &model_text, &is_path, &exist_ok) ||
+        !engine_call_begin(module, capsule, &call))
         return NULL;
     cube_model *model;
-    cube_error error;
-    PyThreadState *thread = PyEval_SaveThread();
-    cube_status status = load_model(model_text, is_path, &model, &error);
+    cube_status status = model_load(model_text, is_path, &model, &call.error);
     if (status == CUBE_OK)
-        status = cube_store_create_cube(handle->store, model, exist_ok, &error);
-    PyEval_RestoreThread(thread);
-    store_leave(handle);
+        status = cube_store_create_cube(call.store, model, exist_ok, &call.error);
     PyObject *name =
-        status == CUBE_OK ? PyUnicode_FromString(cube_model_name(model)) : raise_error(module, &error);
+        engine_call_end(module, &call, status) ? PyUnicode_FromString(cube_model_name(model)) : NULL;
     cube_model_free(model);
     return name;
 }
@@ -221,14 +227,24 @@ PyObject *native_listing(PyObject *module, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "Os|s", &capsule, &name, &cube))
         return NULL;
     listing list = find_listing(name);
-    store_handle *handle = list ? store_enter(module, capsule) : NULL;
-    if (!handle)
+    engine_call call;
+    if (!list || !engine_call_begin(module, capsule, &call))
         return NULL;
     cube_result *result;
-    cube_error error;
-    PyThreadState *thread = PyEval_SaveThread();
-    cube_status status = list(handle->store, cube, &result, &error);
-    PyEval_RestoreThread(thread);
-    store_leave(handle);
-    return result_wrap(module, status, result, &error);
+    cube_status status = list(call.store, cube, &result, &call.error);
+    return engine_call_end(module, &call, status) ? result_capsule(result) : NULL;
+}
+
+PyObject *native_describe(PyObject *module, PyObject *arguments)
+{
+    PyObject *capsule;
+    const char *cube;
+    const char *picture;
+    engine_call call;
+    if (!PyArg_ParseTuple(arguments, "Osz", &capsule, &cube, &picture) ||
+        !engine_call_begin(module, capsule, &call))
+        return NULL;
+    cube_result *svg;
+    cube_status status = cube_store_describe(call.store, cube, picture, &svg, &call.error);
+    return engine_call_end(module, &call, status) ? result_capsule(svg) : NULL;
 }

@@ -19,6 +19,7 @@ typedef struct workflow_request {
     const char *directory;
     int exist_ok;
     long long now;
+    long long run_id; /* the one to list, or 0 for all */
 } workflow_request;
 
 static void keep_exception(python_host *host)
@@ -143,7 +144,10 @@ static cube_status perform(cube_store *store, const workflow_request *request, c
     if (strcmp(action, "drop") == 0)
         return cube_workflow_drop(store, name, error);
     if (strcmp(action, "runs") == 0)
-        return cube_store_list_runs(store, name, result, error);
+        return request->run_id ? cube_store_list_run(store, name, request->run_id, result, error)
+                               : cube_store_list_runs(store, name, result, error);
+    if (strcmp(action, "workflow") == 0)
+        return cube_store_list_workflow(store, name, request->now, host, result, error);
     return cube_store_list_workflows(store, request->now, host, result, error);
 }
 
@@ -179,8 +183,9 @@ PyObject *native_workflow(PyObject *module, PyObject *arguments)
     PyObject *capsule;
     python_host host = {.module = module};
     workflow_request request = {0};
-    if (!PyArg_ParseTuple(arguments, "OOsLs|yyp", &capsule, &host.object, &request.action, &request.now,
-                          &request.name, &request.json, &request.directory, &request.exist_ok))
+    if (!PyArg_ParseTuple(arguments, "OOsLLs|yyp", &capsule, &host.object, &request.action, &request.now,
+                          &request.run_id, &request.name, &request.json, &request.directory,
+                          &request.exist_ok))
         return NULL;
     store_handle *handle = store_enter(module, capsule);
     if (!handle)
