@@ -204,9 +204,14 @@ def test_limits(empty):
     with pytest.raises(libcube.UsageError, match="aware"):
         empty.outbox.claim(datetime(2027, 1, 4))
     fill(empty, 16, 2**24)
-    change_catalog(empty, "INSERT INTO outbox_contents SELECT id, zeroblob(byte_count) FROM outbox")
-    with pytest.raises(libcube.StoreError, match="the outbox is full"):
-        empty.outbox.post(OPS, "Hello")
+    empty.close()
+    # The catalog becomes as large as if it held them. With 0 for its count of pages, SQLite goes by the file.
+    with Path(empty.path, "catalog.db").open("r+b") as catalog:
+        catalog.truncate(2**28 + 2**20)
+        catalog.seek(28)
+        catalog.write(bytes(4))
+    with libcube.open(empty.path) as full, pytest.raises(libcube.StoreError, match="the outbox is full"):
+        full.outbox.post(OPS, "Hello")
 
 
 def test_a_damaged_message_blocks_no_other(empty):
