@@ -4,6 +4,7 @@
 #include "base/name.h"
 #include "base/utf8.h"
 #include "column/scanner.h"
+#include "model/model.h"
 #include "sql/parser.h"
 
 enum {
@@ -118,15 +119,7 @@ static const char *quote_name(const char *name, arena *arena)
     cube_status status = sql_parse_expression(name, arena, &tree, &ignored);
     if (status == CUBE_OK && tree->kind == AST_COLUMN && strcmp(tree->name, name) == 0)
         return name;
-    char *quoted = status == CUBE_ERROR_MEMORY ? NULL : arena_zeroed(arena, 2 * strlen(name) + 3, 1);
-    if (!quoted)
-        return NULL;
-    char *end = quoted;
-    for (*end++ = '"'; *name; *end++ = *name++)
-        if (*name == '"')
-            *end++ = '"';
-    *end = '"';
-    return quoted;
+    return status == CUBE_ERROR_MEMORY ? NULL : sql_quote(arena, name, '"');
 }
 
 const char *infer_column_sql(const inference *inference, role_column column)

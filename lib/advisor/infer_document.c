@@ -70,7 +70,7 @@ static cube_status write_source(inference *inference, const source_spec *spec, j
 static json_t *columns_to_json(const surveyed_table *table)
 {
     json_t *columns = json_object();
-    bool is_complete = table->spec && strstr(table->spec->json, "\"header\":false");
+    bool is_complete = table->spec && table->spec->kind == &csv_source && !table->spec->csv.header;
     EACH_COLUMN (column, table) {
         char buffer[TYPE_NAME_SIZE];
         bool is_typed = column->declared.kind != CUBE_NULL;

@@ -6,6 +6,7 @@
 #include "base/name.h"
 #include "column/load.h"
 #include "column/scanner.h"
+#include "source/paths.h"
 #include "source/spec.h"
 #include "source/text_file.h"
 
@@ -163,11 +164,6 @@ static cube_status add_database(inference *inference, const char *path)
     return status;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static cube_status read_entries(DIR *folder, const char *path, arena *arena, words *entries)
 {
     for (const struct dirent *entry;
@@ -178,8 +174,7 @@ static cube_status read_entries(DIR *folder, const char *path, arena *arena, wor
         TRY_MEMORY(joined);
         APPEND(entries->items, entries->count, arena, joined);
     }
-    if (entries->count)
-        qsort(entries->items, entries->count, sizeof *entries->items, compare_paths);
+    paths_sort(entries->items, entries->count);
     return CUBE_OK;
 }
 
@@ -240,9 +235,9 @@ static cube_status find_series(workspace *work, words sorted, size_t first, cons
     words matches;
     bool agree = false;
     TRY(series_pattern(sorted.items[first], work->arena, pattern));
-    cube_status status =
-        *pattern ? text_file_find(*pattern, work->arena, &matches.items, &matches.count, work->error)
-                 : CUBE_ERROR_SOURCE;
+    cube_status status = *pattern
+                             ? paths_find(*pattern, work->arena, &matches.items, &matches.count, work->error)
+                             : CUBE_ERROR_SOURCE;
     bool is_run = status == CUBE_OK && matches.count > 1 && matches.count <= sorted.count - first;
     for (size_t i = 0; is_run && i < matches.count; i++)
         is_run = strcmp(matches.items[i], sorted.items[first + i]) == 0;
@@ -255,8 +250,7 @@ static cube_status find_series(workspace *work, words sorted, size_t first, cons
 
 static cube_status add_files(inference *inference, words files)
 {
-    if (files.count)
-        qsort(files.items, files.count, sizeof *files.items, compare_paths);
+    paths_sort(files.items, files.count);
     for (size_t i = 0, count = 1; i < files.count; i += count) {
         const char *pattern;
         TRY(runtime_check(inference->work->runtime, inference->work->error));
@@ -314,7 +308,7 @@ cube_status infer_find_files(inference *inference)
         if (fnmatch("*.parquet", *path, FNM_CASEFOLD) == 0)
             return FAIL(work->error, CUBE_ERROR_SOURCE,
                         "%s: Parquet is read only in Python; use libcube.infer_model", *path);
-        TRY(text_file_find(*path, work->arena, &matches.items, &matches.count, work->error));
+        TRY(paths_find(*path, work->arena, &matches.items, &matches.count, work->error));
         if (stat(matches.items[0], &status) != 0)
             return file_failure(work->error, CUBE_ERROR_SOURCE, *path, "open");
         APPEND(files.items, files.count, work->arena, *path);

@@ -403,9 +403,9 @@ static cube_status link_table(inference *inference, surveyed_table *from, const 
     for (size_t i = 0; i < inference->table_count; i++) {
         const surveyed_table *to = &inference->tables[i];
         /* Small lookups are often alike, with an id and a name. */
-        bool is_twin =
-            tables_are_alike(from, to) && (!has_own_key(to) || words_stem(primary_key(to)->words).count);
-        can_serve[i] = to != from && !is_twin && !is_summary[i] && !table_summarises(to, from);
+        bool is_twin = to == from || (tables_are_alike(from, to) &&
+                                      (!has_own_key(to) || words_stem(primary_key(to)->words).count));
+        can_serve[i] = !is_twin && !is_summary[i] && !table_summarises(to, from);
     }
     EACH_COLUMN (column, from)
         if (can_identify(column) && !is_linked(inference, from, column, NULL))

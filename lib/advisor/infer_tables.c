@@ -6,8 +6,8 @@
 #include "column/scanner.h"
 #include "column/value.h"
 #include "source/kind.h"
+#include "source/paths.h"
 #include "source/spec.h"
-#include "source/text_file.h"
 
 #include <sys/stat.h>
 
@@ -128,7 +128,7 @@ static cube_status measure_files(workspace *work, const source_spec *spec, size_
     cube_error ignored;
     *bytes = spec ? 0 : SIZE_MAX;
     if (spec &&
-        text_file_find(spec->path, work->arena, &paths.items, &paths.count, &ignored) == CUBE_ERROR_MEMORY)
+        paths_find(spec->path, work->arena, &paths.items, &paths.count, &ignored) == CUBE_ERROR_MEMORY)
         return CUBE_ERROR_MEMORY;
     for (size_t i = 0; i < paths.count; i++) {
         struct stat status;

@@ -21,7 +21,7 @@ static cube_status read_columns(query *query, const model_table *external, table
     workspace *work = &query->work;
     source *source;
     source_request request = {external->columns, external->column_count, .wants = statement_names,
-                              .context = query->select};
+                              .context = query->select, .wants_no_rows = true};
     work->surroundings->consulted = true;
     TRY(source_open_spec(external->source, &request, work->runtime, &source, work->error));
     cube_status status = source_copy_fields(source, columns);

@@ -14,15 +14,15 @@
 #include "source/csv_notes.h"
 #include "source/csv_padding.h"
 #include "source/csv_totals.h"
+#include "source/field_index.h"
+#include "source/paths.h"
 
 #include <string.h>
 
 enum {
     PIECE_BYTES = 1 << 20,
     PIECES_PER_THREAD = 16, /* in one round of the survey */
-    KEPT_BYTES = 1 << 30,   /* or, under a memory limit, this share of it: */
-    KEPT_SHARE = 4,
-    ROUNDS_IN_KEPT = 4, /* a round of reading parses this part of what may be kept */
+    ROUNDS_IN_KEPT = 4,     /* a round of reading parses this part of what may be kept */
     SAMPLE_BYTES = 4096
 };
 
@@ -89,12 +89,15 @@ static cube_status map_columns(source *source, const source_request *request, cs
     const csv_layout *layout = &file->layout;
     const csv_reader *reader = source->state;
     size_t found = 0;
+    field_index own = {0};
     ALLOCATE(file->positions, &source->arena, source->field_count);
     for (size_t i = 0; i < source->field_count; i++) {
         const char *name = source->fields[i].name;
         bool in_place =
             !reader->options->header || (i < layout->field_count && name_equal(layout->fields[i].name, name));
-        file->positions[i] = in_place ? i : source_find_field(layout->fields, layout->field_count, name);
+        if (!in_place && !own.slots)
+            TRY(field_index_build(layout->fields, layout->field_count, &source->arena, &own));
+        file->positions[i] = in_place ? i : field_index_find(&own, name);
         if (in_place || file->positions[i] < layout->field_count)
             found++;
         else
@@ -159,14 +162,17 @@ static cube_status add_later_fields(source *source)
     const csv_reader *reader = source->state;
     field *fields = NULL;
     size_t count = 0;
+    field_index first;
+    TRY(field_index_build(source->fields, source->field_count, &source->arena, &first));
     for (size_t i = 0; i < source->field_count; i++)
         APPEND(fields, count, &source->arena, source->fields[i]);
     for (const csv_file *file = reader->files; file < reader->files + reader->file_count; file++) {
         for (size_t i = 0; is_read(file) && i < file->layout.field_count && count <= MAX_SOURCE_COLUMNS;
              i++) {
             const field *own = &file->layout.fields[i];
-            bool in_place = i < count && name_equal(fields[i].name, own->name);
-            if (!in_place && source_find_field(fields, count, own->name) == count)
+            if (field_index_find(&first, own->name) == first.count &&
+                source_find_field(fields + first.count, count - first.count, own->name) ==
+                    count - first.count)
                 APPEND(fields, count, &source->arena, *own);
         }
     }
@@ -216,7 +222,7 @@ static cube_status open_files(source *source, runtime *runtime, cube_error *erro
     const source_spec *spec = source->input;
     opening work = {reader, NULL, runtime};
     size_t count;
-    TRY(text_file_find(spec->path, &source->arena, &work.paths, &count, error));
+    TRY(paths_find(spec->path, &source->arena, &work.paths, &count, error));
     ALLOCATE_ZEROED(reader->files, &source->arena, count);
     reader->file_count = count;
     TRY(parallel_for(runtime, count, open_file, &work, error));
@@ -485,8 +491,8 @@ static cube_status csv_open(source *source, const source_request *request, runti
     const memory_budget *budget = runtime->budget;
     reader->source = source;
     reader->options = &spec->csv;
-    reader->kept_limit = budget && budget->limit ? MIN(budget->limit / KEPT_SHARE, KEPT_BYTES) : KEPT_BYTES;
-    reader->is_pooled = request->is_read_at_once && memory_has_room(budget, KEPT_BYTES);
+    reader->kept_limit = source_room_to_keep(budget);
+    reader->is_pooled = request->is_read_at_once && memory_has_room(budget, source_room_to_keep(NULL));
     for (size_t i = 0; i < MAX_THREADS; i++)
         reader->pools[i].budget = reader->windows[i].grid.budget = runtime->budget;
     TRY(open_files(source, runtime, error));

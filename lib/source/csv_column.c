@@ -1,23 +1,19 @@
-/* Each type has a fast loop for its usual spelling, which takes only fields that leave the type as it is. Any
+/* The fast loops of csv_usual.c take only fields that leave the type as it is. Any
  * other field goes to the profile, and if that changes the type, the column starts over. A type can only
  * widen, so that happens a bounded number of times, and mostly within the first rows. */
 #include "source/csv_column.h"
 
 #include "base/utf8.h"
-#include "column/calendar.h"
-#include "column/numeral.h"
 #include "column/scanner.h"
 #include "column/value.h"
 #include "source/builder.h"
 #include "source/csv_padding.h"
+#include "source/csv_usual.h"
 #include "source/spelling.h"
 
 enum {
-    WORD = 8,
     SEED_ROWS = 32,
-    SHORT_COPY = 32,
-    ISO_DATE_LENGTH = 10,
-    MOST_PLAIN_DIGITS = 19 /* fit 64 unsigned bits */
+    SHORT_COPY = 32
 };
 
 typedef struct column_reader {
@@ -27,6 +23,7 @@ typedef struct column_reader {
     csv_column *column;
     array_builder builder;
     bool may_have_points;
+    const char *date_format; /* of the first date that was read with care, once its order is known */
     cube_error *error;
 } column_reader;
 
@@ -84,155 +81,6 @@ static void profile_rows(const column_reader *reader, size_t count)
             profile_field(reader, text);
 }
 
-static inline uint64_t load_word(const char *bytes)
-{
-    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first byte must be the lowest");
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
-static const uint64_t each_byte = UINT64_C(0x0101010101010101);
-static const uint32_t word_powers[WORD + 1] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
-
-/* Appends the digits at `*next` to `number`, a word at a time, and returns how many there were. It stops past
- * MOST_PLAIN_DIGITS, and may read a word beyond the last. */
-static inline size_t take_digits(const char **next, uint64_t *number)
-{
-    size_t total = 0;
-    unsigned count;
-    do {
-        uint64_t word = load_word(*next + total) ^ '0' * each_byte;
-        uint64_t others = ((word + (0x80 - 10) * each_byte) | word) & 0x80 * each_byte;
-        count = others ? (unsigned)__builtin_ctzll(others) / 8 : WORD;
-        word = count ? word << 8 * (WORD - count) : 0;
-        word = (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
-        word = (word * 100 + (word >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
-        *number = *number * word_powers[count] + (uint32_t)(word * 10000 + (word >> 32));
-        total += count;
-    } while (count == WORD && total <= MOST_PLAIN_DIGITS);
-    *next += total;
-    return total;
-}
-
-typedef struct plain_number {
-    uint64_t digits;
-    size_t whole_digits;
-    size_t scale;
-    bool negative;
-} plain_number;
-
-/* Reads -12.50 and the like, with no leading zero. */
-static inline bool read_plain_number(span text, char point, plain_number *number)
-{
-    const char *end = text.data + text.length;
-    *number = (plain_number){.negative = text.data[0] == '-'};
-    const char *next = text.data + number->negative;
-    bool from_zero = *next == '0';
-    size_t whole = take_digits(&next, &number->digits);
-    if (next < end && *next == point) {
-        next++;
-        number->scale = take_digits(&next, &number->digits);
-    }
-    number->whole_digits = whole - from_zero;
-    return next == end && whole > 0 && !(from_zero && whole > 1) &&
-           number->whole_digits + number->scale <= MOST_PLAIN_DIGITS;
-}
-
-static inline bool read_iso_date(span text, int32_t *days)
-{
-    scanner input = {text.data, text.data + ISO_DATE_LENGTH};
-    civil_date date;
-    if (text.length != ISO_DATE_LENGTH || !scan_digits(&input, 4, 4, &date.year) ||
-        !scan_character(&input, '-') || !scan_digits(&input, 2, 2, &date.month) ||
-        !scan_character(&input, '-') || !scan_digits(&input, 2, 2, &date.day))
-        return false;
-    if (date.month < 1 || date.month > 12 || date.day < 1 ||
-        (date.day > 28 && date.day > calendar_month_length(date.year, date.month)))
-        return false;
-    *days = (int32_t)calendar_days(date);
-    return true;
-}
-
-/* What a fast loop needs, apart from the reader so that it can stay in registers. */
-typedef struct fast_state {
-    void *values;
-    char point;
-    size_t scale;
-    size_t most_whole_digits;
-    size_t whole_digits_seen;
-} fast_state;
-
-SPECIALISED bool read_fast(fast_state *fast, cube_type kind, span text, size_t row)
-{
-    if (kind == CUBE_DATE)
-        return read_iso_date(text, (int32_t *)fast->values + row);
-    if (kind == CUBE_TIMESTAMP)
-        return calendar_parse_iso(text, (int64_t *)fast->values + row);
-    plain_number number;
-    if (!read_plain_number(text, fast->point, &number) || number.whole_digits > fast->most_whole_digits ||
-        (kind != CUBE_FLOAT && number.scale > fast->scale))
-        return false;
-    fast->whole_digits_seen = MAX(fast->whole_digits_seen, number.whole_digits);
-    if (kind == CUBE_FLOAT) {
-        double magnitude = float_from_digits(number.digits, -(int)number.scale);
-        ((double *)fast->values)[row] = number.negative ? -magnitude : magnitude;
-        return true;
-    }
-    size_t zeros = fast->scale - number.scale;
-    int64_t magnitude = (int64_t)number.digits *
-                        (zeros <= WORD ? word_powers[zeros] : (int64_t)power_of_ten((unsigned)zeros));
-    ((int64_t *)fast->values)[row] = number.negative ? -magnitude : magnitude;
-    return true;
-}
-
-/* Reads from `row` on, and returns the first row that needs more care. */
-SPECIALISED size_t read_fast_rows(column_reader *reader, cube_type kind, size_t row)
-{
-    const csv_grid grid = *reader->grid;
-    const csv_options options = *reader->options;
-    const size_t position = reader->position;
-    data_type type = reader->column->type;
-    size_t digits = type.precision ? MIN(type.precision, NARROW_DIGITS) : NARROW_DIGITS;
-    if (type.scale > digits)
-        return row;
-    fast_state fast = {reader->builder.values, (char)(options.decimal ? options.decimal : '.'), type.scale,
-                       digits - type.scale, 0};
-    for (; row < grid.rows; row++) {
-        span text = csv_raw_field(&grid, row, position);
-        if (UNLIKELY(csv_is_null(text, &options))) {
-            builder_set_null(&reader->builder, row);
-            continue;
-        }
-        if (UNLIKELY(text.data[0] == '"'))
-            csv_unquote(&text);
-        bool near_end = (size_t)(grid.text_end - text.data) < text.length + 4 * WORD;
-        if (UNLIKELY(near_end || !read_fast(&fast, kind, text, row)))
-            break;
-    }
-    value_profile *profile = &reader->column->profile;
-    profile->whole_digits = MAX(profile->whole_digits, (unsigned)fast.whole_digits_seen);
-    return row;
-}
-
-static size_t read_usual_rows(column_reader *reader, size_t row)
-{
-    bool iso = !reader->options->date_format;
-    switch (reader->column->type.kind) {
-    case CUBE_INT:
-    case CUBE_DECIMAL:
-        return read_fast_rows(reader, CUBE_DECIMAL, row);
-    case CUBE_FLOAT:
-        return read_fast_rows(reader, CUBE_FLOAT, row);
-    case CUBE_DATE:
-        return iso ? read_fast_rows(reader, CUBE_DATE, row) : row;
-    case CUBE_TIMESTAMP:
-        return iso ? read_fast_rows(reader, CUBE_TIMESTAMP, row) : row;
-    default:
-        return row;
-    }
-}
-
 static cube_status fail_misfit(const column_reader *reader, span text)
 {
     data_type type = reader->column->type;
@@ -255,6 +103,21 @@ static cube_status fail_misfit(const column_reader *reader, span text)
     return CUBE_ERROR_SOURCE;
 }
 
+static size_t read_usual_rows(column_reader *reader, size_t row)
+{
+    return csv_read_usual(reader->grid, reader->position, row, reader->options, reader->date_format,
+                          reader->column, &reader->builder);
+}
+
+static void learn_date_format(column_reader *reader, span text)
+{
+    const csv_column *column = reader->column;
+    bool has_order = column->order_settled || column->profile.ruled_out & READ_DATE;
+    if (!reader->date_format && type_is_temporal(column->type))
+        reader->date_format =
+            spelling_find_date_format(text, reader->options, has_order, column->month_first);
+}
+
 static cube_status read_unusual_row(column_reader *reader, size_t row, bool *start_over)
 {
     csv_column *column = reader->column;
@@ -272,6 +135,7 @@ static cube_status read_unusual_row(column_reader *reader, size_t row, bool *sta
     if (span_trim(text).length &&
         !profile_parse(text, column->type, column->month_first, reader->options, &value))
         return fail_misfit(reader, text);
+    learn_date_format(reader, span_trim(text));
     return builder_set(&reader->builder, row, &value);
 }
 
@@ -376,6 +240,7 @@ cube_status csv_read_column(csv_grid *grid, size_t position, const csv_options *
     csv_column_follow_profile(column);
     for (bool start_over = true; start_over;) {
         start_over = false;
+        reader.date_format = NULL;
         TRY(builder_start(&reader.builder, builder_layout(column->type), grid->rows, arena));
         TRY(column->type.kind == CUBE_TEXT ? read_text(&reader) : read_typed(&reader, &start_over));
     }

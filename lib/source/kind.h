@@ -56,6 +56,9 @@ extern const source_kind arrays_source;
 cube_status source_open(const source_kind *kind, void *input, const char *place,
                         const source_request *request, runtime *runtime, source **opened, cube_error *error);
 
+/* How many bytes of values a kind may keep from the pass that settles the types. */
+size_t source_room_to_keep(const memory_budget *budget);
+
 /* Checks the fields' names and fills `wanted`. Unless the kind has its own types, it gives each wanted field
  * the type that was declared or kept, and leaves CUBE_NULL where the type is to be inferred. */
 cube_status source_apply_request(source *source, const source_request *request, cube_error *error);

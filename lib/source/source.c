@@ -1,9 +1,20 @@
 #include "source/spec.h"
 
 #include "base/name.h"
+#include "source/field_index.h"
 #include "source/host.h"
 
 #include <string.h>
+
+enum {
+    KEPT_BYTES = 1 << 30, /* or, under a memory limit, this share of it: */
+    KEPT_SHARE = 4
+};
+
+size_t source_room_to_keep(const memory_budget *budget)
+{
+    return budget && budget->limit ? MIN(budget->limit / KEPT_SHARE, KEPT_BYTES) : KEPT_BYTES;
+}
 
 size_t source_find_field(const field *fields, size_t count, const char *name)
 {
@@ -21,10 +32,8 @@ bool source_request_is_optional(const source_request *request, const char *colum
     return false;
 }
 
-static cube_status check_declared(const source *source, const char *name, cube_error *error)
+static cube_status refuse_declared(const source *source, const char *name, cube_error *error)
 {
-    if (source_find_field(source->fields, source->field_count, name) < source->field_count)
-        return CUBE_OK;
     suggestion nearest = {.wanted = name};
     for (size_t i = 0; i < source->field_count; i++)
         suggestion_consider(&nearest, source->fields[i].name);
@@ -34,13 +43,20 @@ static cube_status check_declared(const source *source, const char *name, cube_e
     return CUBE_ERROR_MODEL;
 }
 
-static data_type requested_type(const source_request *request, const char *name)
+/* Gives the fields of these names the types that are listed. */
+static void take_types(const field_index *index, field *fields, const field *listed, size_t count)
 {
-    size_t index = source_find_field(request->declared, request->declared_count, name);
-    if (index < request->declared_count)
-        return request->declared[index].type;
-    index = source_find_field(request->kept, request->kept_count, name);
-    return index < request->kept_count ? request->kept[index].type : type_of(CUBE_NULL);
+    for (size_t i = count; i > 0; i--) {
+        size_t place = field_index_find(index, listed[i - 1].name);
+        if (place < index->count)
+            fields[place].type = listed[i - 1].type;
+    }
+}
+
+static void take_requested_types(const field_index *index, field *fields, const source_request *request)
+{
+    take_types(index, fields, request->kept, request->kept_count);
+    take_types(index, fields, request->declared, request->declared_count);
 }
 
 cube_status source_apply_request(source *source, const source_request *request, cube_error *error)
@@ -48,22 +64,26 @@ cube_status source_apply_request(source *source, const source_request *request, 
     if (source->field_count > MAX_SOURCE_COLUMNS)
         return FAIL(error, CUBE_ERROR_SOURCE, "%s has %zu columns; the limit is %d", source->place,
                     source->field_count, MAX_SOURCE_COLUMNS);
-    for (size_t i = 0; i < request->declared_count; i++)
-        if (!source_request_is_optional(request, request->declared[i].name))
-            TRY(check_declared(source, request->declared[i].name, error));
+    field_index index;
+    TRY(field_index_build(source->fields, source->field_count, &source->arena, &index));
+    for (size_t i = 0; i < request->declared_count; i++) {
+        const char *name = request->declared[i].name;
+        if (field_index_find(&index, name) == index.count && !source_request_is_optional(request, name))
+            return refuse_declared(source, name, error);
+    }
+    if (!source->kind->has_own_types)
+        take_requested_types(&index, source->fields, request);
     ALLOCATE(source->wanted, &source->arena, source->field_count);
     for (size_t i = 0; i < source->field_count; i++) {
         field *column = &source->fields[i];
         source->wanted[i] = !request->wants || request->wants(request->context, column->name);
-        if (!source->wanted[i])
-            continue;
-        size_t first = source_find_field(source->fields, i, column->name);
+        if (!source->wanted[i] && !source->kind->has_own_types)
+            column->type = type_of(CUBE_NULL);
+        size_t first = source->wanted[i] ? field_index_find(&index, column->name) : i;
         if (first < i)
             return FAIL(error, CUBE_ERROR_SOURCE,
                         "%s: columns %zu and %zu are both named \"%s\", as names ignore case; rename one",
                         source->place, first + 1, i + 1, column->name);
-        if (!source->kind->has_own_types)
-            column->type = requested_type(request, column->name);
     }
     return CUBE_OK;
 }
@@ -80,10 +100,13 @@ static cube_status add_absent_fields(source *source, const source_request *reque
     for (size_t i = 0; i < request->optional_count; i++) {
         const char *name = request->optional[i];
         if (source_find_field(fields, count, name) == count)
-            fields[count++] = (field){name, requested_type(request, name)};
+            fields[count++] = (field){.name = name};
     }
     source->fields = fields;
     source->absent_count = count - source->field_count;
+    field_index absent;
+    TRY(field_index_build(fields + source->field_count, source->absent_count, &source->arena, &absent));
+    take_requested_types(&absent, fields + source->field_count, request);
     return CUBE_OK;
 }
 

@@ -52,6 +52,8 @@ typedef struct source_request {
     bool is_for_job;
     /* The first read will be of all rows, so they may share their memory. */
     bool is_read_at_once;
+    /* The reader will take the fields, and no row. */
+    bool wants_no_rows;
     /* Columns that identify or join rows, in which a CSV file may have no stray spaces. */
     const char *const *keys;
     size_t key_count;

@@ -79,7 +79,11 @@ static size_t count_digits(span text)
 
 static bool drop_separator(span *text, char thousands)
 {
-    return thousands == ' ' ? drop_space(text, drop_prefix) : drop_prefix(text, (char[]){thousands, '\0'});
+    if (thousands == ' ')
+        return drop_space(text, drop_prefix);
+    bool starts_so = text->length && text->data[0] == thousands;
+    *text = (span){text->data + starts_so, text->length - starts_so};
+    return starts_so;
 }
 
 /* A separator stands before a group of three or, as in India, an inner group of two. */
@@ -108,7 +112,7 @@ span spelling_plain_number(span text, const csv_options *options, char buffer[LO
         drop_unit(&text, &options->units);
     bool in_fraction = false;
     for (; text.length; text = (span){text.data + 1, text.length - 1}) {
-        if (!in_fraction && length && ascii_is_digit(buffer[length - 1]))
+        if (!ascii_is_digit(text.data[0]) && !in_fraction && length && ascii_is_digit(buffer[length - 1]))
             drop_thousands(&text, options->thousands);
         if (options->decimal == ',' && text.data[0] == '.')
             return span_of("");
@@ -207,6 +211,11 @@ bool spelling_suggest_for_number(span text, const csv_options *options, cube_err
     return separators || unit.length;
 }
 
+static const char *const usual_formats[] = {"%d-%b-%Y", "%d %b %Y", "%b %d, %Y",
+                                            "%Y-%m-%d", "%Y/%m/%d", NULL};
+static const char *const local_formats[2][4] = {{"%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"},
+                                                {"%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y"}};
+
 static bool parse_by_any(span text, const char *const *formats, int64_t *microseconds)
 {
     for (; *formats; formats++)
@@ -247,10 +256,10 @@ static bool parse_date_and_time(span text, const char *const *formats, int64_t *
 
 bool spelling_parse_date(span text, const csv_options *options, int64_t *microseconds)
 {
-    static const char *const usual[] = {"%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%Y-%m-%d", "%Y/%m/%d", NULL};
     const char *format = options->date_format;
     if (!format)
-        return calendar_parse_iso(text, microseconds) || parse_date_and_time(text, usual, microseconds);
+        return calendar_parse_iso(text, microseconds) ||
+               parse_date_and_time(text, usual_formats, microseconds);
     bool contradicts_iso = strstr(format, "%Y-%d") || strstr(format, "%Y/%d");
     return calendar_parse(text, format, microseconds) ||
            parse_date_and_time(text, (const char *[]){format, NULL}, microseconds) ||
@@ -259,9 +268,29 @@ bool spelling_parse_date(span text, const csv_options *options, int64_t *microse
 
 bool spelling_parse_local_date(span text, bool month_first, int64_t *microseconds)
 {
-    static const char *const formats[2][4] = {{"%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"},
-                                              {"%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y"}};
-    return parse_date_and_time(text, formats[month_first], microseconds);
+    return parse_date_and_time(text, local_formats[month_first], microseconds);
+}
+
+static const char *find_format(span text, const char *const *formats)
+{
+    int64_t microseconds;
+    while (*formats && !spelling_parse_in_format(text, *formats, &microseconds))
+        formats++;
+    return *formats;
+}
+
+const char *spelling_find_date_format(span text, const csv_options *options, bool has_order, bool month_first)
+{
+    if (options->date_format)
+        return options->date_format;
+    const char *format = find_format(text, usual_formats);
+    return format || !has_order ? format : find_format(text, local_formats[month_first]);
+}
+
+bool spelling_parse_in_format(span text, const char *format, int64_t *microseconds)
+{
+    return strchr(format, ':') ? calendar_parse(text, format, microseconds)
+                               : parse_date_and_time(text, (const char *[]){format, NULL}, microseconds);
 }
 
 bool spelling_parse_serial_date(span text, const csv_options *options, int64_t *microseconds)

@@ -27,6 +27,13 @@ bool spelling_parse_date(span text, const csv_options *options, int64_t *microse
 /* Reads 1/2/2026, 01.02.2026 or 01-02-2026, and any time after it. */
 bool spelling_parse_local_date(span text, bool month_first, int64_t *microseconds);
 
+/* The format in which those two read the text, or NULL. Without `has_order` it is none that depends on it. */
+const char *spelling_find_date_format(span text, const csv_options *options, bool has_order,
+                                      bool month_first);
+
+/* Reads a date in that format, and any time after it. */
+bool spelling_parse_in_format(span text, const char *format, int64_t *microseconds);
+
 /* Reads a spreadsheet's count of days, to the nearest second. */
 bool spelling_parse_serial_date(span text, const csv_options *options, int64_t *microseconds);
 

@@ -1,39 +1,41 @@
-/* A SQLite table or query as a source. SQLite types values and not columns, so a first pass looks at every
- * value, and a column's declared type only chooses among the types that hold them all. */
+/* A SQLite table or query as a source. SQLite types values and not columns, so opening surveys every value of
+ * the columns whose types are open. Meanwhile it keeps the rows in the types that the first few suggest. Only
+ * if those turn out wrong, or the rows are too many, are they read a second time. */
 #include "source/spec.h"
 
+#include "base/utf8.h"
 #include "column/scanner.h"
-#include "column/value.h"
-#include "source/builder.h"
 #include "source/host.h"
-#include "source/profile.h"
+#include "source/sqlite_column.h"
 #include "source/variables.h"
 
 #include <sqlite3.h>
 
 enum {
     BUSY_MILLISECONDS = 5000,
-    STEPS_BETWEEN_CHECKS = 10000
+    STEPS_BETWEEN_CHECKS = 10000,
+    FIRST_CHUNK_ROWS = 1024,
+    GUIDING_VALUES = 32768
 };
+
+typedef struct sqlite_column {
+    size_t field;
+    int place; /* among the statement's */
+    bool is_surveyed;
+    sqlite_survey survey;
+} sqlite_column;
 
 typedef struct sqlite_reader {
     sqlite3 *database;
     sqlite3_stmt *statement;
     const runtime *runtime; /* of the call that is running */
-    size_t row;             /* where the statement stands, from 1 */
+    sqlite_column *columns; /* those that are wanted */
+    size_t column_count;
+    size_t row; /* where the statement stands, from 1 */
     bool ended;
+    bool has_failed;
+    table kept; /* all the rows, or none */
 } sqlite_reader;
-
-/* What the first pass learns of one column. */
-typedef struct column_survey {
-    size_t index;
-    data_type declared;
-    unsigned kinds; /* a bit for each cube_type that was seen */
-    bool not_bool;
-    value_profile profile; /* only where a decimal, date or timestamp is declared */
-} column_survey;
-
-static const csv_options plain_spelling = {.decimal = '.'};
 
 static cube_status database_failure(const source *source, cube_error *error)
 {
@@ -53,7 +55,7 @@ static int should_stop(void *context)
     return runtime_check(reader->runtime, &ignored) != CUBE_OK;
 }
 
-/* The transaction makes both passes see the same rows. */
+/* The transaction makes all passes see the same rows. */
 static cube_status connect_to_database(source *source, cube_error *error)
 {
     const source_spec *spec = source->input;
@@ -83,17 +85,22 @@ static cube_status prepare_query(source *source, const char *sql, cube_error *er
     return status == CUBE_ERROR_QUERY ? error_locate(error, CUBE_ERROR_SOURCE, "%s", source->place) : status;
 }
 
+/* Takes the text, which is NULL if SQLite had no memory for it. */
+static cube_status prepare_made(source *source, char *sql, cube_error *error)
+{
+    TRY_MEMORY(sql);
+    cube_status status = prepare_query(source, sql, error);
+    sqlite3_free(sql);
+    return status;
+}
+
 static cube_status prepare(source *source, cube_error *error)
 {
     const source_spec *spec = source->input;
     if (spec->query)
         return prepare_query(source, spec->query, error);
     TRY_MEMORY(source->place = arena_format(&source->arena, "%s, table \"%s\"", spec->path, spec->table));
-    char *sql = sqlite3_mprintf("SELECT * FROM \"%w\"", spec->table);
-    TRY_MEMORY(sql);
-    cube_status status = prepare_query(source, sql, error);
-    sqlite3_free(sql);
-    return status;
+    return prepare_made(source, sqlite3_mprintf("SELECT * FROM \"%w\"", spec->table), error);
 }
 
 static cube_status name_fields(source *source)
@@ -109,27 +116,66 @@ static cube_status name_fields(source *source)
     return CUBE_OK;
 }
 
+static cube_status list_columns(source *source)
+{
+    sqlite_reader *reader = source->state;
+    for (size_t i = 0; i < source->field_count; i++)
+        if (source->wanted[i])
+            APPEND(reader->columns, reader->column_count, &source->arena,
+                   (sqlite_column){i, (int)i, source->fields[i].type.kind == CUBE_NULL,
+                                   sqlite_survey_start(sqlite3_column_decltype(reader->statement, (int)i))});
+    return CUBE_OK;
+}
+
+/* SQLite decodes each column that is selected. It might then take the rows from an index, in another order.
+ */
+static cube_status select_wanted(source *source, const char *table, cube_error *error)
+{
+    sqlite_reader *reader = source->state;
+    sqlite3_str *text = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(text, reader->column_count ? "SELECT " : "SELECT 1");
+    for (size_t i = 0; i < reader->column_count; i++) {
+        sqlite3_str_appendf(text, "%st.\"%w\"", i ? ", " : "", source->fields[reader->columns[i].field].name);
+        reader->columns[i].place = (int)i;
+    }
+    sqlite3_str_appendf(text, " FROM \"%w\" AS t NOT INDEXED", table);
+    sqlite3_finalize(reader->statement);
+    reader->statement = NULL;
+    return prepare_made(source, sqlite3_str_finish(text), error);
+}
+
 static cube_status step(const source *source, cube_error *error)
 {
     sqlite_reader *reader = source->state;
     int code = sqlite3_step(reader->statement);
     reader->ended = code != SQLITE_ROW;
     reader->row += !reader->ended;
-    return code == SQLITE_ROW || code == SQLITE_DONE ? CUBE_OK : database_failure(source, error);
+    reader->has_failed = code != SQLITE_ROW && code != SQLITE_DONE;
+    return reader->has_failed ? database_failure(source, error) : CUBE_OK;
 }
 
-static cube_status locate(const source *source, size_t column, cube_status status, cube_error *error)
+static cube_status start_over(const source *source, cube_error *error)
+{
+    sqlite_reader *reader = source->state;
+    sqlite3_reset(reader->statement);
+    reader->row = 0;
+    return step(source, error);
+}
+
+static cube_status locate(const source *source, const sqlite_column *column, cube_status status,
+                          cube_error *error)
 {
     const sqlite_reader *reader = source->state;
     if (status != CUBE_OK)
         error_locate(error, status, "%s: row %zu: column \"%s\"", source->place, reader->row,
-                     source->fields[column].name);
+                     source->fields[column->field].name);
     return status;
 }
 
-static cube_status fetch(const sqlite_reader *reader, size_t column, cube_value *value, cube_error *error)
+static inline cube_status fetch(const sqlite_reader *reader, const sqlite_column *column, cube_value *value,
+                                cube_error *error)
 {
-    sqlite3_value *cell = sqlite3_column_value(reader->statement, (int)column);
+    sqlite3_value *cell = sqlite3_column_value(reader->statement, column->place);
     switch (sqlite3_value_type(cell)) {
     case SQLITE_INTEGER:
         *value = (cube_value){.type = CUBE_INT, .integer = sqlite3_value_int64(cell)};
@@ -151,144 +197,196 @@ static cube_status fetch(const sqlite_reader *reader, size_t column, cube_value 
     }
 }
 
-/* A name that is none of ours tells nothing. */
-static data_type declared_type(sqlite3_stmt *statement, size_t column)
+static inline cube_status survey_value(const source *source, sqlite_column *column, cube_value *value,
+                                       cube_error *error)
 {
-    const char *name = sqlite3_column_decltype(statement, (int)column);
-    data_type type;
-    cube_error ignored;
-    if (!name || type_parse(span_of(name), CUBE_ERROR_SOURCE, &type, &ignored) != CUBE_OK)
-        return type_of(CUBE_NULL);
-    if (type.kind != CUBE_DECIMAL)
-        return type_of((cube_type)type.kind);
-    return type_decimal(NARROW_DIGITS, strchr(name, '(') ? MIN(type.scale, NARROW_DIGITS) : 0);
+    TRY(locate(source, column, fetch(source->state, column, value, error), error));
+    if (column->is_surveyed)
+        sqlite_survey_add(&column->survey, value);
+    return CUBE_OK;
 }
 
-static void survey_value(column_survey *survey, const cube_value *value)
-{
-    if (value->type == CUBE_NULL)
-        return;
-    survey->kinds |= 1U << value->type;
-    survey->not_bool |= value->type != CUBE_INT || (uint64_t)value->integer > 1;
-    char buffer[VALUE_TEXT_SIZE];
-    if (survey->declared.kind == CUBE_DECIMAL || type_is_temporal(survey->declared))
-        profile_add(&survey->profile, value_format(value, buffer), &plain_spelling);
-}
-
-static data_type surveyed_type(const column_survey *survey)
-{
-    data_type declared = survey->declared;
-    if (survey->kinds == 0 || (declared.kind == CUBE_BOOL && !survey->not_bool))
-        return declared;
-    value_profile profile = survey->profile;
-    profile.scale = MAX(profile.scale, declared.scale);
-    data_type spelled = profile_type(&profile);
-    if (declared.kind == CUBE_DECIMAL && type_is_exact(spelled))
-        return spelled;
-    if (type_is_temporal(declared) && type_is_temporal(spelled) && !profile.has_local_date)
-        return spelled.kind == CUBE_TIMESTAMP ? spelled : declared;
-    if (survey->kinds & 1U << CUBE_TEXT)
-        return type_of(CUBE_TEXT);
-    return type_of(survey->kinds & 1U << CUBE_FLOAT ? CUBE_FLOAT : CUBE_INT);
-}
-
-static cube_status survey_rows(source *source, column_survey *surveys, size_t count, cube_error *error)
+/* Takes the row that the statement stands on, and moves on. Without `builders` it only surveys. */
+static cube_status take_row(const source *source, array_builder *builders, size_t row, bool *full,
+                            cube_error *error)
 {
     sqlite_reader *reader = source->state;
-    TRY(step(source, error));
-    while (!reader->ended) {
-        for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < reader->column_count; i++) {
+        sqlite_column *column = &reader->columns[i];
+        cube_value value;
+        if (!builders && !column->is_surveyed)
+            continue;
+        TRY(survey_value(source, column, &value, error));
+        if (!builders)
+            continue;
+        data_type type = source->fields[column->field].type;
+        TRY(locate(source, column, sqlite_store(&builders[i], row, &value, type, error), error));
+        *full |= builders[i].byte_count >= CHUNK_TEXT_BYTES;
+    }
+    return step(source, error);
+}
+
+static cube_status start_chunk(const source *source, size_t most_rows, table *rows, array_builder **builders)
+{
+    const sqlite_reader *reader = source->state;
+    ALLOCATE(*builders, &rows->arena, reader->column_count);
+    for (size_t i = 0; i < reader->column_count; i++)
+        TRY(builder_start(&(*builders)[i], builder_layout(source->fields[reader->columns[i].field].type),
+                          most_rows, &rows->arena));
+    return CUBE_OK;
+}
+
+static cube_status finish_chunk(const source *source, const array_builder *builders, size_t count,
+                                table *rows)
+{
+    const sqlite_reader *reader = source->state;
+    array *arrays;
+    ALLOCATE(arrays, &rows->arena, source->field_count);
+    for (size_t i = 0; i < source->field_count; i++)
+        arrays[i] = (array){.length = count};
+    for (size_t i = 0; i < reader->column_count; i++)
+        arrays[reader->columns[i].field] = builder_finish(&builders[i], count);
+    return table_add_chunk(rows, arrays, count);
+}
+
+/* It has no more rows than have gone before, unless their number is known. */
+static cube_status read_chunk(const source *source, size_t most_rows, table *rows, cube_error *error)
+{
+    const sqlite_reader *reader = source->state;
+    size_t expected = source->known_rows >= reader->row ? source->known_rows - reader->row + 1
+                                                        : MAX(reader->row, FIRST_CHUNK_ROWS);
+    most_rows = MIN(MIN(most_rows, expected), CHUNK_ROWS);
+    array_builder *builders;
+    TRY(start_chunk(source, most_rows, rows, &builders));
+    size_t count = 0;
+    for (bool full = false; !full && !reader->ended && count < most_rows; count++)
+        TRY(take_row(source, builders, count, &full, error));
+    return finish_chunk(source, builders, count, rows);
+}
+
+/* Surveys the first rows, and copies their values. */
+static cube_status take_guiding_rows(const source *source, arena *arena, cube_value **values, size_t *count,
+                                     cube_error *error)
+{
+    sqlite_reader *reader = source->state;
+    while (!reader->ended && *count < GUIDING_VALUES && arena->size < CHUNK_TEXT_BYTES) {
+        for (sqlite_column *each = reader->columns; each < reader->columns + reader->column_count; each++) {
             cube_value value;
-            TRY(locate(source, surveys[i].index, fetch(reader, surveys[i].index, &value, error), error));
-            survey_value(&surveys[i], &value);
+            TRY(survey_value(source, each, &value, error));
+            if (value.type == CUBE_TEXT)
+                TRY_MEMORY(value.text = arena_copy_text(arena, value.text, value.length));
+            APPEND(*values, *count, arena, value);
         }
         TRY(step(source, error));
     }
-    source->known_rows = reader->row;
-    reader->row = 0;
-    sqlite3_reset(reader->statement);
     return CUBE_OK;
 }
 
-static cube_status infer_types(source *source, cube_error *error)
+/* Gives the fields the types that the survey has come to, and tells whether that changed any. */
+static bool follow_survey(source *source)
 {
     const sqlite_reader *reader = source->state;
-    column_survey *surveys = NULL;
+    bool changed = false;
+    for (const sqlite_column *each = reader->columns; each < reader->columns + reader->column_count; each++) {
+        data_type *type = &source->fields[each->field].type;
+        data_type surveyed = each->is_surveyed ? sqlite_survey_type(&each->survey) : *type;
+        changed |= !type_equal(*type, surveyed);
+        *type = surveyed;
+    }
+    return changed;
+}
+
+static cube_status keep_guiding_rows(const source *source, const cube_value *values, size_t rows,
+                                     cube_error *error)
+{
+    sqlite_reader *reader = source->state;
+    array_builder *builders;
+    TRY(start_chunk(source, rows, &reader->kept, &builders));
+    for (size_t row = 0; row < rows; row++)
+        for (size_t i = 0; i < reader->column_count; i++)
+            TRY(sqlite_store(&builders[i], row, values++, source->fields[reader->columns[i].field].type,
+                             error));
+    return finish_chunk(source, builders, rows, &reader->kept);
+}
+
+/* A value that does not fit ends the keeping. If it fits no better in the end, the next pass will say so. */
+static cube_status survey_and_keep(source *source, arena *scratch, cube_error *error)
+{
+    sqlite_reader *reader = source->state;
+    cube_value *values = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < source->field_count; i++)
-        if (source->wanted[i] && source->fields[i].type.kind == CUBE_NULL)
-            APPEND(surveys, count, &source->arena,
-                   (column_survey){.index = i, .declared = declared_type(reader->statement, i)});
-    if (count)
-        TRY(survey_rows(source, surveys, count, error));
-    for (size_t i = 0; i < count; i++)
-        source->fields[surveys[i].index].type = surveyed_type(&surveys[i]);
-    source->fraction = count ? 0 : -1;
+    TRY(take_guiding_rows(source, scratch, &values, &count, error));
+    follow_survey(source);
+    reader->kept.arena.budget = scratch->budget;
+    cube_status status = keep_guiding_rows(source, values, count / reader->column_count, error);
+    while (status == CUBE_OK && !reader->ended &&
+           reader->kept.arena.size < source_room_to_keep(scratch->budget))
+        status = read_chunk(source, CHUNK_ROWS, &reader->kept, error);
+    if (status != CUBE_OK || !reader->ended)
+        table_free(&reader->kept);
+    return status == CUBE_ERROR_SOURCE && !reader->has_failed ? CUBE_OK : status;
+}
+
+static cube_status end_survey(source *source)
+{
+    sqlite_reader *reader = source->state;
+    ALLOCATE_ZEROED(source->notes, &source->arena, source->field_count);
+    for (sqlite_column *each = reader->columns; each < reader->columns + reader->column_count; each++) {
+        const char *words = each->is_surveyed ? sqlite_survey_note(&each->survey) : NULL;
+        const char *name = source->fields[each->field].name;
+        each->is_surveyed = false;
+        if (words && text_is_utf8(span_of(name)))
+            TRY_MEMORY(source->notes[each->field] =
+                           arena_format(&source->arena, "%s: column \"%s\" %s", source->place, name, words));
+    }
+    source->known_rows = reader->row;
     return CUBE_OK;
+}
+
+static cube_status settle_types(source *source, bool may_keep, cube_error *error)
+{
+    sqlite_reader *reader = source->state;
+    arena scratch = {.budget = source->arena.budget};
+    cube_status status = may_keep ? survey_and_keep(source, &scratch, error) : CUBE_OK;
+    arena_free(&scratch);
+    TRY(status);
+    while (!reader->ended)
+        TRY(take_row(source, NULL, 0, NULL, error));
+    if (follow_survey(source))
+        table_free(&reader->kept);
+    TRY(end_survey(source));
+    return reader->kept.rows || !may_keep ? CUBE_OK : start_over(source, error);
 }
 
 static cube_status sqlite_open(source *source, const source_request *request, runtime *runtime,
                                cube_error *error)
 {
+    const source_spec *spec = source->input;
     sqlite_reader *reader = source->state;
     reader->runtime = runtime;
     TRY(connect_to_database(source, error));
     TRY(prepare(source, error));
     TRY(name_fields(source));
     TRY(source_apply_request(source, request, error));
-    TRY(infer_types(source, error));
-    return step(source, error);
+    TRY(list_columns(source));
+    if (spec->table && reader->column_count < source->field_count)
+        TRY(select_wanted(source, spec->table, error));
+    TRY(step(source, error));
+    for (size_t i = 0; i < reader->column_count; i++)
+        if (reader->columns[i].is_surveyed)
+            return settle_types(source, !request->wants_no_rows, error);
+    source->fraction = -1;
+    return CUBE_OK;
 }
 
-/* A value changes type by way of its shortest text, so the float 0.1 is the decimal 0.1. */
-static cube_status append_value(array_builder *builder, size_t row, const cube_value *value, data_type type,
-                                cube_error *error)
+static cube_status hand_over(source *source, table *rows)
 {
-    if (value->type == CUBE_NULL || value->type == type.kind)
-        return builder_set(builder, row, value);
-    char buffer[VALUE_TEXT_SIZE];
-    span text = value_format(value, buffer);
-    cube_value converted;
-    bool fits = value_parse(text, type, &converted) && converted.carry == 0;
-    if (fits && value->type == CUBE_INT && type.kind == CUBE_FLOAT)
-        fits = (int128)converted.real == value->integer;
-    if (fits)
-        return builder_set(builder, row, &converted);
-    profile_word_misfit(text, type, error);
-    error_append(error, "; give the column another type in \"columns\", or convert it in a \"query\"");
-    return CUBE_ERROR_SOURCE;
-}
-
-/* Appends the row that the statement stands on, and moves on. */
-static cube_status append_row(const source *source, array_builder *builders, size_t row, bool *full,
-                              cube_error *error)
-{
-    for (size_t i = 0; i < source->field_count; i++) {
-        if (builders[i].layout == LAYOUT_NULL)
-            continue;
-        cube_value value;
-        TRY(locate(source, i, fetch(source->state, i, &value, error), error));
-        TRY(locate(source, i, append_value(&builders[i], row, &value, source->fields[i].type, error), error));
-        *full |= builders[i].byte_count >= CHUNK_TEXT_BYTES;
-    }
-    return step(source, error);
-}
-
-static cube_status read_chunk(const source *source, size_t most_rows, table *rows, cube_error *error)
-{
-    const sqlite_reader *reader = source->state;
-    array_builder *builders;
-    array *columns;
-    ALLOCATE(builders, &rows->arena, source->field_count);
-    ALLOCATE(columns, &rows->arena, source->field_count);
-    for (size_t i = 0; i < source->field_count; i++)
-        TRY(builder_start(&builders[i], builder_layout(source->fields[i].type), most_rows, &rows->arena));
-    size_t count = 0;
-    for (bool full = false; !full && !reader->ended && count < most_rows; count++)
-        TRY(append_row(source, builders, count, &full, error));
-    for (size_t i = 0; i < source->field_count; i++)
-        columns[i] = builder_finish(&builders[i], count);
-    return table_add_chunk(rows, columns, count);
+    sqlite_reader *reader = source->state;
+    for (size_t i = 0; i < reader->kept.chunk_count; i++)
+        TRY(table_add_chunk(rows, reader->kept.chunks[i].columns, reader->kept.chunks[i].rows));
+    arena_adopt(&rows->arena, &reader->kept.arena);
+    reader->kept = (table){0};
+    return CUBE_OK;
 }
 
 static cube_status sqlite_read(source *source, size_t max_rows, runtime *runtime, table *rows,
@@ -296,12 +394,14 @@ static cube_status sqlite_read(source *source, size_t max_rows, runtime *runtime
 {
     sqlite_reader *reader = source->state;
     reader->runtime = runtime;
-    while (!reader->ended && rows->rows < max_rows) {
-        size_t most_rows = MIN(max_rows - rows->rows, CHUNK_ROWS);
-        if (source->known_rows >= reader->row)
-            most_rows = MIN(most_rows, source->known_rows - reader->row + 1);
-        TRY(read_chunk(source, most_rows, rows, error));
+    if (reader->kept.rows > max_rows) {
+        table_free(&reader->kept);
+        TRY(start_over(source, error));
     }
+    if (reader->kept.rows)
+        TRY(hand_over(source, rows));
+    while (!reader->ended && rows->rows < max_rows)
+        TRY(read_chunk(source, max_rows - rows->rows, rows, error));
     if (source->known_rows)
         source->fraction = MIN((double)reader->row / (double)source->known_rows, 1);
     return CUBE_OK;
@@ -310,6 +410,7 @@ static cube_status sqlite_read(source *source, size_t max_rows, runtime *runtime
 static void sqlite_close(source *source)
 {
     sqlite_reader *reader = source->state;
+    table_free(&reader->kept);
     sqlite3_finalize(reader->statement);
     sqlite3_close(reader->database);
 }

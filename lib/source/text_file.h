@@ -1,4 +1,4 @@
-/* Finding text files, and reading each one's contents as UTF-8.
+/* Reading a file's contents as UTF-8.
  *
  * A user's file is never mapped: were it shortened meanwhile, touching the lost pages would end the process.
  */
@@ -11,10 +11,6 @@
 
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
-
-enum {
-    MAX_SOURCE_FILES = 32768 /* a decoded one stays mapped, and Linux allows a process 65,530 mappings */
-};
 
 /* Its text starts past any byte-order mark, and is UTF-8 unless it was taken to be so and is not. A place is
  * a count of bytes from there. Zero needs no closing. */
@@ -29,10 +25,6 @@ typedef struct text_file {
     size_t hashed_length; /* 0 unless it is remembered */
     uint64_t hash;
 } text_file;
-
-/* The file of that name or else the matches of the glob, at least one, in the order of their bytes. */
-cube_status text_file_find(const char *pattern, arena *arena, const char ***paths, size_t *count,
-                           cube_error *error);
 
 /* Undoes gzip, and converts from the encoding that a byte-order mark or else `encoding` names. Close the file
  * after a failure too. */

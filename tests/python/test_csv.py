@@ -5,7 +5,7 @@ import os
 import re
 import threading
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -249,6 +249,63 @@ def test_spaces_around_a_key_are_asked_about(empty, tmp_path, table, value):
     sources[table]["trim"] = True
     cube.build(sources)
     assert empty.query("SELECT id, city FROM c").fetchall() == [("k1", "Lyon")]
+
+
+@pytest.mark.parametrize(
+    ("spell", "options"),
+    [
+        (lambda n: (repr(real := (n - 900) * 1.7 ** (n % 150 - 90)), real), {}),
+        (lambda n: (f'"{n * 7919 - 50_000:,}"', n * 7919 - 50_000), {"thousands": ","}),
+        (lambda n: (f"${n}.25 ", n + Decimal("0.25")), {"unit": "$"}),
+        (lambda n: (["TRUE", "false", " true"][n % 3], n % 3 != 1), {}),
+        (lambda n: (f"{(day := date(2020, 1, 1) + timedelta(n)):%m/%d/%Y}", day), {}),
+        (
+            lambda n: (
+                f"{(time := datetime(2020, 1, 1) + timedelta(n / 4)):%d.%m.%Y %H:%M}".removesuffix(" 00:00"),
+                time,
+            ),
+            {},
+        ),
+        (lambda n: (f"{(day := date(2020, 1, 1) + timedelta(n)):%y%m%d}", day), {"date_format": "%y%m%d"}),
+    ],
+)
+def test_each_spelling_has_its_value_in_a_long_column(query, spell, options):
+    texts, values = zip(*map(spell, range(2000)), strict=True)
+    assert query("a,b\n" + "".join(f"x,{text}\n" for text in texts), "SELECT b FROM t", **options) == [*zip(values)]
+
+
+def test_a_late_time_of_day_makes_dates_timestamps(query):
+    text = "a\n" + "31 Mar 2026\n" * 100 + "31 Mar 2026 0:00\n"
+    assert query(text, "SELECT DISTINCT a FROM t") == [(datetime(2026, 3, 31),)]
+
+
+def test_a_quoted_null_is_one_in_any_row_of_a_listed_number(empty, tmp_path):
+    (tmp_path / "t.csv").write_text("n\n" + '"-999"\n"1"\n' * 100)
+    cube = empty.create_cube({"name": "c", "fact": {"name": "t", "columns": {"n": "int"}}})
+    cube.build({"t": {"csv": str(tmp_path / "t.csv"), "null": "-999"}})
+    assert empty.query("SELECT sum(n) FROM c").fetchall() == [(100,)]
+
+
+def test_limits_hold_just_below_and_refuse_just_above(query):
+    names, longest = [f"c{number}" for number in range(16_385)], 2**24 - 1
+    assert query(",".join(names[1:]) + "\n" + "7," * 16_383 + "8", "SELECT c16384 FROM t") == [(8,)]
+    with pytest.raises(libcube.SourceError, match="the limit is 16384"):
+        query(",".join(names))
+    assert query("a\n" + "x" * longest, "SELECT length(a) FROM t") == [(longest,)]
+    with pytest.raises(libcube.SourceError, match=r"t\.csv:2: the row is longer than the limit"):
+        query("a\nx" + "x" * longest)
+    assert query("a\nc999\n1\n", null=names[:1000]) == [(None,), (1,)]
+    with pytest.raises(libcube.ModelError, match="the limit is 1000"):
+        query("a\n", null=names[:1001])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1252", "\u20ac\u00e9"), ("cp037", "\u00e9a"), ("cp1255", "\u05d0\u05d1")]
+)
+def test_encodings_of_single_bytes(tmp_path, encoding, word):
+    (tmp_path / "t.csv").write_bytes(("a\n" + f"{word}\n" * 9000).encode(encoding))
+    tables = {"t": {"csv": str(tmp_path / "t.csv"), "encoding": encoding}}
+    assert libcube.query("SELECT a, count(*) FROM t GROUP BY a", tables=tables).fetchall() == [(word, 9000)]
 
 
 def test_rows_and_titles_longer_than_one_read(query):

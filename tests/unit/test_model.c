@@ -409,6 +409,22 @@ static void builders_write_the_same_model(void **state)
     assert_finishes_as(draft, FACT("`partition`:{`column`:`a`,`by`:10}"));
 
     draft = cube_model_begin("c", "f");
+    cube_model_add_optional(draft, "f", CUBE_NAMES("o"));
+    cube_model_set_partition(draft, "d", NULL);
+    cube_model_set_key(draft, CUBE_NAMES("k"));
+    cube_model_set_watermark(draft, "w");
+    cube_model_add_adjustable(draft, CUBE_NAMES("n"));
+    cube_model_add_merge_threshold(draft, "1 week");
+    cube_model_set_merge_volatile(draft, "2 days");
+    cube_model_set_retention(draft, "24 months");
+    cube_model_add_notify(draft, CUBE_NAMES("ops@example.com"));
+    assert_finishes_as(draft, "{`name`:`c`,`fact`:{`name`:`f`,`optional`:[`o`],`partition`:{`column`:`d`},"
+                              "`key`:[`k`],`watermark`:`w`,`adjustable`:[`n`]},"
+                              "`merge`:{`thresholds`:[`7 days`],`volatile`:`2 days`},`retention`:`2 years`,"
+                              "`notify`:[`ops@example.com`]}");
+    assert_canonical(FACT("`key`:`k`"), FACT("`key`:[`k`]"));
+
+    draft = cube_model_begin("c", "f");
     cube_model_add_dimensions(draft, NULL);
     cube_model_clear_groups(draft);
     assert_finishes_as(draft, MODEL(",`dimensions`:[],`aggregation_groups`:[]"));

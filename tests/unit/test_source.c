@@ -195,10 +195,23 @@ static void bad_and_ambiguous_files_are_named(void **state)
         {"PK\x03\x04", "spreadsheet"},
         {"a\n", "did you mean \"delimiter\"", "\"delimeter\": \";\""},
         {"a\n", "\"skip\" must be", "\"skip\": -1"},
+        {"a\n", "\"encoding\" must be a string", "\"encoding\": \"\""},
+        {"a\n", "\"encoding\" must be a plain name", "\"encoding\": \"ascii//IGNORE\""},
+        {"a\n", "\"null\" must be", "\"null\": [1]"},
+        {"a\n", "\"unit\" must be", "\"unit\": \"1kg\""},
+        {"a\n", "\"date_format\" must be", "\"date_format\": \"%d\""},
+        {"a\n", "\"thousands\" must be different", "\"thousands\": \".\""},
+        {"a;b\n1;1,250\n", "set \"decimal\": \",\" or \"thousands\": \",\""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_holds(render_csv(cases[i][0], cases[i][2], NULL), cases[i][1]);
     assert_holds(render("none.csv", NULL), "none.csv: cannot open");
+    assert_holds(render(".", NULL), "not a regular file");
+    assert_holds(render("{", NULL), "not valid JSON");
+    assert_holds(render("{\"sqlite\": \"a.db\"}", NULL), "either \"table\" or \"query\"");
+    assert_holds(render("a.parquet", NULL), "nothing here reads those");
+    assert_int_equal(symlink("loop", "loop"), 0);
+    assert_holds(render("loop/*.csv", NULL), "cannot read a directory");
     assert_holds(render("none*.csv", NULL), "no file matches");
     assert_holds(render("{\"store\": \"s\", \"query\": \"q\"}", NULL), "cannot be the source here");
 }
@@ -220,6 +233,9 @@ static void a_request_chooses_columns_and_types(void **state)
     assert_holds(render_csv("price\n1\n100\n", NULL, &request), ":3: column \"price\": cannot read \"100\"");
     assert_holds(render_csv("price;a\n12,50;1\n", NULL, &request), "set \"decimal\": \",\"");
     assert_holds(render_csv("price\n1.234\n", NULL, &request), "if its point marks thousands");
+    assert_holds(render_csv("n\n99999999999999999999\n", NULL,
+                            &(source_request){&(field){"n", type_decimal(38, 0)}, .declared_count = 1}),
+                 "must fit 64 bits");
     assert_holds(render_csv("prize\n1\n", NULL, &request), "did you mean \"prize\"");
     assert_string_equal(render_csv("1\n", "\"header\": false", &request), "PRICE:decimal(4,2)|1.00");
 }
@@ -270,6 +286,14 @@ static void a_long_file_with_quoted_breaks_and_a_late_fraction(void **state)
     free(expected);
 }
 
+static void run_script(const char *script)
+{
+    sqlite3 *database;
+    assert_int_equal(sqlite3_open("a.db", &database), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(database, script, NULL, NULL, NULL), SQLITE_OK);
+    assert_int_equal(sqlite3_close(database), SQLITE_OK);
+}
+
 static const char *render_query(const char *sql)
 {
     char spec[200];
@@ -281,13 +305,9 @@ static void sqlite_values_are_never_cut_to_their_declared_type(void **state)
 {
     (void)state;
     assert_holds(render_query("SELECT 1"), "unable to open");
-    sqlite3 *database;
-    assert_int_equal(sqlite3_open("a.db", &database), SQLITE_OK);
-    const char *script = "CREATE TABLE \"a\"\"b\" (i INTEGER, m DECIMAL(5,1), d DATE, b BOOLEAN, x, e TEXT);"
-                         "INSERT INTO \"a\"\"b\" VALUES (1, 2, '2026-01-02', 1, 7, NULL),"
-                         "(1.5, 0.25, NULL, 0, 'a', NULL), (NULL, NULL, NULL, NULL, NULL, NULL)";
-    assert_int_equal(sqlite3_exec(database, script, NULL, NULL, NULL), SQLITE_OK);
-    assert_int_equal(sqlite3_close(database), SQLITE_OK);
+    run_script("CREATE TABLE \"a\"\"b\" (i INTEGER, m DECIMAL(5,1), d DATE, b BOOLEAN, x, e TEXT);"
+               "INSERT INTO \"a\"\"b\" VALUES (1, 2, '2026-01-02', 1, 7, NULL),"
+               "(1.5, 0.25, NULL, 0, 'a', NULL), (NULL, NULL, NULL, NULL, NULL, NULL)");
     const char *spec = "{\"sqlite\": \"a.db\", \"table\": \"a\\\"b\"}";
     assert_string_equal(render(spec, NULL), "i:float m:decimal(18,2) d:date b:bool x:text e:text"
                                             "|1.0 2.00 2026-01-02 true 7 ~|1.5 0.25 ~ false a ~|~ ~ ~ ~ ~ ~");
@@ -298,6 +318,28 @@ static void sqlite_values_are_never_cut_to_their_declared_type(void **state)
     assert_holds(render_query("SELECT x'00' AS v"), "column \"v\": blobs");
     assert_holds(render_query("SELECT 1; SELECT 2"), "one SELECT");
     assert_holds(render_query("CREATE TABLE u (v)"), "one SELECT");
+}
+
+static void sqlite_declares_types_by_its_own_rules(void **state)
+{
+    (void)state;
+    run_script(
+        "CREATE TABLE u (a UNSIGNED BIG INT, b VARCHAR2(9), c DOUBLE(5,2), d BLOB, e DECIMAL(9,6), f DATE);"
+        "INSERT INTO u (e, f) VALUES (0.00001, '31-Mar-2026');"
+        "CREATE TABLE v (i INTEGER, b, d DATE); INSERT INTO v VALUES ('', x'00', 2461042.5), (2, 1, NULL);"
+        "CREATE INDEX by_i ON v (i, d); CREATE VIEW w AS SELECT b, i FROM v ORDER BY rowid");
+    assert_string_equal(render_query("SELECT * FROM u"),
+                        "a:int b:text c:float d:null e:decimal(18,6) f:text|~ ~ ~ ~ 0.000010 31-Mar-2026");
+    field listed[] = {{"i", type_of(CUBE_INT)}, {"d", type_of(CUBE_DATE)}};
+    source_request request = {listed, 1, .wants = wants_all_but_b};
+    assert_string_equal(render("{\"sqlite\": \"a.db\", \"table\": \"v\"}", &request),
+                        "i:int b:null d:float|~ ~ 2461042.5|2 ~ ~");
+    assert_string_equal(render("{\"sqlite\": \"a.db\", \"table\": \"w\"}", &request), "b:null i:int|~ ~|~ 2");
+    request.declared_count = 2;
+    assert_holds(render("{\"sqlite\": \"a.db\", \"table\": \"v\"}", &request),
+                 "datetime(x) reads a Julian day");
+    assert_holds(render_query("SELECT nothing FROM u"), "syntax error");
+    assert_holds(render_query("SELECT CAST(x'ff' AS TEXT) AS v"), "not UTF-8");
 }
 
 static void plain_arrays_keep_their_types(void **state)
@@ -316,6 +358,61 @@ static void plain_arrays_keep_their_types(void **state)
     assert_string_equal(render_table(tables, NULL),
                         "m:decimal(18,2) t:text b:bool d:date|1.50 a true 1970-01-01"
                         "|~  false 1970-01-02|-0.05 ~ true 1969-12-31");
+}
+
+static void bad_arrays_are_named(void **state)
+{
+    (void)state;
+    const struct {
+        cube_column column;
+        const char *words;
+    } cases[] = {
+        {{.type = CUBE_NULL}, "columns[0]: it has no name"},
+        {{"a", .type = (cube_type)99}, "its type is not a cube_type"},
+        {{"a", CUBE_INT, .scale = 1}, "only a decimal has a scale"},
+        {{"a", .type = CUBE_INT}, "it has no values"},
+        {{"a", CUBE_TEXT, .values = (const char *[]){"\xFF"}}, "row 1: the text is not UTF-8"},
+        {{"a", CUBE_DECIMAL, .values = (int64_t[]){INT64_MAX}}, "row 1: the decimal has more than 18 digits"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        cube_tables *tables;
+        cube_error error;
+        assert_int_equal(cube_tables_create(&tables, NULL), CUBE_OK);
+        if (cube_tables_add_columns(tables, "t", &cases[i].column, 1, 1, &error) == CUBE_OK) {
+            assert_holds(render_table(tables, NULL), cases[i].words);
+        } else {
+            assert_holds(error.message, cases[i].words);
+            cube_tables_free(tables);
+        }
+    }
+}
+
+static void count_release(struct ArrowArrayStream *stream)
+{
+    ++*(int *)stream->private_data;
+    stream->release = NULL;
+}
+
+static void a_set_refuses_what_is_missing_and_still_takes_the_streams(void **state)
+{
+    (void)state;
+    cube_tables *tables;
+    int released = 0;
+    struct ArrowArrayStream first = {.release = count_release, .private_data = &released};
+    struct ArrowArrayStream second = first;
+    assert_int_equal(cube_tables_create(&tables, NULL), CUBE_OK);
+    assert_int_equal(cube_tables_add_stream(tables, "", &first, NULL), CUBE_ERROR_USAGE);
+    assert_int_equal(cube_tables_add_stream(tables, "t", &first, NULL), CUBE_ERROR_USAGE);
+    assert_int_equal(cube_tables_add_column_streams(tables, "t", (const char *[]){"a", "b"},
+                                                    (struct ArrowArrayStream *[]){&first, &second}, 2, NULL),
+                     CUBE_ERROR_USAGE);
+    assert_int_equal(released, 2);
+    assert_int_equal(cube_tables_add_columns(tables, "t", NULL, 0, 0, NULL), CUBE_ERROR_USAGE);
+    assert_int_equal(cube_tables_add_source(tables, "t", NULL, NULL), CUBE_ERROR_USAGE);
+    assert_int_equal(cube_tables_set_connection(tables, "", "/data", NULL), CUBE_ERROR_USAGE);
+    assert_int_equal(cube_tables_set_connection(tables, "\xFF", "/data", NULL), CUBE_ERROR_USAGE);
+    assert_null(tables_name(tables, 0));
+    cube_tables_free(tables);
 }
 
 static void a_spec_is_written_with_its_whole_path(void **state)
@@ -364,7 +461,10 @@ int main(void)
         cmocka_unit_test(a_glob_joins_files_by_column_name),
         cmocka_unit_test(a_long_file_with_quoted_breaks_and_a_late_fraction),
         cmocka_unit_test(sqlite_values_are_never_cut_to_their_declared_type),
+        cmocka_unit_test(sqlite_declares_types_by_its_own_rules),
         cmocka_unit_test(plain_arrays_keep_their_types),
+        cmocka_unit_test(bad_arrays_are_named),
+        cmocka_unit_test(a_set_refuses_what_is_missing_and_still_takes_the_streams),
         cmocka_unit_test(a_spec_is_written_with_its_whole_path),
     };
     return cmocka_run_group_tests(tests, enter_directory, remove_directory);
