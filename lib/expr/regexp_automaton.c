@@ -194,6 +194,8 @@ SPECIALISED bool run_moves(const regexp_automaton *automaton, automaton_run *run
     size_t at = 0;
     const regexp_move *move;
     do {
+        while (!traces && at < length && moves[automaton->classes[(uint8_t)rest.data[at]]].next == moves)
+            at++;
         do {
             move = &moves[at < length ? automaton->classes[(uint8_t)rest.data[at]] : last_class];
             if (traces) {
@@ -201,7 +203,7 @@ SPECIALISED bool run_moves(const regexp_automaton *automaton, automaton_run *run
                 *end = move->match.marks ? at : *end;
             }
             at++;
-        } while (move->next == moves);
+        } while (traces && move->next == moves);
         moves = move->next;
     } while (moves && (traces || !move->found));
     run->length = at;

@@ -45,6 +45,9 @@ static cube_status resolve_regexp(workspace *work, expr *call, const expr **repl
     if (call->argument_count == call->function->most)
         TRY(function_take_word(work, call, call->argument_count - 1, "options", &letters));
     TRY(read_options(letters, call, &options, work->error));
+    if (call->function->variant == MATCHES && !options.ignores_case &&
+        (options.literal || !strpbrk(pattern, "\\.[{()*+?|^$")))
+        return expr_binary(work, "contains", call->arguments[0], call->arguments[1], replacement);
     ALLOCATE(compiled, work->arena, 1);
     call->prepared = compiled;
     return regexp_compile((span){pattern, strlen(pattern)}, options, work->arena, compiled, work->error);
