@@ -10,10 +10,8 @@
 cube_status expr_of_entry(workspace *work, const function *entry, data_type type, int option,
                           const expr *const *arguments, size_t count, const expr **made)
 {
-    expr call = {.type = type, .function = entry, .argument_count = count, .option = option};
-    ALLOCATE(call.arguments, work->arena, count);
-    memcpy(call.arguments, arguments, count * sizeof(const expr *));
-    return expr_finish_call(work, &call, made);
+    return expr_copy_call(work, (expr){.type = type, .function = entry, .option = option}, arguments, count,
+                          made);
 }
 
 static cube_status compute_masked(const expr *call, evaluator *evaluator, vector *result)

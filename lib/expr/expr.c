@@ -10,13 +10,6 @@ static uint64_t mix(uint64_t hash, uint64_t word)
     return hash ^ hash >> 29;
 }
 
-static uint64_t float_bits(double number)
-{
-    uint64_t bits;
-    memcpy(&bits, &number, sizeof bits);
-    return bits;
-}
-
 cube_status expr_constant(workspace *work, const cube_value *value, data_type type, const expr **made)
 {
     expr *node;
@@ -24,7 +17,7 @@ cube_status expr_constant(workspace *work, const cube_value *value, data_type ty
     ALLOCATE(node, work->arena, 1);
     ALLOCATE(copy, work->arena, 1);
     *copy = value->type == CUBE_NULL ? (cube_value){.type = CUBE_NULL} : *value;
-    uint64_t hash = mix(mix(copy->type, (uint64_t)copy->integer), float_bits(copy->real));
+    uint64_t hash = mix(mix(copy->type, (uint64_t)copy->integer), (uint64_t)word_of(copy->real));
     if (copy->type == CUBE_TEXT) {
         TRY_MEMORY(copy->text = arena_copy_text(work->arena, value->text, value->length));
         hash = XXH3_64bits(copy->text, copy->length);
@@ -112,6 +105,15 @@ cube_status expr_finish_call(workspace *work, const expr *call, const expr **mad
     return constant ? fold(work, node, made) : CUBE_OK;
 }
 
+cube_status expr_copy_call(workspace *work, expr call, const expr *const *arguments, size_t count,
+                           const expr **made)
+{
+    call.argument_count = count;
+    ALLOCATE(call.arguments, work->arena, count);
+    memcpy(call.arguments, arguments, count * sizeof(const expr *));
+    return expr_finish_call(work, &call, made);
+}
+
 cube_status expr_call(workspace *work, const char *name, int option, const expr *const *arguments,
                       size_t count, const expr **made)
 {
@@ -150,7 +152,7 @@ static bool same_value(const cube_value *a, const cube_value *b)
     if (a->type == CUBE_TEXT && b->type == CUBE_TEXT)
         return a->length == b->length && memcmp(a->text, b->text, a->length) == 0;
     return a->type == b->type && a->integer == b->integer && a->carry == b->carry &&
-           float_bits(a->real) == float_bits(b->real);
+           word_of(a->real) == word_of(b->real);
 }
 
 bool expr_equal(const expr *a, const expr *b)

@@ -6,10 +6,10 @@
 
 /* The most used come first. */
 static const function *const tables[] = {
-    comparison_functions,   logic_functions,     aggregate_functions,   arithmetic_functions,
-    date_functions,         like_functions,      text_functions,        date_arithmetic_functions,
-    math_functions,         text_edit_functions, date_format_functions, regexp_functions,
-    surroundings_functions, rounding_functions};
+    comparison_functions,      logic_functions,        choice_functions,    aggregate_functions,
+    arithmetic_functions,      date_functions,         like_functions,      text_functions,
+    date_arithmetic_functions, math_functions,         text_edit_functions, date_format_functions,
+    regexp_functions,          surroundings_functions, rounding_functions,  bit_functions};
 
 /* Other engines' names. A call by one is the same expression, and so is served by the same cuboids. */
 static const struct {
@@ -136,6 +136,16 @@ cube_status function_take_moment(workspace *work, expr *call, size_t argument)
                     (value->type.kind == CUBE_TEXT && value->kind == EXPR_CONSTANT && value->value->length &&
                      strchr(value->value->text, ':'));
     return function_take(work, call, argument, has_time ? CUBE_TIMESTAMP : CUBE_DATE);
+}
+
+cube_status function_take_conditions(workspace *work, expr *call, size_t count, size_t step)
+{
+    for (size_t i = 0; i < count; i += step) {
+        if (call->arguments[i]->type.kind == CUBE_TEXT || type_is_temporal(call->arguments[i]->type))
+            return function_mismatch(call, work->error);
+        TRY(expr_promote(work, &call->arguments[i], type_of(CUBE_BOOL)));
+    }
+    return CUBE_OK;
 }
 
 cube_status function_take_word(workspace *work, const expr *call, size_t argument, const char *role,

@@ -61,6 +61,8 @@ struct function {
 /* Each ends with an entry that has no name. */
 extern const function aggregate_functions[];
 extern const function arithmetic_functions[];
+extern const function bit_functions[];
+extern const function choice_functions[];
 extern const function comparison_functions[];
 extern const function date_functions[];
 extern const function date_arithmetic_functions[];
@@ -77,7 +79,14 @@ extern const function text_edit_functions[];
 /* `name` is in lower case, and may be another name of the function. */
 cube_status function_find(const char *name, const function **found, cube_error *error);
 
+/* expr_finish_call, with a copy of these arguments. */
+cube_status expr_copy_call(workspace *work, expr call, const expr *const *arguments, size_t count,
+                           const expr **made);
+
 bool is_aggregate_name(const char *name);
+
+/* Makes a bool of every `step`th of the first `count` arguments. */
+cube_status function_take_conditions(workspace *work, expr *call, size_t count, size_t step);
 
 /* Fails with a message that names the function and its arguments' types. */
 cube_status function_mismatch(const expr *call, cube_error *error);

@@ -6,16 +6,16 @@
 enum {
     ROWS_PER_TABULATED_NUMBER = 8,
     ALWAYS_TABULATED_CODES = 64,
+    FEW_CODES = 1 << 14,
     LIMIT_BYTES_PER_WORD = 512 /* so that tables take a small part of memory_limit */
 };
 
-static cube_status make_call(workspace *work, const function *function, data_type type, const void *subject,
-                             const expr *const *arguments, size_t count, const expr **made)
+static cube_status expr_of_subject(workspace *work, const function *entry, data_type type,
+                                   const void *subject, const expr *const *arguments, size_t count,
+                                   const expr **made)
 {
-    expr call = {.type = type, .function = function, .argument_count = count, .subject = subject};
-    ALLOCATE(call.arguments, work->arena, count);
-    memcpy(call.arguments, arguments, count * sizeof(const expr *));
-    return expr_finish_call(work, &call, made);
+    return expr_copy_call(work, (expr){.type = type, .function = entry, .subject = subject}, arguments, count,
+                          made);
 }
 
 static cube_status compute_find(const expr *call, evaluator *evaluator, vector *result)
@@ -36,7 +36,7 @@ static cube_status compute_find(const expr *call, evaluator *evaluator, vector *
 cube_status expr_find(workspace *work, const key_index *index, const expr *const *keys, const expr **made)
 {
     static const function find = {"find", .compute = compute_find, .nulls = NULL_NEVER, .costly = true};
-    return make_call(work, &find, type_of(CUBE_INT), index, keys, index->key_count, made);
+    return expr_of_subject(work, &find, type_of(CUBE_INT), index, keys, index->key_count, made);
 }
 
 static cube_status compute_fetch(const expr *call, evaluator *evaluator, vector *result)
@@ -59,7 +59,7 @@ static column_facts fetch_facts(const expr *call)
 cube_status expr_fetch(workspace *work, const lookup_column *column, const expr *row, const expr **made)
 {
     static const function fetch = {"fetch", .compute = compute_fetch, .facts = fetch_facts, .costly = true};
-    return make_call(work, &fetch, column->facts.type, column, &row, 1, made);
+    return expr_of_subject(work, &fetch, column->facts.type, column, &row, 1, made);
 }
 
 static cube_status compute_encode(const expr *call, evaluator *evaluator, vector *result)
@@ -82,7 +82,7 @@ cube_status expr_encode(workspace *work, const expr *value, const dictionary *co
     const expr *code;
     TRY(key_index_build(&entries, &value->type, 1, coding->count - 1, work->arena, &index));
     TRY(expr_find(work, index, &value, &code));
-    return make_call(work, &encode, value->type, coding, &code, 1, made);
+    return expr_of_subject(work, &encode, value->type, coding, &code, 1, made);
 }
 
 /* The row of a tabulation for each value of a bounded column. */
@@ -149,13 +149,21 @@ typedef struct table_maker {
     size_t rows;
 } table_maker;
 
+/* A table is made, and its texts are sorted, on one thread. So a large one must spare much of the scan's
+ * work. */
+static bool has_many_codes(const table_maker *maker, const expr *node)
+{
+    const dictionary *coding = node->column < MANY_COLUMNS ? maker->columns[node->column].dictionary : NULL;
+    return coding && coding->count > MAX(maker->rows / ROWS_PER_TABULATED_NUMBER, FEW_CODES);
+}
+
 static cube_status fetch_from_table(void *context, const expr *node, const expr **replacement)
 {
     static const function table_row = {"table row", .compute = compute_table_row, .nulls = NULL_NEVER};
     const table_maker *maker = context;
     workspace *work = maker->work;
     tabulation table = {0};
-    if (node->kind == EXPR_CALL)
+    if (node->kind == EXPR_CALL && !has_many_codes(maker, node))
         TRY(expr_tabulate(work, node, maker->columns, maker->rows, &table));
     if (table.count == 0)
         return CUBE_OK;
@@ -175,7 +183,7 @@ static cube_status fetch_from_table(void *context, const expr *node, const expr 
     const expr *row;
     TRY(expr_column(work, node->column, source->type, &row));
     if (!source->dictionary)
-        TRY(make_call(work, &table_row, type_of(CUBE_INT), &source->range, &row, 1, &row));
+        TRY(expr_of_subject(work, &table_row, type_of(CUBE_INT), &source->range, &row, 1, &row));
     return expr_fetch(work, column, row, replacement);
 }
 

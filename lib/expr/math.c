@@ -51,6 +51,18 @@ static double to_radians(double angle)
     return angle * (M_PI / 180);
 }
 
+/* The logarithm of a constant base is taken once. That of 1 is left out, as "/" would make NULL of it. */
+static cube_status resolve_logarithm(workspace *work, expr *call, const expr **replacement)
+{
+    TRY(resolve_by_signature(work, call, replacement));
+    const expr **given = call->arguments;
+    if (call->argument_count == 1 || given[0]->kind != EXPR_CONSTANT || given[0]->value->real == 1)
+        return CUBE_OK;
+    for (size_t i = 0; i < 2; i++)
+        TRY(expr_unary(work, "log10", given[i], &given[i]));
+    return expr_binary(work, "/", given[1], given[0], replacement);
+}
+
 static cube_status resolve_pi(workspace *work, expr *call, const expr **replacement)
 {
     (void)call;
@@ -80,24 +92,23 @@ static cube_status classify_row(const expr *call, const cube_value *value, evalu
 
 BY_ROWS(classify, 1)
 
-#define OF_FLOATS(name, fewest, most, ...)                                                    \
-    {                                                                                         \
-        name, fewest, most, resolve_by_signature, .compute = compute_floats, .costly = true,  \
-                                                  .takes = {CUBE_FLOAT}, .gives = CUBE_FLOAT, \
-                                                  .detail = &(const float_function)           \
-        {                                                                                     \
-            __VA_ARGS__                                                                       \
-        }                                                                                     \
+#define OF_FLOATS(name, fewest, most, resolve, ...)                                                    \
+    {                                                                                                  \
+        name, fewest, most, resolve, .compute = compute_floats, .costly = true, .takes = {CUBE_FLOAT}, \
+                                     .gives = CUBE_FLOAT, .detail = &(const float_function)            \
+        {                                                                                              \
+            __VA_ARGS__                                                                                \
+        }                                                                                              \
     }
-#define OF_ONE(name, function) OF_FLOATS(name, 1, 1, .of_one = (function))
+#define OF_ONE(name, function) OF_FLOATS(name, 1, 1, resolve_by_signature, .of_one = (function))
 
 const function math_functions[] = {
-    OF_FLOATS("power", 2, 2, .of_two = pow),
+    OF_FLOATS("power", 2, 2, resolve_by_signature, .of_two = pow),
     OF_ONE("sqrt", sqrt),
     OF_ONE("cbrt", cbrt),
     OF_ONE("exp", exp),
     OF_ONE("ln", log),
-    OF_FLOATS("log", 1, 2, log10, log_to_base),
+    OF_FLOATS("log", 1, 2, resolve_logarithm, log10, log_to_base),
     OF_ONE("log10", log10),
     OF_ONE("log2", log2),
     OF_ONE("sin", sin),
@@ -107,7 +118,7 @@ const function math_functions[] = {
     OF_ONE("asin", asin),
     OF_ONE("acos", acos),
     OF_ONE("atan", atan),
-    OF_FLOATS("atan2", 2, 2, .of_two = atan2),
+    OF_FLOATS("atan2", 2, 2, resolve_by_signature, .of_two = atan2),
     OF_ONE("sinh", sinh),
     OF_ONE("cosh", cosh),
     OF_ONE("tanh", tanh),

@@ -86,6 +86,14 @@ static void take_characters(span value, int64_t length, int64_t first, int64_t e
     result->length = (is_ascii ? (size_t)end : text_advance(value, from, end - first)) - from;
 }
 
+/* Leaves out what follows the first `count` characters, if they are ASCII, so that it need not be counted. */
+static cube_value cut_after(cube_value value, int64_t count)
+{
+    cube_value head = value;
+    head.length = MIN(value.length, (uint64_t)count);
+    return head.length < value.length && argument_is_ascii(&head) ? head : value;
+}
+
 /* As in DuckDB, a negative start counts from the end, and a negative length goes back from the start. */
 static cube_status substring_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                                  cube_value *result)
@@ -107,36 +115,46 @@ static cube_status side_row(const expr *call, const cube_value *arguments, evalu
                             cube_value *result)
 {
     (void)evaluator;
-    int64_t length = argument_length(&arguments[0]);
+    cube_value value =
+        call->function->variant == AT_START ? cut_after(arguments[0], arguments[1].integer) : arguments[0];
+    int64_t length = argument_length(&value);
     int64_t count = MAX(arguments[1].integer + (arguments[1].integer < 0 ? length : 0), 0);
     int64_t first = call->function->variant == AT_START ? 0 : length - count;
-    take_characters(value_span(&arguments[0]), length, first, first + count, result);
+    take_characters(value_span(&value), length, first, first + count, result);
     return CUBE_OK;
 }
 
 BY_ROWS(side, 2)
 
+/* Without a second argument they are Unicode's space separators, which tabs and line ends are not among. */
+static bool is_trimmed(const expr *call, const cube_value *arguments, span character)
+{
+    static const char spaces[] =
+        u8"\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000";
+    if (call->argument_count == 2)
+        return text_find(value_span(&arguments[1]), character);
+    return character.length == 1 ? *character.data == ' '
+                                 : text_find((span){spaces, sizeof spaces - 1}, character) != NULL;
+}
+
 static cube_status trim_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                             cube_value *result)
 {
-    /* Unicode's space separators, which tabs and line ends are not among. */
-    static const char spaces[] =
-        u8" \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000";
-    span set = call->argument_count == 2 ? value_span(&arguments[1]) : (span){spaces, sizeof spaces - 1};
+    size_t steps = call->argument_count == 2 ? arguments[1].length : 1;
     span rest = value_span(&arguments[0]);
     while (call->function->variant & AT_START && rest.length) {
         size_t size = text_advance(rest, 0, 1);
-        TRY(evaluator_spend(evaluator, set.length));
-        if (!text_find(set, (span){rest.data, size}))
+        TRY(evaluator_spend(evaluator, steps));
+        if (!is_trimmed(call, arguments, (span){rest.data, size}))
             break;
         rest = (span){rest.data + size, rest.length - size};
     }
     while (call->function->variant & AT_END && rest.length) {
         size_t last = rest.length - 1;
-        TRY(evaluator_spend(evaluator, set.length));
+        TRY(evaluator_spend(evaluator, steps));
         while (last && continues_character(rest.data[last]))
             last--;
-        if (!text_find(set, (span){rest.data + last, rest.length - last}))
+        if (!is_trimmed(call, arguments, (span){rest.data + last, rest.length - last}))
             break;
         rest.length = last;
     }

@@ -48,6 +48,10 @@ static const infix_operator infix_operators[TOKEN_KIND_COUNT] = {
     [TOKEN_LIKE] = {LEVEL_MEMBERSHIP, "like", read_like},
     [TOKEN_ILIKE] = {LEVEL_MEMBERSHIP, "ilike", read_like},
     [TOKEN_CONCATENATE] = {LEVEL_CONCATENATION, "||", read_binary},
+    [TOKEN_BIT_AND] = {LEVEL_CONCATENATION, "&", read_binary},
+    [TOKEN_BIT_OR] = {LEVEL_CONCATENATION, "|", read_binary},
+    [TOKEN_SHIFT_LEFT] = {LEVEL_CONCATENATION, "<<", read_binary},
+    [TOKEN_SHIFT_RIGHT] = {LEVEL_CONCATENATION, ">>", read_binary},
     [TOKEN_MATCH] = {LEVEL_CONCATENATION, "regexp_matches", read_binary},
     [TOKEN_NOT_MATCH] = {LEVEL_CONCATENATION, "regexp_matches", read_mismatch},
     [TOKEN_PLUS] = {LEVEL_SUM, "+", read_binary},
@@ -207,6 +211,10 @@ static cube_status read_prefixed(sql_parser *parser, ast **expression)
     if (parser_accept(parser, TOKEN_NOT)) {
         TRY(read_above(parser, LEVEL_NOT, expression));
         return parser_make_call(parser, "not", start, *expression, expression);
+    }
+    if (parser_accept(parser, TOKEN_MATCH)) {
+        TRY(read_above(parser, LEVEL_CONCATENATION, expression));
+        return parser_make_call(parser, "~", start, *expression, expression);
     }
     if (parser_accept(parser, TOKEN_PLUS))
         return read_above(parser, LEVEL_SIGN, expression);

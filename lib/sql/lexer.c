@@ -1,6 +1,7 @@
 #include "sql/lexer.h"
 
 #include "base/name.h"
+#include "column/scanner.h"
 
 #include <string.h>
 
@@ -48,7 +49,7 @@ static const keyword keywords['z' - 'a' + 1][MOST_KEYWORDS_A_LETTER] = {
     UNDER('q') = {{"qualify", TOKEN_QUALIFY, NULL}},
     UNDER('r') = {{"right", TOKEN_RIGHT, NULL}},
     UNDER('s') = {{"select", TOKEN_SELECT, NULL}, {"semi", TOKEN_UNSUPPORTED, "SEMI JOIN"},
-                  {"similar", TOKEN_UNSUPPORTED, "SIMILAR TO"}, {"some", TOKEN_ANY, NULL}},
+                  {"similar", TOKEN_UNSUPPORTED, "SIMILAR TO (write LIKE or regexp_full_match)"}, {"some", TOKEN_ANY, NULL}},
     UNDER('t') = {{"then", TOKEN_THEN, NULL}, {"true", TOKEN_TRUE, NULL},
                   {"tablesample", TOKEN_UNSUPPORTED, "TABLESAMPLE"}},
     UNDER('u') = {{"using", TOKEN_USING, NULL}, {"union", TOKEN_UNION, NULL},
@@ -58,11 +59,6 @@ static const keyword keywords['z' - 'a' + 1][MOST_KEYWORDS_A_LETTER] = {
 };
 // clang-format on
 
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
 static bool is_letter(char byte)
 {
     return (unsigned)((byte | 0x20) - 'a') <= 'z' - 'a';
@@ -71,11 +67,6 @@ static bool is_letter(char byte)
 static bool starts_word(char byte)
 {
     return is_letter(byte) || byte == '_' || (unsigned char)byte >= 0x80;
-}
-
-static bool is_space(char byte)
-{
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
 }
 
 /* Each reader below sets the token's kind, and returns its end. */
@@ -108,7 +99,7 @@ static const keyword *find_keyword(const char *word, size_t length)
 static const char *read_word(const char *start, sql_token *token)
 {
     const char *end = start + 1;
-    while (starts_word(*end) || is_digit(*end) || *end == '$')
+    while (starts_word(*end) || ascii_is_digit(*end) || *end == '$')
         end++;
     const keyword *reserved = find_keyword(start, (size_t)(end - start));
     if (!reserved)
@@ -119,7 +110,7 @@ static const char *read_word(const char *start, sql_token *token)
 
 static const char *skip_digits(const char *at)
 {
-    while (is_digit(*at))
+    while (ascii_is_digit(*at))
         at++;
     return at;
 }
@@ -131,7 +122,7 @@ static const char *read_number(const char *start, sql_token *token)
         end = take(skip_digits(end + 1), TOKEN_DECIMAL, token);
     if (ascii_lower(*end) == 'e') {
         const char *exponent = end + 1 + (end[1] == '+' || end[1] == '-');
-        if (is_digit(*exponent))
+        if (ascii_is_digit(*exponent))
             end = take(skip_digits(exponent), TOKEN_FLOAT, token);
     }
     /* Otherwise 0x10 and 1_000 would be a number and its alias. */
@@ -165,8 +156,7 @@ static const char *read_unknown_symbol(const char *at, sql_token *token)
     case '[':
         return reject(at, "lists and [names] are not supported yet; put names in double quotes", token);
     default:
-        return reject(at,
-                      strchr("!&*<>^|~", *at) ? "this operator is not supported yet" : "unexpected character",
+        return reject(at, strchr("!&~", *at) ? "this operator is not supported yet" : "unexpected character",
                       token);
     }
 }
@@ -187,8 +177,10 @@ static const char *read_comparison(const char *at, sql_token *token)
         return take(at + 1 + (at[1] == '='), TOKEN_EQUAL, token);
     if ((at[0] == '!' && at[1] == '=') || (at[0] == '<' && at[1] == '>'))
         return take(at + 2, TOKEN_NOT_EQUAL, token);
-    if (at[0] == '!' || at[0] == at[1])
+    if (at[0] == '!')
         return read_unknown_symbol(at, token);
+    if (at[0] == at[1])
+        return take(at + 2, at[0] == '<' ? TOKEN_SHIFT_LEFT : TOKEN_SHIFT_RIGHT, token);
     if (at[1] == '=')
         return take(at + 2, at[0] == '<' ? TOKEN_LESS_EQUAL : TOKEN_GREATER_EQUAL, token);
     return take(at + 1, at[0] == '<' ? TOKEN_LESS : TOKEN_GREATER, token);
@@ -214,13 +206,15 @@ static const char *read_symbol(const char *at, sql_token *token)
     case '>':
         return read_comparison(at, token);
     case '?':
-        return is_digit(at[1]) ? read_unknown_symbol(at, token) : take(at + 1, TOKEN_PARAMETER, token);
+        return ascii_is_digit(at[1]) ? read_unknown_symbol(at, token) : take(at + 1, TOKEN_PARAMETER, token);
     case '*':
         return at[1] == '*' ? take(at + 2, TOKEN_POWER, token) : take(at + 1, TOKEN_STAR, token);
     case '~':
         return read_match(at, at, token);
     case '|':
-        return at[1] == '|' ? take(at + 2, TOKEN_CONCATENATE, token) : read_unknown_symbol(at, token);
+        return at[1] == '|' ? take(at + 2, TOKEN_CONCATENATE, token) : take(at + 1, TOKEN_BIT_OR, token);
+    case '&':
+        return at[1] == '&' ? read_unknown_symbol(at, token) : take(at + 1, TOKEN_BIT_AND, token);
     case ':':
         return at[1] == ':' ? take(at + 2, TOKEN_DOUBLE_COLON, token) : read_unknown_symbol(at, token);
     case '/':
@@ -250,7 +244,7 @@ static const char *skip_block_comment(const char *at)
 static const char *skip_blanks(const char *at)
 {
     for (;;) {
-        while (is_space(*at))
+        while (ascii_is_space(*at))
             at++;
         const char *after = NULL;
         if (at[0] == '-' && at[1] == '-')
@@ -269,7 +263,7 @@ void lexer_read(const char *sql, uint32_t position, sql_token *token)
     const char *end;
     if (starts_word(*start))
         end = read_word(start, token);
-    else if (is_digit(start[0]) || (start[0] == '.' && is_digit(start[1])))
+    else if (ascii_is_digit(start[0]) || (start[0] == '.' && ascii_is_digit(start[1])))
         end = read_number(start, token);
     else
         end = read_symbol(start, token);

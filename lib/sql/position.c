@@ -19,10 +19,7 @@ size_t whole_characters_length(span text)
 
 static size_t count_characters(const char *from, const char *to)
 {
-    size_t count = 0;
-    for (; from < to; from++)
-        count += !continues_character(*from);
-    return count;
+    return (size_t)text_count_characters((span){from, (size_t)(to - from)});
 }
 
 /* Control characters become spaces, so that the caret lines up and a terminal takes nothing for a command. */

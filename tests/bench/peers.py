@@ -7,6 +7,7 @@ from pathlib import Path
 import alters
 import chart
 import cubes
+import functions
 import init
 import jobs
 import joins
@@ -21,7 +22,7 @@ from timing import BOUND
 
 import libcube
 
-SUITES = (shapes, cubes, init, measures, joins, windows, relational, jobs, alters, memory, routing, tuning)
+SUITES = (shapes, functions, cubes, init, measures, joins, windows, relational, jobs, alters, memory, routing, tuning)
 BENCHMARKS = {name: run for suite in SUITES for name, run in suite.BENCHMARKS.items()}
 
 

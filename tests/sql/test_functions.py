@@ -68,7 +68,8 @@ CASES = [
     *(f"trunc({{{kind}}}{digits})" for kind in ("float", "decimal", "int") for digits in ("", ", 1", ", -1", ", 5")),
     "truncate({decimal}, 2) -> trunc({decimal}, 2)",
     *(f"{name}({{{kind}}})" for name in ("abs", "floor", "ceil", "round") for kind in ("float", "decimal")),
-    "abs({int}) - round({int})",
+    "abs({int})",
+    "round({int})",
     *(f"round({{{kind}}}, {digits})" for kind in ("decimal", "count") for digits in (-2, 1)),
     *(f"{name}({{decimal}}::decimal(38,25))" for name in ("abs", "floor", "ceil", "round", "trunc")),
     "{float} % nullif({float2}, 0)",
@@ -77,6 +78,22 @@ CASES = [
     "{int}::double",
     "({int}::hugeint * 999999999999)::text",
     "{time}::text",
+    "log(2, {float})",
+    "log(1, {float})",
+    *(f"{{int}} {sign} {{count}}" for sign in ("&", "|", ">>")),
+    "xor({int}, ~{count})",
+    "{day} << {month} + 1 & 255 | 3",
+    "~{count} + 1 & 6",
+    *(
+        f"CASE {{{kind}}} {' '.join(f'WHEN {key} THEN {result}' for key, result in zip(keys, results, strict=True))} {rest} END"
+        for kind, keys in [
+            ("count", [7, 1, 2, 2, -1, 50, 99]),
+            ("decimal", [0, 1, 2.5, 4, 5, 6, 7]),
+            ("float", [0, 1, 0.5, "'nan'", 5, 6, 7]),
+            ("text", [f"'{text}'" for text in TEXTS[-6:] + [""]]),
+        ]
+        for results, rest in [([1, "NULL", 3, 4, 5, 6, 2**70], ""), (["'a'", *[f"'{LONG}'"] * 6], "ELSE {part}")]
+    ),
     "pi() * {count}",
     "mod({int}, 7) + mod({decimal}, -2)",
     "greatest({count}, {decimal}, NULL, 1)",
