@@ -23,14 +23,27 @@ typedef struct call_form {
     }
 
 static const call_form forms[] = {
-    INFIX("+", "+"),         INFIX("-", "-"),
-    INFIX("*", "*"),         INFIX("/", "/"),
-    INFIX("//", "//"),       INFIX("%", "%"),
-    INFIX("||", "||"),       INFIX("=", "="),
-    INFIX("<", "<"),         INFIX("<=", "<="),
-    INFIX("and", "AND"),     INFIX("or", "OR"),
-    INFIX("like", "LIKE"),   INFIX("is distinct from", "IS DISTINCT FROM"),
-    {"not", "NOT ", "", ""}, {"is null", "", "", " IS NULL"},
+    INFIX("+", "+"),
+    INFIX("-", "-"),
+    INFIX("*", "*"),
+    INFIX("/", "/"),
+    INFIX("//", "//"),
+    INFIX("%", "%"),
+    INFIX("||", "||"),
+    INFIX("=", "="),
+    INFIX("<", "<"),
+    INFIX("<=", "<="),
+    INFIX("and", "AND"),
+    INFIX("or", "OR"),
+    INFIX("like", "LIKE"),
+    INFIX("is distinct from", "IS DISTINCT FROM"),
+    INFIX("&", "&"),
+    INFIX("|", "|"),
+    INFIX("<<", "<<"),
+    INFIX(">>", ">>"),
+    {"~", "~", "", ""},
+    {"not", "NOT ", "", ""},
+    {"is null", "", "", " IS NULL"},
 };
 
 /* Their option is the unit, which is written first. */
