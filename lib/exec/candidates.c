@@ -41,7 +41,7 @@ cube_status candidates_list(arena *arena, const uint32_t *firsts, size_t count, 
 /* A lesser value has no greater word. */
 static inline int64_t order_word(const vector *values, data_type type, size_t row)
 {
-    if (type.kind == CUBE_TEXT)
+    if (values->seconds && type.kind == CUBE_TEXT)
         return (int64_t)text_digit(vector_text(values, row), 0) ^ INT64_MIN;
     if (values->seconds && values->seconds[row])
         return values->seconds[row] < 0 ? INT64_MIN : INT64_MAX;

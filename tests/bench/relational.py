@@ -74,7 +74,7 @@ QUERIES = {
     "correlated aggregate": "SELECT count(*) AS n FROM t WHERE x > (SELECT avg(x) FROM t s WHERE s.many = t.many)",
     "correlated LIMIT": "SELECT k, (SELECT id FROM t WHERE many = k ORDER BY x LIMIT 1) AS id FROM u",
     "correlated inequality": "SELECT k, (SELECT count(*) FROM t WHERE n < w) AS n FROM u WHERE k < 50",
-    "WITH, used twice": "WITH s AS (SELECT many, sum(n) AS n FROM t GROUP BY 1) SELECT s.n FROM s JOIN s z USING (many)",
+    "WITH, used twice": "WITH s AS (SELECT many, sum(n) n FROM t GROUP BY 1) SELECT s.n FROM s JOIN s z USING (many)",
     "UNION ALL": "SELECT id, label FROM t UNION ALL SELECT k, kind FROM u",
     "UNION": "SELECT many, label FROM t UNION SELECT k, kind FROM u",
     "INTERSECT": "SELECT tick FROM t INTERSECT SELECT k FROM u",

@@ -81,6 +81,7 @@ static const char *const QUERIES[] = {
      " GROUP BY ROLLUP (shop, brand) ORDER BY 1, 2, 3"),
     ("WITH dear AS (SELECT * FROM orders WHERE price > (SELECT avg(price) FROM orders))"
      " SELECT p.id FROM product p LEFT JOIN dear d ON d.product_id = p.id UNION SELECT 7 ORDER BY 1"),
+    "SELECT count(*), mode(a.shop || 's') FROM orders a JOIN orders b ON a.id BETWEEN b.id - 1 AND b.id",
     "SELECT DISTINCT date_trunc('month', day), CASE WHEN price > 3 THEN 'dear' END FROM sales ORDER BY 1, 2",
 };
 

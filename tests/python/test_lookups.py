@@ -62,7 +62,7 @@ def test_other_joins_to_an_as_loaded_lookup_are_refused_once_it_has_changed(empt
     sql = f"SELECT sum(amount) FROM {join} WHERE brand = 'acme'"
     assert empty.query(sql).fetchall() == [(1,)]
     cube.reload("goods", goods({1: "zenith"}))
-    with pytest.raises(libcube.QueryError, match="as_loaded.*put the fact first"):
+    with pytest.raises(libcube.QueryError, match=r"as_loaded.*put the fact first"):
         empty.query(sql)
 
 
