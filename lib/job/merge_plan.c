@@ -153,6 +153,8 @@ static cube_status merge_run(merge_plan *plan, rewrite *first, model_length thre
     int64_t limit = partition_shift(first->record.start, threshold, 1);
     int64_t end = first->record.end;
     rewrite *last = first;
+    if (limit > settled)
+        return CUBE_OK;
     for (rewrite *group = first + 1;
          group < plan->groups + plan->count && group->record.has_range && group->record.start < limit;
          group++) {
@@ -161,7 +163,7 @@ static cube_status merge_run(merge_plan *plan, rewrite *first, model_length thre
         end = MAX(end, group->record.end);
         last = group;
     }
-    if (last == first || MAX(end, limit) > settled)
+    if (last == first || end > settled)
         return CUBE_OK;
     rewrite *run = first;
     for (rewrite *group = first + 1; group <= last; group++)

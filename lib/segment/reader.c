@@ -129,20 +129,19 @@ cube_status stored_column_blocks(const stored_column *column, const block_entry 
 
 static cube_status check_block(const mapped_file *file, const block_entry *block, cube_error *error)
 {
-    if ((uint32_t)kernels()->checksum(file->bytes.data + block->offset, block_size(block)) == block->checksum)
-        return CUBE_OK;
-    return segment_damaged(file, "a block's checksum does not hold", error);
+    if ((uint32_t)kernels()->checksum(file->bytes.data + block->offset, block_size(block)) != block->checksum)
+        return segment_damaged(file, "a block's checksum does not hold", error);
+    return words_are_sound(file->bytes.data, block)
+               ? CUBE_OK
+               : segment_damaged(file, "a block's values contradict its bounds", error);
 }
 
 static cube_status check_column(const stored_column *column, cube_error *error)
 {
     const block_entry *blocks = blocks_of(column);
     TRY(check_block_entries(column, error));
-    for (size_t i = 0; i < column->table->entry->block_count; i++) {
+    for (size_t i = 0; i < column->table->entry->block_count; i++)
         TRY(check_block(column->file, &blocks[i], error));
-        if (!words_are_sound(column->file->bytes.data, &blocks[i]))
-            return segment_damaged(column->file, "a block's values contradict its bounds", error);
-    }
     return CUBE_OK;
 }
 

@@ -34,7 +34,7 @@ typedef struct segment {
 cube_status segment_open(segment *segment, const char *path, arena *arena, cube_error *error);
 void segment_close(segment *segment);
 
-/* Checks every part afresh, and also each block's words against its bounds, which reading takes on trust. */
+/* Checks every part afresh. */
 cube_status segment_check(const segment *segment, cube_error *error);
 
 /* Fails if the file was shortened since it was mapped, so that reading it would raise SIGBUS. */

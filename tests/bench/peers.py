@@ -17,12 +17,28 @@ import relational
 import routing
 import shapes
 import tuning
+import upkeep
 import windows
 from timing import BOUND
 
 import libcube
 
-SUITES = (shapes, functions, cubes, init, measures, joins, windows, relational, jobs, alters, memory, routing, tuning)
+SUITES = (
+    shapes,
+    functions,
+    cubes,
+    init,
+    measures,
+    joins,
+    windows,
+    relational,
+    jobs,
+    alters,
+    upkeep,
+    memory,
+    routing,
+    tuning,
+)
 BENCHMARKS = {name: run for suite in SUITES for name, run in suite.BENCHMARKS.items()}
 
 

@@ -152,9 +152,7 @@ static void try_store(bool is_intact)
     cube_status status = cube_store_check(store, &error);
     REQUIRE(status == CUBE_OK ||
             (!is_intact && status == CUBE_ERROR_STORE && strstr(error.message, ".segment")));
-    /* Only the check can afford to find this, as docs/storage.md says. */
-    if (status == CUBE_OK || !strstr(error.message, "contradict its bounds"))
-        query_all(store, is_intact);
+    query_all(store, is_intact);
     cube_store_close(store);
 }
 

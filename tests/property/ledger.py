@@ -100,7 +100,7 @@ class Ledger:
         fresh = []
         for fact in arrivals:
             known[identity(fact.loaded)] -= 1
-            if known[identity(fact.loaded)] < 0:
+            if known[identity(fact.loaded)] < 0 and not (shape.key and self._fill(fact.loaded)):
                 fresh.append(fact)
         self._load(fresh)
         self._advance_mark(rows)
@@ -188,6 +188,15 @@ class Ledger:
             f"CREATE OR REPLACE TABLE every_fact AS SELECT {', '.join(selected)} FROM orders {' '.join(joins)};"
             f"CREATE OR REPLACE VIEW sales AS FROM every_fact WHERE {shown}"
         )
+
+    def _fill(self, row):
+        """Whether a fact differs from the row only by the note that it lacks, which it then gets."""
+        unfilled = row | {"note": None}
+        for place, fact in enumerate(self.facts):
+            if fact.loaded == unfilled:
+                self.facts[place] = replace(fact, loaded=row, row=fact.row | {"note": row["note"]})
+                return True
+        return False
 
     def _is_known(self, batch_id, rows):
         if batch_id is None:
