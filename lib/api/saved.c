@@ -69,6 +69,11 @@ cube_status cube_saved_switch(cube_store *store, const char *owner, const char *
     return end(&call, status == CUBE_OK ? saved_switch(&call.work, call.key, enabled) : status, error);
 }
 
+/* One statement for both cases could not use the index on the owner. */
+#define LIST_ITEMS(owners)                                                                                \
+    "SELECT owner, kind, name, definition, scope, disabled IS NOT 1, ran, error FROM saved WHERE " owners \
+    " AND kind = coalesce(?2, kind) ORDER BY 1, 2, 3"
+
 cube_status cube_saved_list(cube_store *store, const char *owner, const char *kind, cube_result **result,
                             cube_error *error)
 {
@@ -76,12 +81,10 @@ cube_status cube_saved_list(cube_store *store, const char *owner, const char *ki
                             {"name", type_of(CUBE_TEXT)},     {"definition", type_of(CUBE_TEXT)},
                             {"scope", type_of(CUBE_TEXT)},    {"enabled", type_of(CUBE_BOOL)},
                             {"ran", type_of(CUBE_TIMESTAMP)}, {"error", type_of(CUBE_TEXT)}};
-    record_query query = {
-        fields,
-        COUNT_OF(fields),
-        "SELECT owner, kind, name, definition, scope, disabled IS NOT 1, ran, error FROM saved"
-        " WHERE owner = coalesce(?, owner) AND kind = coalesce(?, kind) ORDER BY 1, 2, 3",
-        {database_text(owner), database_text(kind)}};
+    record_query query = {fields,
+                          COUNT_OF(fields),
+                          owner ? LIST_ITEMS("owner = ?1") : LIST_ITEMS("?1 IS NULL"),
+                          {database_text(owner), database_text(kind)}};
     cube_error own;
     if (result)
         *result = NULL;

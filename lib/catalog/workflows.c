@@ -104,7 +104,11 @@ static cube_status take_run(void *context, sqlite3_stmt *row)
                        .attempts = database_column_integer(row, 11)};
     TRY(column_state(row, 3, found->arena, &run.state));
     TRY(database_copy_text(row, 4, found->arena, NULL, &run.error));
-    TRY(database_copy_text(row, 7, found->arena, "", &run.spec));
+    /* Most runs have the definition of the one before, and a thousand copies could take a gigabyte. */
+    const char *spec = (const char *)sqlite3_column_text(row, 7);
+    run.spec = found->count ? found->items[found->count - 1].spec : NULL;
+    if (!spec || !run.spec || strcmp(spec, run.spec) != 0)
+        TRY(database_copy_text(row, 7, found->arena, "", &run.spec));
     TRY(database_copy_text(row, 8, found->arena, NULL, &run.variables));
     if (checksum_of_run(&run) != database_column_integer(row, 9))
         run.spec = run.variables = NULL;
