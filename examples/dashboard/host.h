@@ -38,6 +38,7 @@ typedef struct host {
     const char *users_path;
     const char *warm_users; /* JSON, as cube_store_warm takes it */
     const char *smtp_url;
+    const char *smtp_authorities; /* a file, or NULL for the system's */
     const char *sender;
 
     volatile bool stopping;

@@ -27,6 +27,10 @@ static void set_server(CURL *curl, host *host)
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, host);
+    if (host->smtp_authorities) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, host->smtp_authorities);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
     /* A password never travels in the clear. */
     const char *user = getenv("SMTP_USER");
     curl_easy_setopt(curl, CURLOPT_USE_SSL, (long)(user ? CURLUSESSL_ALL : CURLUSESSL_TRY));

@@ -21,6 +21,7 @@ const char settings_usage[] =
     "                     of '{\"users\": [\"ann\"]}', or of '{\"most_active\": 10}'\n"
     "  --smtp URL         send the outbox to smtp://HOST:PORT or smtps://HOST:PORT,\n"
     "                     as SMTP_USER with SMTP_PASSWORD if those are set\n"
+    "  --smtp-ca FILE     the authorities that may sign its certificate (the system's)\n"
     "  --from ADDRESS     the sender of that mail (libcube@localhost)\n";
 
 typedef struct setting {
@@ -63,6 +64,7 @@ static bool read_option(host *host, const char *option, const char *value, cube_
         {"--memory", .number = &host->memory_mebibytes, 16, INT_MAX},
         {"--warm", .text = &host->warm_users},
         {"--smtp", .text = &host->smtp_url},
+        {"--smtp-ca", .text = &host->smtp_authorities},
         {"--from", .text = &host->sender},
     };
     const setting *found = NULL;

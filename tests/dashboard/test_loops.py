@@ -1,15 +1,19 @@
 """The host's loops: schedules by the real clock, and mail to a real server."""
 
+import contextlib
 import csv
 import email
 import email.policy
 import socket
 import sqlite3
+import ssl
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+import trustme
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 from serving import Server, eventually
 
 
@@ -32,16 +36,24 @@ class Mailbox:
         return envelope, email.message_from_bytes(envelope.content, policy=email.policy.default)
 
 
-@pytest.fixture
-def mailbox():
+@contextlib.contextmanager
+def serving_mail(scheme="smtp", **options):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     mailbox = Mailbox()
-    mailbox.url = f"smtp://127.0.0.1:{port}"
-    controller = Controller(mailbox, "127.0.0.1", port, server_hostname="localhost", ready_timeout=60)
+    mailbox.url = f"{scheme}://127.0.0.1:{port}"
+    controller = Controller(mailbox, "127.0.0.1", port, server_hostname="localhost", ready_timeout=60, **options)
     controller.start()
-    yield mailbox
-    controller.stop()
+    try:
+        yield mailbox
+    finally:
+        controller.stop()
+
+
+@pytest.fixture
+def mailbox():
+    with serving_mail() as running:
+        yield running
 
 
 def attached_rows(message):
@@ -93,6 +105,42 @@ def test_a_password_is_not_sent_without_tls(small, mailbox, tmp_path):
     with Server(tmp_path, "--smtp", mailbox.url, tmp_path / "small.cube", environment=login):
         assert "TLS" in eventually(lambda: small.outbox.messages()[0].error)
     assert mailbox.envelopes == []
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    ("scheme", "name", "is_trusted"),
+    [
+        ("smtp", "127.0.0.1", True),
+        ("smtps", "127.0.0.1", True),
+        ("smtp", "127.0.0.1", False),
+        ("smtps", "other.test", True),
+    ],
+)
+def test_mail_and_its_password_go_only_to_a_certified_server(small, tmp_path, scheme, name, is_trusted):
+    authority = trustme.CA()
+    (authority if is_trusted else trustme.CA()).cert_pem.write_to_path(tmp_path / "ca.pem")
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert(name).configure_cert(context)
+    logins = []
+
+    def admit(server, session, envelope, mechanism, given):
+        logins.append((*given, server.transport.get_extra_info("ssl_object") is not None))
+        return AuthResult(success=True)
+
+    tls = {"tls_context" if scheme == "smtp" else "ssl_context": context}
+    login = {"SMTP_USER": "cube", "SMTP_PASSWORD": "secret"}
+    small.outbox.post(["ann@example.com"], "Hello", "")
+    with (
+        serving_mail(scheme, authenticator=admit, auth_require_tls=False, **tls) as mailbox,
+        Server(tmp_path, "--smtp", mailbox.url, "--smtp-ca", tmp_path / "ca.pem", small.path, environment=login),
+    ):
+        if is_trusted and name == "127.0.0.1":
+            assert mailbox.wait_for("ann@example.com")[1]["Subject"] == "Hello"
+            assert logins == [(b"cube", b"secret", True)]
+        else:
+            assert "certificate" in eventually(lambda: small.outbox.messages()[0].error)
+            assert (logins, mailbox.envelopes) == ([], [])
 
 
 def test_a_signal_lets_a_waiting_run_go(sample, tmp_path):
