@@ -178,6 +178,13 @@ def test_help_covers_every_command() -> None:
         (["query", "SELECT 1", "--json=yes"], "takes no value"),
         (["query", "SELECT 1", "--table", "orders.csv"], "NAME=SOURCE"),
         (["query", "SELECT 1", "--param", "1", "--named", "a=1"], "not both"),
+        (["history", "shop", "--on", "--off"], "not both"),
+        (["history", "shop", "sales", "--on"], "leave out CUBE"),
+        (["history", "shop", "--min-seconds", "1s"], "--min-seconds cannot be"),
+        (["confirm", "shop", "first"], "MESSAGE must be an id"),
+        (["forget", "shop", "ann", "query"], "NAME is missing"),
+        (["plan", "sales.json", "--spreadsheet"], "no CSV"),
+        (["workflow", "drop", "shop", "w", "--variable", "a=1"], "takes --variable"),
         (["cubes", "shop", "--param", "1"], "does not take --param"),
         (["append", "shop", "sales", "--since", "1"], "does not take --since"),
         (["delete", "shop", "sales", "true", "--scope", "a=1"], "does not take --scope"),
@@ -522,3 +529,18 @@ def test_post_attaches_an_answer(shop: str) -> None:
     mail = output("send", shop, "cube@example.com", "--", "sh", "-c", "cat")
     [attachment] = email.message_from_string(mail, policy=email.policy.default).iter_attachments()
     assert attachment.get_content() == '"brand","revenue"\r\n"Acme",112.50\r\n"Bolt",7.25\r\n'
+
+
+def test_the_shell_limits_the_rows_of_a_table(shop: str) -> None:
+    assert "(3 rows, 2 shown" in output("shell", shop, stdin=".mode table\n.rows 2\nSELECT brand FROM sales")
+
+
+def test_variables_are_typed_as_they_are_spelt(shop: str) -> None:
+    values = {"a": "x", "b": None, "c": True, "d": 7}
+    Path("w.json").write_text(json.dumps({"name": "w", "variables": dict.fromkeys(values, 0), "steps": [{"warm": {}}]}))
+    output("workflow", "create", shop, "w.json")
+    output("workflow", "run", shop, "w")
+    [run] = records(
+        "workflow", "run", shop, "w", *(f"--variable={word}" for word in ("a=x", "b=null", "c=true", "d=7"))
+    )
+    assert (run["id"], {name: run["variables"][name] for name in values}) == (2, values)

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include <cmocka.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -124,6 +125,38 @@ static void options_of_the_first_version_are_shorter(void **state)
     assert_fails(sql, &options, CUBE_ERROR_USAGE, "version 4");
 }
 
+static void parameters_may_have_names_since_the_third_version(void **state)
+{
+    (void)state;
+    cube_query_options options = CUBE_QUERY_OPTIONS_INIT;
+    options.parameters = (cube_value[]){{CUBE_INT, .integer = 10}, {CUBE_INT, .integer = 3}};
+    options.parameter_count = 2;
+    options.parameter_names = (const char *[]){"a", "b"};
+    assert_int_equal(answer_of("SELECT :b - :a * :B", &options, 1), -27);
+    options.parameter_names = (const char *[]){"a", NULL};
+    assert_fails("SELECT :a", &options, CUBE_ERROR_USAGE, "NULL");
+    options.version = 2;
+    assert_int_equal(answer_of("SELECT ? - ?", &options, 1), 7);
+}
+
+static void a_cell_reads_as_a_float_and_as_a_field(void **state)
+{
+    (void)state;
+    cube_result *result;
+    assert_int_equal(
+        cube_tables_query(NULL, "SELECT -12.50, 7, 0.25::float, '=a'", NULL, NULL, &result, &failure),
+        CUBE_OK);
+    assert_true(cube_result_float(result, 0, 0) == -12.5 && cube_result_float(result, 0, 1) == 7);
+    assert_true(cube_result_float(result, 0, 2) == 0.25);
+    assert_true(isnan(cube_result_float(result, 0, 3)) && isnan(cube_result_float(result, 1, 0)));
+    char field[4];
+    cube_value text = cube_result_value(result, 0, 3);
+    assert_int_equal(cube_value_format_for_spreadsheet(&text, NULL, 0), 5);
+    assert_int_equal(cube_value_format_for_spreadsheet(&text, field, sizeof field), 5);
+    assert_string_equal(field, "\"'=");
+    cube_result_free(result);
+}
+
 static void plain_tables_take_no_scope(void **state)
 {
     (void)state;
@@ -159,6 +192,8 @@ int main(void)
         cmocka_unit_test(zones_are_the_hosts),
         cmocka_unit_test(only_a_long_query_is_announced),
         cmocka_unit_test(options_of_the_first_version_are_shorter),
+        cmocka_unit_test(parameters_may_have_names_since_the_third_version),
+        cmocka_unit_test(a_cell_reads_as_a_float_and_as_a_field),
         cmocka_unit_test(plain_tables_take_no_scope),
         cmocka_unit_test(windows_fail_cleanly_under_any_memory_limit),
     };
