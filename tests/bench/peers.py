@@ -9,6 +9,7 @@ import chart
 import cubes
 import functions
 import init
+import interfaces
 import jobs
 import joins
 import measures
@@ -38,6 +39,7 @@ SUITES = (
     memory,
     routing,
     tuning,
+    interfaces,
 )
 BENCHMARKS = {name: run for suite in SUITES for name, run in suite.BENCHMARKS.items()}
 
