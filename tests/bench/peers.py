@@ -17,6 +17,7 @@ import memory
 import relational
 import routing
 import shapes
+import sources
 import tuning
 import upkeep
 import windows
@@ -40,6 +41,7 @@ SUITES = (
     routing,
     tuning,
     interfaces,
+    sources,
 )
 BENCHMARKS = {name: run for suite in SUITES for name, run in suite.BENCHMARKS.items()}
 
