@@ -162,6 +162,14 @@ def test_a_picked_cuboid_is_not_counted_on_for_a_new_distinct_count(empty):
     assert [empty.query(sql).plan.rows_read for sql in queries] == [0, 0]
 
 
+def test_a_picked_cuboid_is_counted_on_for_a_distinct_count_that_it_has(empty):
+    cube = built(empty, BARE | {"dimensions": ["channel"], "measures": {"buyers": "count(distinct buyer)"}})
+    sql = "SELECT channel, count(distinct buyer) FROM c GROUP BY 1"
+    assert empty.query(sql).plan.rows_read == 0
+    advice = cube.advise([sql])
+    assert (advice.cuboids, advice.measures, advice.unserved) == ([], [], 0)
+
+
 def test_with_no_query_nothing_changes(empty):
     cube = built(empty)
     advice = cube.advise()

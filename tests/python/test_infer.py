@@ -317,6 +317,64 @@ def test_files_that_cannot_be_read(draft, tmp_path):
     assert draft(folder, csv={"date_format": "%d/%m/%Y"})["fact"]["source"]["date_format"] == "%d/%m/%Y"
 
 
+@pytest.mark.parametrize(
+    ("files", "options", "message"),
+    [
+        (["a.csv", "a.tsv"], {}, 'would both be the table "a"'),
+        ([f"t{number}x.csv" for number in range(257)], {}, "the limit is 256"),
+        (["a.csv"], {"columns": {"a": ["x"]}}, "has 2 columns, and here are 1 names"),
+        (["a.csv", "b.csv"], {"fact": "b", "csv": {"delimiter": "x"}}, r"b\.csv:2"),
+    ],
+)
+def test_files_that_give_no_draft(tmp_path, files, options, message):
+    for name in files:
+        (tmp_path / name).write_text("a,b\nx,2\n")
+    with pytest.raises(libcube.Error, match=message):
+        libcube.infer_model(tmp_path, **options)
+
+
+def test_as_many_tables_as_a_draft_takes(draft, tmp_path):
+    tables = {f"t{number}x": {"id": [1, 2], f"n{number}": ["a", "b"]} for number in range(255)}
+    model = draft(write(tmp_path / "exports", tables | {"sales": {"amount": money(50)}}))
+    assert model["fact"]["name"] == "sales"
+
+
+def test_a_composite_key_is_found_without_names(draft, store, tmp_path):
+    pairs = [(f"p{part}", size) for part in range(30) for size in range(3)]
+    parts, sizes = zip(*drawn(pairs), strict=True)
+    tables = {
+        "sales": {"part": parts, "size": sizes, "amount": money()},
+        "stock": dict(zip("ab", zip(*pairs, strict=True), strict=True)),
+    }
+    model = draft(write(tmp_path / "exports", tables, header=False))
+    assert joins(model) == {"stock": {"sales.column0": "column0", "sales.column1": "column1"}}
+
+
+def test_a_role_is_known_by_the_end_of_its_name(draft):
+    cities = {"id": range(1, 31), "name": [f"city {each}" for each in range(30)]}
+    model = draft({"sales": {"ship_city_id": drawn(range(1, 31)), "amount": money()}, "cities": cities})
+    assert joins(model) == {"cities": {"sales.ship_city_id": "id"}}
+
+
+def test_a_wide_fact_is_told_what_was_guessed_and_left(draft):
+    labels = {f"kind{number}": drawn([f"v{each}" for each in range(number + 2)], seed=number) for number in range(34)}
+    model = draft({"sales": labels | {"umsatz": [each**3 for each in drawn(range(1, 99))]}})
+    assert len(model["dimensions"]) == 32
+    assert says(model, "2 more columns could be dimensions")
+    assert says(model, "Summed, as the values look like amounts: umsatz")
+
+
+@pytest.mark.parametrize(("last", "key"), [(0, ["id"]), (2, None)])
+def test_the_key_of_a_fact_is_checked_beyond_the_sample(last, key):
+    model = libcube.infer_model({"sales": pa.table({"id": [*range(1, 300_000), last]})})
+    assert model["fact"].get("key") == key
+
+
+def test_a_lookup_that_is_too_large_to_check_is_not_joined():
+    tables = {"sales": pa.table({"shop_id": [1, 2], "amount": [3, 4]}), "shops": pa.table({"id": range(300_000)})}
+    assert says(libcube.infer_model(tables, fact="sales", memory_limit=16 << 20), "too large to check its key")
+
+
 def test_a_memory_limit_cuts_the_fact_short():
     fact = pa.table({"id": range(3_000_000), "units": pa.array([1] * 3_000_000)})
     model = libcube.infer_model({"sales": fact}, memory_limit=64 << 20)
@@ -331,6 +389,9 @@ def test_a_memory_limit_cuts_the_fact_short():
         ({"date": "channel"}, "holds no dates"),
         ({"date": "the_dat"}, 'did you mean "the_date"'),
         ({"join": "sales.zip"}, "must be like"),
+        ({"join": "zip=shops.city"}, "must be like"),
+        ({"join": "sales.zip , channel=shops.city"}, "must be like"),
+        ({"join": "sales.a,b,c,d=shops.city"}, "must be like"),
         ({"join": "sales.zap=shops.shop_id"}, 'did you mean "zip"'),
         ({"join": "sales.channel=shops.city"}, "multiply"),
         ({"join": "sales.zip=shops.city"}, "is int and its city is text"),
