@@ -161,6 +161,9 @@ cube_status vector_nulls(const vector *values, size_t count, arena *arena, const
 
 cube_status vector_decode(vector *values, size_t count, arena *arena)
 {
+    enum {
+        CACHED_ENTRIES = 1 << 14
+    };
     if (!values->dictionary)
         return CUBE_OK;
     uint32_t *codes;
@@ -170,7 +173,11 @@ cube_status vector_decode(vector *values, size_t count, arena *arena)
     TRY(vector_nulls(values, count, arena, &nulls));
     vector entries = values->dictionary->values;
     entries.nulls = NULL;
+    bool is_far = values->dictionary->count > CACHED_ENTRIES;
     TRY(vector_gather(&entries, codes, count, arena, values));
+    for (size_t i = 0; is_far && values->seconds && count <= BATCH_ROWS && i < count; i++)
+        if (text_is_long(values->seconds[i])) /* its bytes are about to be read, one text at a time */
+            fetch_later(text_pointer(values->words[i]));
     values->nulls = nulls;
     return CUBE_OK;
 }

@@ -6,6 +6,7 @@
 
 enum {
     PRUNED_FROM = 4 * BATCH_ROWS,
+    PRUNED_FROM_PIECES = 32, /* each costs a read of every column, however few its rows */
     SAMPLED_FROM_MORSELS = 16,
     LONGEST_WAVE = 8 /* morsels for each thread */
 };
@@ -165,7 +166,8 @@ static cube_status collect_batch(void *context, cursor *cursor)
     own->rows += rows.rows;
     if (all->enough && own->rows >= all->enough)
         cursor->blocks_left = 0;
-    bool has_many = ordering && own->rows >= PRUNED_FROM && own->rows / 2 >= ordering->wanted;
+    bool has_many = ordering && own->rows / 2 >= ordering->wanted &&
+                    (own->rows >= PRUNED_FROM || own->piece_count >= ordering->wanted + PRUNED_FROM_PIECES);
     return has_many ? prune(all, own, cursor) : CUBE_OK;
 }
 
