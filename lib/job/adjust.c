@@ -124,14 +124,14 @@ static cube_status add_amounts(adjustment *adjustment, size_t given, size_t fiel
     for (uint32_t i = 0; i < reader->picked.rows; i++)
         places[adjustment->matches.sought[i]] = i;
 
+    vector so_far = {.words = sums.words, .seconds = sums.seconds, .nulls = sums.nulls};
     cube_value all = {type.kind, .scale = type.scale};
     for (size_t row = 0; row < adjustment->rows.rows; row++) {
         text room;
         size_t place = places[adjustment->index->firsts[row]];
         cube_value amount =
             vector_value(&adjustment->rows.columns[given], adjustment->fields.fields[given].type, row, &room);
-        cube_value sum =
-            vector_value(&(vector){sums.words, sums.seconds, .nulls = sums.nulls}, type, place, &room);
+        cube_value sum = vector_value(&so_far, type, place, &room);
         if (!add_value(&sum, amount, type) || (sum.type != CUBE_NULL && !add_value(&all, amount, total_type)))
             return refuse_row(adjustment, row, "the result does not fit the column", column->name);
         buffer_set(&sums, place, &sum);

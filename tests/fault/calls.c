@@ -74,6 +74,8 @@ static const struct {
                                  "12,2020-02-09,east,1,8192,1.00,18\n"},
     {"amounts.csv", "id,units\n1,16384\n6,32768\n"},
     {"taxed.csv", "id,day,shop,product_id,units,price,changed,tax\n6,2020-02-02,north,2,32,6.50,12,1\n"},
+    {"taxed_later.csv",
+     "id,day,shop,product_id,units,price,changed,tax\n5,2020-02-01,north,1,16,5.50,12,2\n"},
     {"sized.csv", "id,size\n1,2\n"},
     {"chart.csv", "id,parent,sign\n1,,+\n2,1,-\n"},
     {"products.csv", PRODUCTS "1,acme\n2,zenith\n"},

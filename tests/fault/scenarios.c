@@ -41,6 +41,8 @@ const scenario SCENARIOS[] = {
      {CALL_UPDATE, .orders = "grown.csv"}, "7 12335", .is_repeatable = true},
     {"update_by_files", {CREATE(PLAIN_MODEL)},
      {CALL_UPDATE, .orders = "late*.csv"}, "9 959", .is_repeatable = true},
+    {"update_that_fills", {CREATE(KEYED_MODEL), {CALL_ALTER, "taxed.csv", "sized.csv", .text = WIDENED_MODEL}},
+     {CALL_UPDATE, .orders = "taxed_later.csv"}, .totals = "6 63"},
     {"adjust", {CREATE(KEYED_MODEL)},
      {CALL_ADJUST, "amounts.csv", .text = "monday"}, "6 49215", .is_repeatable = true},
     {"delete", {CREATE(PLAIN_MODEL)},
