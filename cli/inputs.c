@@ -192,10 +192,9 @@ static bool add_to_scope(const char *word, size_t first_to_join, size_t most, cu
 {
     size_t length = strcspn(word, "=");
     cube_scope *entry = (cube_scope *)options->scope + first_to_join;
-    const cube_scope *end = options->scope + options->scope_count;
-    while (entry < end && (strncasecmp(entry->column, word, length) != 0 || entry->column[length]))
+    while (entry->column && (strncasecmp(entry->column, word, length) != 0 || entry->column[length]))
         entry++;
-    if (entry == end) {
+    if (!entry->column) {
         *entry = (cube_scope){strndup(word, length), calloc(most, sizeof(cube_value)), 0};
         options->scope_count++;
     }
