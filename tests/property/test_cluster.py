@@ -433,3 +433,19 @@ def test_a_query_refuses_outputs_that_would_make_it_wrong(built):
             cluster.query(built, TOTALS, workers, tasks=2)
     with pytest.raises(libcube.UsageError, match="from 1 to"):
         cluster.query(built, TOTALS, cluster.run_shares, tasks=0)
+
+
+def test_a_task_replaces_the_last_live_rows_of_a_segment(tmp_path):
+    def workers(round):
+        return (
+            cluster.run_shares(round) if round.kind == "shares" else cluster.run_task(round.plan, rows=later, number=0)
+        )
+
+    first = pa.table({"id": range(100), "units": [1] * 100})
+    later = pa.table({"id": range(1, 101), "units": [10] * 100})
+    with libcube.open(tmp_path / "store") as store:
+        cube = store.create_cube({"name": "sales", "fact": {"name": "orders", "key": ["id"]}})
+        cube.build({"orders": first})
+        cube.delete("id = 0")
+        cluster.append(cube, {"orders": later[:0]}, workers)
+        assert store.query("SELECT count(*), min(id), sum(units) FROM sales").fetchall() == [(100, 1, 1000)]

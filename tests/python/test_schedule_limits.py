@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
@@ -125,3 +126,8 @@ def test_a_long_text_is_attached_whole(empty):
     text = '="' + "é" * 300
     empty.outbox.post("ann@example.com", "Hello", rows=libcube.query("SELECT ? AS t, 1 AS n", [text]))
     assert empty.outbox.claim().attachments[0].text == f'\ufeff"t","n"\r\n"\'=""{text[2:]}",1\r\n'
+
+
+def test_a_yearly_schedule_from_a_leap_day(empty):
+    workflow(empty, when={"start": "2028-02-29", "every": "1 year", "zone": "UTC"})
+    assert empty.tick(datetime(2028, 3, 1, tzinfo=timezone.utc)) == datetime(2029, 2, 28, tzinfo=timezone.utc)
