@@ -71,13 +71,10 @@ static bool scan_offset(scanner *input, int32_t *offset_minutes)
 /* Takes the full name or its first three letters. */
 static bool scan_month_name(scanner *input, int32_t *month)
 {
-    static const char *const names[][2] = {{"jan", "uary"}, {"feb", "ruary"}, {"mar", "ch"},
-                                           {"apr", "il"},   {"may", ""},      {"jun", "e"},
-                                           {"jul", "y"},    {"aug", "ust"},   {"sep", "tember"},
-                                           {"oct", "ober"}, {"nov", "ember"}, {"dec", "ember"}};
     for (*month = 1; *month <= 12; (*month)++) {
-        if (scan_word(input, names[*month - 1][0])) {
-            scan_word(input, names[*month - 1][1]);
+        const char *name = calendar_month_names[*month - 1];
+        if (scan_word(input, (char[]){name[0], name[1], name[2], '\0'})) {
+            scan_word(input, name + 3);
             return true;
         }
     }

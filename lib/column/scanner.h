@@ -30,6 +30,7 @@ static inline span span_trim(span text)
 {
     while (text.length && ascii_is_space(text.data[text.length - 1]))
         text.length--;
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a short text's bytes are set as words */
     while (text.length && ascii_is_space(text.data[0]))
         text = (span){text.data + 1, text.length - 1};
     return text;
@@ -62,12 +63,12 @@ static inline bool scan_spaces(scanner *input)
     return input->next != start;
 }
 
-/* `word` is in lower case, and matches in any. */
+/* It ignores case. */
 static inline bool scan_word(scanner *input, const char *word)
 {
     const char *next = input->next;
     for (; *word; word++, next++)
-        if (next == input->end || ascii_lower(*next) != *word)
+        if (next == input->end || ascii_lower(*next) != ascii_lower(*word))
             return false;
     input->next = next;
     return true;

@@ -136,10 +136,10 @@ static void test_equal_texts(const vector *sides, size_t count, uint8_t *truths)
 
 static void test_order(data_type type, comparison wanted, const vector *sides, size_t count, uint8_t *truths)
 {
+    bool are_texts = type.kind == CUBE_TEXT && sides[0].seconds && sides[1].seconds;
     for (size_t i = 0; i < count; i++) {
-        int order = type.kind == CUBE_TEXT
-                        ? text_compare(vector_text(&sides[0], i), vector_text(&sides[1], i))
-                        : vector_compare(type, &sides[0], i, &sides[1], i);
+        int order = are_texts ? text_compare(vector_text(&sides[0], i), vector_text(&sides[1], i))
+                              : vector_compare(type, &sides[0], i, &sides[1], i);
         int outcome = (order < 0) * IF_LESS + (order == 0) * IF_EQUAL + (order > 0) * IF_GREATER;
         truths[i] = wanted & outcome ? TRUTH_TRUE : TRUTH_FALSE;
     }
@@ -179,7 +179,7 @@ static cube_status test_comparison(const expr *call, evaluator *evaluator, uint8
     vector sides[2];
     bounds range;
     for (size_t side = 0; side < 2; side++) {
-        size_t next = varying == call->arguments[1] ? !side : side;
+        size_t next = varying && varying == call->arguments[1] ? !side : side;
         TRY(expr_evaluate_coded(call->arguments[next], evaluator, &sides[next]));
         if (side == 0 && varying && !sides[next].seconds &&
             comparison_range(call, sides[next].dictionary, &range))

@@ -51,21 +51,30 @@ static cube_status match_like(span value, span pattern, int escape, evaluator *e
     return CUBE_OK;
 }
 
+enum {
+    NO_ESCAPE = 256
+};
+
+/* From the pattern, and the ESCAPE if there is one. */
+static cube_status take_escape(span pattern, span given, cube_error *error, int *escape)
+{
+    *escape = given.length ? *given.data : NO_ESCAPE;
+    if (given.length > 1)
+        return FAIL(error, CUBE_ERROR_QUERY, "the ESCAPE of LIKE must be one ASCII character");
+    for (size_t i = 0; given.length && i < pattern.length; i++)
+        if (pattern.data[i] == *escape && ++i == pattern.length)
+            return FAIL(error, CUBE_ERROR_QUERY, "a LIKE pattern ends with its escape character");
+    return CUBE_OK;
+}
+
 static cube_status like_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
                             cube_value *result)
 {
-    enum {
-        NO_ESCAPE = 256
-    };
     span pattern = value_span(&arguments[1]);
-    bool escapes = call->argument_count == 3 && arguments[2].length;
-    if (escapes && arguments[2].length > 1)
-        return FAIL(evaluator->error, CUBE_ERROR_QUERY, "the ESCAPE of LIKE must be one ASCII character");
-    for (size_t i = 0; escapes && i < pattern.length; i++)
-        if (pattern.data[i] == arguments[2].text[0] && ++i == pattern.length)
-            return FAIL(evaluator->error, CUBE_ERROR_QUERY, "a LIKE pattern ends with its escape character");
-    return match_like(value_span(&arguments[0]), pattern, escapes ? arguments[2].text[0] : NO_ESCAPE,
-                      evaluator, &result->integer);
+    int escape;
+    TRY(take_escape(pattern, call->argument_count == 3 ? value_span(&arguments[2]) : (span){0},
+                    evaluator->error, &escape));
+    return match_like(value_span(&arguments[0]), pattern, escape, evaluator, &result->integer);
 }
 
 BY_ROWS(like, 3)
@@ -138,9 +147,34 @@ static cube_status resolve_like(workspace *work, expr *call, const expr **replac
     return CUBE_OK;
 }
 
+/* Writes a pattern with a backslash as its escape, which no change of case can make or lose. */
+static cube_status backslash_row(const expr *call, const cube_value *arguments, evaluator *evaluator,
+                                 cube_value *result)
+{
+    span pattern = value_span(&arguments[0]);
+    int escape;
+    char *bytes;
+    TRY(take_escape(pattern, value_span(&arguments[1]), evaluator->error, &escape));
+    ALLOCATE(bytes, evaluator->scratch, 2 * pattern.length);
+    result->text = bytes;
+    for (size_t i = 0; i < pattern.length; i++) {
+        if (pattern.data[i] == escape || pattern.data[i] == '\\')
+            bytes[result->length++] = '\\';
+        i += pattern.data[i] == escape;
+        bytes[result->length++] = pattern.data[i];
+    }
+    return text_check_length(call, result->length, evaluator->error);
+}
+
 static cube_status resolve_ilike(workspace *work, expr *call, const expr **replacement)
 {
+    static const function backslashes = {"ilike pattern", .row = backslash_row, .costly = true};
     TRY(resolve_by_signature(work, call, replacement));
+    if (call->argument_count == 3) {
+        TRY(expr_copy_call(work, (expr){.type = type_of(CUBE_TEXT), .function = &backslashes},
+                           &call->arguments[1], 2, &call->arguments[1]));
+        TRY(expr_text(work, "\\", &call->arguments[2]));
+    }
     TRY(expr_unary(work, "lower", call->arguments[0], &call->arguments[0]));
     TRY(expr_unary(work, "lower", call->arguments[1], &call->arguments[1]));
     return expr_call(work, "like", 0, call->arguments, call->argument_count, replacement);

@@ -105,6 +105,7 @@ static cube_status append_text(text_builder *builder, span part)
         ALLOCATE(larger, builder->evaluator->scratch, builder->capacity);
         builder->bytes = builder->length ? memcpy(larger, builder->bytes, builder->length) : larger;
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a part that has a length has bytes */
     memcpy(builder->bytes + builder->length, part.data, part.length);
     builder->length = length;
     return CUBE_OK;

@@ -201,7 +201,7 @@ static cube_status read_convert(sql_parser *parser, ast *call)
             return type_parse((span){others[i][1], strlen(others[i][1])}, CUBE_ERROR_QUERY, &call->type,
                               parser->error);
     span name = parser_text(parser, parser->token);
-    if (name.length > strlen("sql_") && text_is_word((span){name.data, strlen("sql_")}, "sql_"))
+    if (name.length > strlen("sql_") && span_is_word((span){name.data, strlen("sql_")}, "sql_"))
         parser->token.start += (uint32_t)strlen("sql_");
     return parser_read_type(parser, call);
 }

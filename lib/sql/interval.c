@@ -27,7 +27,7 @@ static interval_unit find_unit(span text)
     if (text.length && (text.data[text.length - 1] == 's' || text.data[text.length - 1] == 'S'))
         text.length--;
     interval_unit unit = YEAR;
-    while (unit < NO_UNIT && !text_is_word(text, unit_names[unit]))
+    while (unit < NO_UNIT && !span_is_word(text, unit_names[unit]))
         unit++;
     return unit;
 }

@@ -80,7 +80,7 @@ static cube_status skip_type(sql_parser *parser)
     }
     if (!parser_is_word(parser, parser_peek(parser), "time"))
         return CUBE_OK;
-    if (text_is_word(parser_text(parser, parser->token), "with"))
+    if (span_is_word(parser_text(parser, parser->token), "with"))
         return REFUSE(parser, "WITH TIME ZONE");
     if (!parser_accept_word(parser, "without"))
         return CUBE_OK;
@@ -266,7 +266,7 @@ cube_status parser_read_primary(sql_parser *parser, ast **primary)
         return FAIL_HERE(parser, "a subquery needs parentheses around it");
     default:
         if ((parser_at(parser, TOKEN_LEFT) || parser_at(parser, TOKEN_RIGHT) ||
-             text_is_word(parser_text(parser, parser->token), "isnull")) &&
+             span_is_word(parser_text(parser, parser->token), "isnull")) &&
             parser_peek(parser).kind == TOKEN_OPEN)
             return parser_read_call(parser, primary);
         return FAIL_EXPECTING(parser, "an expression");

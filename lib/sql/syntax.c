@@ -20,14 +20,6 @@ cube_status parser_start(sql_parser *parser, const char *sql, arena *arena, cube
     return CUBE_OK;
 }
 
-bool text_is_word(span text, const char *word)
-{
-    for (size_t i = 0; i < text.length; i++)
-        if (ascii_lower(text.data[i]) != ascii_lower(word[i]))
-            return false;
-    return word[text.length] == '\0';
-}
-
 bool parser_accept_word(sql_parser *parser, const char *word)
 {
     return parser_at_word(parser, word) && parser_accept(parser, TOKEN_WORD);

@@ -2,6 +2,7 @@
 #ifndef SQL_SYNTAX_H
 #define SQL_SYNTAX_H
 
+#include "column/scanner.h"
 #include "sql/lexer.h"
 #include "sql/parser.h"
 
@@ -74,12 +75,9 @@ static inline sql_token parser_peek(const sql_parser *parser)
     return parser_token_after(parser, parser->token);
 }
 
-/* Whether `text` is `word`, ignoring case. */
-bool text_is_word(span text, const char *word);
-
 static inline bool parser_is_word(const sql_parser *parser, sql_token token, const char *word)
 {
-    return token.kind == TOKEN_WORD && text_is_word(parser_text(parser, token), word);
+    return token.kind == TOKEN_WORD && span_is_word(parser_text(parser, token), word);
 }
 
 static inline bool parser_at_word(const sql_parser *parser, const char *word)

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 
 import duckdb
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from shapes import decimals, draws, numbers, texts, words
@@ -14,10 +13,11 @@ import libcube
 
 SIZES = (40_000, 400_000)
 LENGTHS = (200, 2000)
+CODE = "'a{0}'"
 
 
-def each(template, names):
-    return [template.replace("@", name) for name in names.split()]
+def each(template, names, mark="@"):
+    return [template.replace(mark, name) for name in names.split()]
 
 
 def listed(template, count, separator=", "):
@@ -31,8 +31,10 @@ def on_both_texts(*templates):
 FAMILIES = {
     "arithmetic": [
         *(call for sign in "+-*/%" for call in each(f"@ {sign} @2", "n x price")),
-        *["n // 7", "big % 1000", "-x", "price * price2 * price", "price::decimal(38,10) * price2", "big::hugeint * big"],
-        *(call for name in ("abs", "floor", "ceil", "round", "trunc", "sign") for call in each(f"{name}(@)", "x price")),
+        *["n // 7", "big % 1000", "-x", "price * price2 * price", "price::decimal(38,10) * price2"],
+        "big::hugeint * big",
+        *each("@(x)", "abs floor ceil round trunc sign"),
+        *each("@(price)", "abs floor ceil round trunc sign"),
         *["abs(n)", "round(n, -2)", "round(x, 2)", "round(price, 1)", "isnan(x)", "isfinite(x)"],
         *["n & n2", "xor(n, n2)", "n2 << 3", "big >> 7"],
     ],
@@ -52,7 +54,8 @@ FAMILIES = {
         "CASE WHEN n2 < 10 THEN sin(x) ELSE x END",
         "n2 < 10 AND regexp_matches(line, 'a.*b')",
         *(f"CASE n2 {listed('WHEN {0} THEN {1}', count, ' ')} END" for count in (5, 200)),
-        *(f"{column} IN ({listed(item, count)})" for count in (3, 20, 2000) for column, item in (("n", "{1}"), ("code", "'a{0}'"))),
+        *(f"n IN ({listed('{1}', count)})" for count in (3, 20, 2000)),
+        *(f"code IN ({listed(CODE, count)})" for count in (3, 20, 2000)),
         listed("n = {1}", 100, " OR "),
     ],
     "casts": [
@@ -64,8 +67,8 @@ FAMILIES = {
         "TRY_CAST(code AS bigint)",
     ],
     "texts": on_both_texts(
-        *(f"{name}(@)" for name in "length strlen ascii upper lower reverse trim ltrim rtrim".split()),
-        *(f"{name}(@, 'ab')" for name in "contains starts_with ends_with strpos trim".split()),
+        *each("#(@)", "length strlen ascii upper lower reverse trim ltrim rtrim", "#"),
+        *each("#(@, 'ab')", "contains starts_with ends_with strpos trim", "#"),
         *["left(@, 3)", "right(@, 3)", "substring(@, 2, 4)", "substring(@, 3)", "split_part(@, 'e', 2)"],
         *["@ || code2", "concat(@, '-', n)", "concat_ws('-', @, code2)", "lpad(@, 12, '0')", "repeat(@, 2)"],
         *["replace(@, 'a', 'xy')", "translate(@, 'abc', 'xy')"],
@@ -91,12 +94,10 @@ FAMILIES = {
 
 LONG_QUERIES = {
     "numbers in IN": lambda count: f"SELECT count(*) AS v FROM t WHERE n IN ({listed('{1}', count)})",
-    "texts in IN": lambda count: (
-        f"SELECT count(*) AS v FROM t WHERE code IN ({listed(chr(39) + 'a{0}' + chr(39), count)})"
-    ),
+    "texts in IN": lambda count: f"SELECT count(*) AS v FROM t WHERE code IN ({listed(CODE, count)})",
     "rows in IN": lambda count: f"SELECT count(*) AS v FROM t WHERE (n, n2) IN ({listed('({0}, {1})', count)})",
     "arms of CASE": lambda count: f"SELECT max(CASE n {listed('WHEN {0} THEN {1}', count, ' ')} END) AS v FROM t",
-    "ORs": lambda count: f"SELECT count(*) AS v FROM t WHERE {listed('n = {0} AND n2 > {1}', count, ' OR ')}",
+    "ORs": lambda count: f"SELECT count(*) AS v FROM t WHERE {listed('n = {1}', count, ' OR ')}",
     "ANDs": lambda count: f"SELECT count(*) AS v FROM t WHERE {listed('n + n2 <> {1}', count, ' AND ')}",
     "columns": lambda count: f"SELECT {listed('n + {0} AS c{0}', count)} FROM t",
     "aggregates": lambda count: f"SELECT {listed('max(n + {0}) AS c{0}', count)} FROM t",

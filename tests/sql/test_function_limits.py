@@ -5,7 +5,6 @@ import pytest
 
 import libcube
 
-
 # The greatest size, a query of a size that gives 1, and part of the refusal.
 LIMITS = {
     "levels": (200, lambda size: f"SELECT {'abs(' * (size - 1)}1{')' * (size - 1)}", "200 levels"),
@@ -65,3 +64,13 @@ def test_an_int_column_is_wide_in_every_batch_if_it_is_in_one():
     numbers = [None, *range(5000), 2**62]
     result = libcube.query("SELECT n::hugeint * 4 AS v FROM t", tables={"t": pa.table({"n": numbers})})
     assert pa.table(result)["v"].to_pylist() == [None, *(4 * number for number in numbers[1:])]
+
+
+def test_coded_texts_are_sorted_in_runs_past_the_memory_limit(tmp_path):
+    names = [f"name {number * 7919 % 1000}" for number in range(150_000)]
+    with libcube.open(tmp_path / "store") as store:
+        model = {"name": "c", "fact": {"name": "t"}, "dimensions": ["name"]}
+        store.create_cube(model).build({"t": pa.table({"name": names, "n": range(len(names))})})
+    with libcube.open(tmp_path / "store", memory_limit=8 << 20) as store:
+        rows = store.query("SELECT name, n FROM c ORDER BY name, n").fetchall()
+    assert rows == sorted(zip(names, range(len(names)), strict=True))

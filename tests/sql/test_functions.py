@@ -85,12 +85,12 @@ CASES = [
     "{day} << {month} + 1 & 255 | 3",
     "~{count} + 1 & 6",
     *(
-        f"CASE {{{kind}}} {' '.join(f'WHEN {key} THEN {result}' for key, result in zip(keys, results, strict=True))} {rest} END"
+        f"CASE {{{kind}}} {' '.join(map('WHEN {} THEN {}'.format, keys, results))} {rest} END"
         for kind, keys in [
             ("count", [7, 1, 2, 2, -1, 50, 99]),
             ("decimal", [0, 1, 2.5, 4, 5, 6, 7]),
             ("float", [0, 1, 0.5, "'nan'", 5, 6, 7]),
-            ("text", [f"'{text}'" for text in TEXTS[-6:] + [""]]),
+            ("text", [f"'{text}'" for text in ["", *TEXTS[-6:]]]),
         ]
         for results, rest in [([1, "NULL", 3, 4, 5, 6, 2**70], ""), (["'a'", *[f"'{LONG}'"] * 6], "ELSE {part}")]
     ),
