@@ -115,9 +115,14 @@ static cube_status test_range(vector values, data_type type, bounds range, evalu
     return CUBE_OK;
 }
 
-static bool is_short_constant(const expr *value)
+static bool has_short_constant(const expr *call)
 {
-    return value->kind == EXPR_CONSTANT && value->value->length <= TEXT_INLINE;
+    for (size_t side = 0; side < call->argument_count; side++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no argument is a null pointer */
+        if (call->arguments[side]->kind == EXPR_CONSTANT &&
+            call->arguments[side]->value->length <= TEXT_INLINE)
+            return true;
+    return false;
 }
 
 static void test_equal_texts(const vector *sides, size_t count, uint8_t *truths)
@@ -150,8 +155,7 @@ cube_status compare_sides(const expr *call, comparison wanted, vector *sides, ev
 {
     data_type type = call->arguments[0]->type;
     size_t count = evaluator->count;
-    bool by_words = type.kind == CUBE_TEXT && wanted == IF_EQUAL &&
-                    (is_short_constant(call->arguments[0]) || is_short_constant(call->arguments[1]));
+    bool by_words = type.kind == CUBE_TEXT && wanted == IF_EQUAL && has_short_constant(call);
     if (type.kind == CUBE_TEXT && wanted == IF_EQUAL && !by_words) {
         test_equal_texts(sides, count, truths);
         return CUBE_OK;
@@ -179,7 +183,7 @@ static cube_status test_comparison(const expr *call, evaluator *evaluator, uint8
     vector sides[2];
     bounds range;
     for (size_t side = 0; side < 2; side++) {
-        size_t next = varying && varying == call->arguments[1] ? !side : side;
+        size_t next = varying == call->arguments[1] ? !side : side;
         TRY(expr_evaluate_coded(call->arguments[next], evaluator, &sides[next]));
         if (side == 0 && varying && !sides[next].seconds &&
             comparison_range(call, sides[next].dictionary, &range))

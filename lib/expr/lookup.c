@@ -118,6 +118,13 @@ static cube_status list_words(const column_facts *column, int64_t first, size_t 
     return CUBE_OK;
 }
 
+/* A table is made, and its texts are sorted, on one thread. So a large one must spare much of the scan's
+ * work. */
+static size_t most_codes(size_t rows)
+{
+    return MAX(MIN(rows + ALWAYS_TABULATED_CODES, FEW_CODES), rows / ROWS_PER_TABULATED_NUMBER);
+}
+
 cube_status expr_tabulate(workspace *work, const expr *node, const column_facts *columns, size_t rows,
                           tabulation *table)
 {
@@ -126,7 +133,7 @@ cube_status expr_tabulate(workspace *work, const expr *node, const column_facts 
         return CUBE_OK;
     const column_facts *column = &columns[node->column];
     if (column->dictionary
-            ? column->dictionary->count > rows + ALWAYS_TABULATED_CODES
+            ? column->dictionary->count > most_codes(rows)
             : !node->costly || !column->bounded ||
                   bounds_spread(column->range) >= MIN(rows / ROWS_PER_TABULATED_NUMBER, INT32_MAX))
         return CUBE_OK;
@@ -149,21 +156,13 @@ typedef struct table_maker {
     size_t rows;
 } table_maker;
 
-/* A table is made, and its texts are sorted, on one thread. So a large one must spare much of the scan's
- * work. */
-static bool has_many_codes(const table_maker *maker, const expr *node)
-{
-    const dictionary *coding = node->column < MANY_COLUMNS ? maker->columns[node->column].dictionary : NULL;
-    return coding && coding->count > MAX(maker->rows / ROWS_PER_TABULATED_NUMBER, FEW_CODES);
-}
-
 static cube_status fetch_from_table(void *context, const expr *node, const expr **replacement)
 {
     static const function table_row = {"table row", .compute = compute_table_row, .nulls = NULL_NEVER};
     const table_maker *maker = context;
     workspace *work = maker->work;
     tabulation table = {0};
-    if (node->kind == EXPR_CALL && !has_many_codes(maker, node))
+    if (node->kind == EXPR_CALL)
         TRY(expr_tabulate(work, node, maker->columns, maker->rows, &table));
     if (table.count == 0)
         return CUBE_OK;
