@@ -1,6 +1,7 @@
 /* Plain C arrays as a source. Numbers, dates and timestamps are read in place. */
 #include "source/kind.h"
 
+#include "base/utf8.h"
 #include "column/scanner.h"
 #include "column/value.h"
 #include "source/builder.h"
@@ -48,32 +49,47 @@ static size_t chunk_length(const source *source, size_t first, size_t most)
     return most;
 }
 
-static cube_status copy_value(const cube_column *column, size_t row, array_builder *builder, size_t position,
-                              cube_error *error)
+static cube_status check_text(const cube_column *column, size_t row, cube_error *error)
 {
-    cube_value value = {.type = is_null(column, row) ? CUBE_NULL : column->type};
-    if (value.type == CUBE_BOOL)
-        value.integer = ((const bool *)column->values)[row];
-    if (value.type == CUBE_TEXT) {
-        span text = text_at(column, row);
-        TRY(builder_check_text(text, error));
-        value.text = text.data;
-        value.length = text.length;
-    }
-    return builder_set(builder, position, &value);
+    return error_locate(error, builder_check_text(text_at(column, row), error), "row %zu", row + 1);
 }
 
-static cube_status copy_rows(const cube_column *column, size_t first, arena *arena, array *chunk,
-                             cube_error *error)
+/* The texts are checked one by one only if they may be too long, or are not ASCII. */
+static cube_status copy_texts(const cube_column *column, size_t first, arena *arena, array *chunk,
+                              cube_error *error)
 {
     array_builder builder;
-    TRY(builder_start(&builder, chunk->layout, chunk->length, arena));
+    TRY(builder_start(&builder, LAYOUT_TEXT32, chunk->length, arena));
+    int32_t *offsets = builder.values;
     for (size_t i = 0; i < chunk->length; i++) {
-        cube_status status = copy_value(column, first + i, &builder, i, error);
-        if (status != CUBE_OK)
-            return error_locate(error, status, "row %zu", first + i + 1);
+        size_t length = is_null(column, first + i) ? 0 : text_at(column, first + i).length;
+        if (length > MAX_TEXT_LENGTH)
+            return check_text(column, first + i, error);
+        offsets[i + 1] = offsets[i] + (int32_t)length;
     }
-    *chunk = builder_finish(&builder, chunk->length);
+    size_t size = (size_t)offsets[chunk->length];
+    TRY(builder_reserve_text(&builder, size));
+    for (size_t i = 0; i < chunk->length; i++)
+        if (offsets[i + 1] > offsets[i])
+            memcpy(builder.bytes + offsets[i], ((const char *const *)column->values)[first + i],
+                   (size_t)(offsets[i + 1] - offsets[i]));
+    size_t checked = text_is_ascii((span){builder.bytes, size}) ? 0 : chunk->length;
+    for (size_t row = first; row < first + checked; row++)
+        if (!is_null(column, row))
+            TRY(check_text(column, row, error));
+    chunk->values = offsets;
+    chunk->bytes = builder.bytes;
+    return CUBE_OK;
+}
+
+static cube_status copy_bools(const cube_column *column, size_t first, arena *arena, array *chunk)
+{
+    const bool *values = (const bool *)column->values + first;
+    uint8_t *bits;
+    ALLOCATE_ZEROED(bits, arena, divide_up(chunk->length, 8));
+    for (size_t i = 0; i < chunk->length; i++)
+        bits[i / 8] |= (uint8_t)((!is_null(column, first + i) && values[i]) << i % 8);
+    chunk->values = bits;
     return CUBE_OK;
 }
 
@@ -88,15 +104,17 @@ static cube_status check_decimals(const cube_column *column, size_t first, size_
     return CUBE_OK;
 }
 
-static cube_status borrow_rows(const cube_column *column, size_t first, arena *arena, array *chunk)
+static cube_status mark_nulls(const cube_column *column, size_t first, arena *arena, array *chunk)
 {
-    chunk->values = (const char *)column->values + first * (chunk->layout == LAYOUT_INT32 ? 4 : 8);
-    if (!column->nulls || !memchr(column->nulls + first, true, chunk->length))
+    size_t row = column->nulls || column->type == CUBE_TEXT ? 0 : chunk->length;
+    while (row < chunk->length && !is_null(column, first + row))
+        row++;
+    if (row == chunk->length)
         return CUBE_OK;
     uint8_t *validity;
     ALLOCATE_ZEROED(validity, arena, divide_up(chunk->length, 8));
     for (size_t i = 0; i < chunk->length; i++)
-        validity[i / 8] |= (uint8_t)(!column->nulls[first + i] << i % 8);
+        validity[i / 8] |= (uint8_t)(!is_null(column, first + i) << i % 8);
     chunk->validity = validity;
     return CUBE_OK;
 }
@@ -105,11 +123,15 @@ static cube_status read_column(const cube_column *column, size_t first, arena *a
                                cube_error *error)
 {
     chunk->layout = builder_layout(type_of(column->type));
-    if (column->type == CUBE_BOOL || column->type == CUBE_TEXT)
-        return copy_rows(column, first, arena, chunk, error);
-    if (column->type == CUBE_DECIMAL)
-        TRY(check_decimals(column, first, chunk->length, error));
-    return column->type == CUBE_NULL ? CUBE_OK : borrow_rows(column, first, arena, chunk);
+    if (column->type == CUBE_NULL)
+        return CUBE_OK;
+    TRY(mark_nulls(column, first, arena, chunk));
+    if (column->type == CUBE_TEXT)
+        return copy_texts(column, first, arena, chunk, error);
+    if (column->type == CUBE_BOOL)
+        return copy_bools(column, first, arena, chunk);
+    chunk->values = (const char *)column->values + first * (chunk->layout == LAYOUT_INT32 ? 4 : 8);
+    return column->type == CUBE_DECIMAL ? check_decimals(column, first, chunk->length, error) : CUBE_OK;
 }
 
 static cube_status read_chunk(const source *source, size_t first, size_t count, table *rows,

@@ -11,11 +11,8 @@
 #include "base/utf8.h"
 #include "column/copy.h"
 #include "source/csv_examples.h"
+#include "source/csv_files.h"
 #include "source/csv_notes.h"
-#include "source/csv_padding.h"
-#include "source/csv_totals.h"
-#include "source/field_index.h"
-#include "source/paths.h"
 
 #include <string.h>
 
@@ -25,15 +22,6 @@ enum {
     ROUNDS_IN_KEPT = 4,     /* a round of reading parses this part of what may be kept */
     SAMPLE_BYTES = 4096
 };
-
-typedef struct csv_file {
-    text_file contents; /* first, so that it leads back here */
-    csv_layout layout;
-    csv_options options; /* the source's, with what the layout has decided */
-    bool *is_padded;     /* NULL, or for each of its own fields whether it is trimmed all the same */
-    size_t body;         /* the first row that is read */
-    size_t *positions;   /* where each of the source's fields stands in this file's rows */
-} csv_file;
 
 typedef struct csv_piece {
     const csv_file *file;
@@ -49,8 +37,7 @@ typedef struct csv_piece {
 typedef struct csv_reader {
     const source *source;
     const csv_options *options;
-    csv_file *files;
-    size_t file_count;
+    csv_files files;
     csv_piece *pieces;
     size_t piece_count;
     size_t next_piece; /* the first that has not been surveyed, and later the first that has not been read */
@@ -62,52 +49,6 @@ typedef struct csv_reader {
     size_t kept_limit;
     atomic_size_t kept_bytes;
 } csv_reader;
-
-static bool is_read(const csv_file *file)
-{
-    return file->layout.field_count && file->contents.length;
-}
-
-static cube_status check_may_lack(const source *source, const source_request *request, const csv_file *file,
-                                  const char *name, cube_error *error)
-{
-    bool is_kept = source_find_field(request->kept, request->kept_count, name) < request->kept_count;
-    if (source_request_is_optional(request, name) || (request->takes_only_kept && !is_kept))
-        return CUBE_OK;
-    const csv_file *other = ((const csv_reader *)source->state)->files;
-    while (source_find_field(other->layout.fields, other->layout.field_count, name) ==
-           other->layout.field_count)
-        other++;
-    return FAIL(error, CUBE_ERROR_SOURCE, "%s has no column \"%s\", which %s has; the files must agree%s",
-                file->contents.path, name, other->contents.path,
-                request->is_for_job ? ", unless the table lists the column as \"optional\"" : "");
-}
-
-static cube_status map_columns(source *source, const source_request *request, csv_file *file,
-                               const char *first_path, cube_error *error)
-{
-    const csv_layout *layout = &file->layout;
-    const csv_reader *reader = source->state;
-    size_t found = 0;
-    field_index own = {0};
-    ALLOCATE(file->positions, &source->arena, source->field_count);
-    for (size_t i = 0; i < source->field_count; i++) {
-        const char *name = source->fields[i].name;
-        bool in_place =
-            !reader->options->header || (i < layout->field_count && name_equal(layout->fields[i].name, name));
-        if (!in_place && !own.slots)
-            TRY(field_index_build(layout->fields, layout->field_count, &source->arena, &own));
-        file->positions[i] = in_place ? i : field_index_find(&own, name);
-        if (in_place || file->positions[i] < layout->field_count)
-            found++;
-        else
-            TRY(check_may_lack(source, request, file, name, error));
-    }
-    if (layout->field_count != found)
-        return FAIL(error, CUBE_ERROR_SOURCE, "%s has %zu columns, but %s has %zu", file->contents.path,
-                    layout->field_count, first_path, source->field_count);
-    return CUBE_OK;
-}
 
 static bool has_field(const csv_file *file, size_t index)
 {
@@ -122,130 +63,6 @@ static cube_status cut_into_pieces(source *source, const csv_file *file)
         APPEND(reader->pieces, reader->piece_count, &source->arena,
                (csv_piece){file, start, limit, .arena.budget = source->arena.budget});
         start = limit;
-    }
-    return CUBE_OK;
-}
-
-/* The fields are those of the first file with a row that is read, or else of the last with any. Without a
- * header, "columns" names them. */
-static cube_status take_fields(source *source, const source_request *request, const char **origin,
-                               cube_error *error)
-{
-    const csv_reader *reader = source->state;
-    if (!reader->options->header && request->declared_count) {
-        *origin = "\"columns\"";
-        source->field_count = request->declared_count;
-        ALLOCATE_ZEROED(source->fields, &source->arena, source->field_count);
-        for (size_t i = 0; i < source->field_count; i++)
-            TRY_MEMORY(source->fields[i].name =
-                           arena_format(&source->arena, "%s", request->declared[i].name));
-        return CUBE_OK;
-    }
-    for (size_t i = 0; i < reader->file_count; i++) {
-        const csv_file *file = &reader->files[i];
-        if (file->layout.field_count == 0)
-            continue;
-        *origin = file->contents.path;
-        source->fields = file->layout.fields;
-        source->field_count = file->layout.field_count;
-        if (file->contents.length)
-            break;
-    }
-    if (source->field_count)
-        return CUBE_OK;
-    return FAIL(error, CUBE_ERROR_SOURCE, "%s is empty, so it names no columns", source->place);
-}
-
-/* Those that only later files have come last. */
-static cube_status add_later_fields(source *source)
-{
-    const csv_reader *reader = source->state;
-    field *fields = NULL;
-    size_t count = 0;
-    field_index first;
-    TRY(field_index_build(source->fields, source->field_count, &source->arena, &first));
-    for (size_t i = 0; i < source->field_count; i++)
-        APPEND(fields, count, &source->arena, source->fields[i]);
-    for (const csv_file *file = reader->files; file < reader->files + reader->file_count; file++) {
-        for (size_t i = 0; is_read(file) && i < file->layout.field_count && count <= MAX_SOURCE_COLUMNS;
-             i++) {
-            const field *own = &file->layout.fields[i];
-            if (field_index_find(&first, own->name) == first.count &&
-                source_find_field(fields + first.count, count - first.count, own->name) ==
-                    count - first.count)
-                APPEND(fields, count, &source->arena, *own);
-        }
-    }
-    source->fields = fields;
-    source->field_count = count;
-    return CUBE_OK;
-}
-
-typedef struct opening {
-    csv_reader *reader;
-    const char **paths;
-    const runtime *runtime;
-} opening;
-
-static cube_status open_file(void *context, size_t item, unsigned worker, cube_error *error)
-{
-    (void)worker;
-    const opening *work = context;
-    return text_file_open(&work->reader->files[item].contents, work->paths[item],
-                          work->reader->options->encoding, work->runtime, error);
-}
-
-static cube_status find_rows(source *source, csv_file *file, const runtime *runtime, cube_error *error)
-{
-    const csv_reader *reader = source->state;
-    TRY(runtime_check(runtime, error));
-    TRY(csv_find_layout(&file->contents, reader->options, &source->arena, &file->layout, error));
-    file->options = *reader->options;
-    if (file->options.trim == SWITCH_UNSET && file->layout.is_padded)
-        file->options.trim = SWITCH_ON;
-    file->options.delimiter = file->layout.delimiter;
-    if (file->layout.field_count)
-        TRY(csv_cut_totals(&file->contents, &file->layout, reader->options, runtime, error));
-    file->body = file->layout.top;
-    return CUBE_OK;
-}
-
-static cube_status remember_file(void *context, size_t item, unsigned worker, cube_error *error)
-{
-    (void)worker;
-    return text_file_remember(&((csv_reader *)context)->files[item].contents, error);
-}
-
-static cube_status open_files(source *source, runtime *runtime, cube_error *error)
-{
-    csv_reader *reader = source->state;
-    const source_spec *spec = source->input;
-    opening work = {reader, NULL, runtime};
-    size_t count;
-    TRY(paths_find(spec->path, &source->arena, &work.paths, &count, error));
-    ALLOCATE_ZEROED(reader->files, &source->arena, count);
-    reader->file_count = count;
-    TRY(parallel_for(runtime, count, open_file, &work, error));
-    for (size_t i = 0; i < count; i++)
-        TRY(find_rows(source, &reader->files[i], runtime, error));
-    return CUBE_OK;
-}
-
-static cube_status choose_files(source *source, const source_request *request, cube_error *error)
-{
-    csv_reader *reader = source->state;
-    source_file *chosen;
-    ALLOCATE(chosen, &source->arena, reader->file_count);
-    for (size_t i = 0; i < reader->file_count; i++) {
-        const text_file *contents = &reader->files[i].contents;
-        chosen[i] = (source_file){contents->path, contents, 0, contents->length};
-    }
-    TRY(request->choose_files(request->files_context, chosen, reader->file_count, error));
-    for (size_t i = 0; i < reader->file_count; i++) {
-        csv_file *file = &reader->files[i];
-        file->contents.length = chosen[i].end;
-        if (file->layout.field_count)
-            file->body = MAX(file->body, chosen[i].start);
     }
     return CUBE_OK;
 }
@@ -476,13 +293,6 @@ static cube_status settle_types(source *source, const source_request *request, r
     return CUBE_OK;
 }
 
-static cube_status check_files(csv_file *first, const csv_file *last, cube_error *error)
-{
-    for (csv_file *file = first; file <= last; file++)
-        TRY(text_file_check(&file->contents, error));
-    return CUBE_OK;
-}
-
 static cube_status csv_open(source *source, const source_request *request, runtime *runtime,
                             cube_error *error)
 {
@@ -495,28 +305,12 @@ static cube_status csv_open(source *source, const source_request *request, runti
     reader->is_pooled = request->is_read_at_once && memory_has_room(budget, source_room_to_keep(NULL));
     for (size_t i = 0; i < MAX_THREADS; i++)
         reader->pools[i].budget = reader->windows[i].grid.budget = runtime->budget;
-    TRY(open_files(source, runtime, error));
-    if (request->is_for_job || request->choose_files)
-        TRY(parallel_for(runtime, reader->file_count, remember_file, reader, error));
-    const char *origin = NULL;
-    if (request->choose_files)
-        TRY(choose_files(source, request, error));
-    TRY(take_fields(source, request, &origin, error));
-    if (reader->options->header)
-        TRY(add_later_fields(source));
-    TRY(source_apply_request(source, request, error));
-    for (csv_file *file = reader->files; file < reader->files + reader->file_count; file++) {
-        if (!is_read(file))
-            continue;
-        TRY(map_columns(source, request, file, origin, error));
-        TRY(csv_check_totals(&file->contents, &file->layout, reader->options, runtime, error));
-        if (file->options.trim == SWITCH_UNSET && !request->keeps_padding)
-            TRY(csv_find_padding(reader->windows, &file->contents, &file->layout, &source->arena,
-                                 &file->is_padded, error));
-        TRY(cut_into_pieces(source, file));
-    }
+    TRY(csv_files_open(&reader->files, source, request, runtime, reader->windows, error));
+    for (size_t i = 0; i < reader->files.count; i++)
+        if (csv_file_is_read(&reader->files.items[i]))
+            TRY(cut_into_pieces(source, &reader->files.items[i]));
     cube_status status = settle_types(source, request, runtime, error);
-    TRY(check_files(reader->files, reader->files + reader->file_count - 1, error));
+    TRY(csv_files_check(reader->files.items, reader->files.items + reader->files.count - 1, error));
     return status;
 }
 
@@ -538,14 +332,14 @@ static cube_status complete_pieces(csv_reader *reader, size_t count, runtime *ru
     for (size_t i = reader->next_piece; i < reader->next_piece + count; i++) {
         if (reader->pieces[i].arrays)
             continue;
-        last = reader->files + (reader->pieces[i].file - reader->files);
+        last = reader->files.items + (reader->pieces[i].file - reader->files.items);
         first = first ? first : last;
     }
     if (!first)
         return CUBE_OK;
-    TRY(check_files(first, last, error));
+    TRY(csv_files_check(first, last, error));
     cube_status status = parallel_for(runtime, count, complete_piece, reader, error);
-    TRY(check_files(first, last, error));
+    TRY(csv_files_check(first, last, error));
     return status;
 }
 
@@ -584,8 +378,8 @@ static void csv_close(source *source)
     csv_reader *reader = source->state;
     for (size_t i = 0; i < reader->piece_count; i++)
         forget_piece(&reader->pieces[i]);
-    for (size_t i = 0; i < reader->file_count; i++)
-        text_file_close(&reader->files[i].contents);
+    for (size_t i = 0; i < reader->files.count; i++)
+        text_file_close(&reader->files.items[i].contents);
     for (size_t i = 0; i < MAX_THREADS; i++) {
         csv_window_free(&reader->windows[i]);
         arena_free(&reader->pools[i]);

@@ -216,7 +216,7 @@ void text_file_close(text_file *file)
 
 cube_status text_file_locate(const text_file *file, size_t place, cube_error *error)
 {
-    char buffer[BUFFER_SIZE];
+    char buffer[BUFFER_SIZE] = {0};
     char last = 0;
     size_t line = 1;
     for (size_t done = 0; done < place; done += sizeof buffer) {
