@@ -1,6 +1,7 @@
 #include "job/backfill.h"
 
 #include "build/digest.h"
+#include "exec/collect.h"
 #include "exec/scans.h"
 
 static bool is_key(const backfill *fill, size_t field)
@@ -62,11 +63,15 @@ static cube_status keep_piece(workspace *work, backfill *fill, scan *rows, const
         outputs[i] = fields[fill->old_count + i - 1];
     if (fill->watermark)
         TRY(fields_put_in(work, fill->watermark, fields, &outputs[count++]));
-    TRY(rows_collect(&(workspace){fill->arena, work->runtime, .error = work->error}, rows, outputs, count,
-                     &piece));
-    for (size_t i = 0; i < count; i++)
+    pipeline all;
+    TRY(pipeline_open(work, rows, NULL, outputs, count, &all));
+    TRY(collect_frame(&(workspace){fill->arena, work->runtime, .error = work->error}, &all,
+                      fill->piece_count == 0, &piece));
+    for (size_t i = 0; i < count; i++) {
+        TRY(vector_decode(&piece.columns[i], piece.rows, fill->arena));
         if (outputs[i]->type.kind == CUBE_TEXT)
             TRY(vector_keep_texts(&piece.columns[i], piece.rows, fill->arena, fill->arena));
+    }
     APPEND(fill->pieces, fill->piece_count, fill->arena, piece);
     return CUBE_OK;
 }
@@ -88,6 +93,9 @@ cube_status backfill_read(workspace *work, backfill *fill, table_input *input, s
 static cube_status join_pieces(workspace *work, const backfill *fill, size_t column, data_type type,
                                vector *whole)
 {
+    *whole = fill->pieces->columns[column];
+    if (fill->piece_count == 1)
+        return CUBE_OK;
     vector *parts;
     size_t *counts;
     ALLOCATE(parts, work->arena, fill->piece_count);
@@ -96,7 +104,7 @@ static cube_status join_pieces(workspace *work, const backfill *fill, size_t col
         parts[i] = fill->pieces[i].columns[column];
         counts[i] = fill->pieces[i].rows;
     }
-    return vector_concatenate(type, parts, counts, fill->piece_count, true, fill->arena, whole);
+    return vector_concatenate(type, parts, counts, fill->piece_count, false, fill->arena, whole);
 }
 
 static bool is_older(const backfill *fill, const vector *marks, uint32_t row, uint32_t other)
@@ -108,8 +116,13 @@ static bool is_older(const backfill *fill, const vector *marks, uint32_t row, ui
 }
 
 /* Of a key's rows the latest counts, or else the last. Rows without a key are handed out in turn. */
-static cube_status order_rows(workspace *work, backfill *fill, uint32_t count)
+static cube_status choose_heads(workspace *work, backfill *fill, uint32_t count)
 {
+    bool repeats = !fill->key_count;
+    for (uint32_t i = 0; i < count && !repeats; i++)
+        repeats = fill->index->firsts[i] && fill->index->firsts[i] != i + 1;
+    if (!repeats)
+        return CUBE_OK;
     vector marks = {0};
     if (fill->watermark)
         TRY(join_pieces(work, fill, 1 + new_count(fill), fill->watermark->type, &marks));
@@ -144,7 +157,14 @@ cube_status backfill_index(workspace *work, backfill *fill)
     TRY(join_pieces(work, fill, 0, word, &identities));
     identities = vector_from(&identities, 1);
     TRY(key_index_build(&identities, &word, 1, count, fill->arena, &fill->index));
-    return order_rows(work, fill, (uint32_t)count);
+    return choose_heads(work, fill, (uint32_t)count);
+}
+
+cube_status backfill_find(workspace *work, const backfill *fill, const expr *const *fields, const expr **row)
+{
+    const expr *identity;
+    TRY(identify(work, fill, fields, &identity));
+    return expr_find(work, fill->index, &identity, row);
 }
 
 cube_status backfill_match(workspace *work, backfill *fill, scan *rows, const expr *const *fields,
@@ -163,10 +183,10 @@ cube_status backfill_match(workspace *work, backfill *fill, scan *rows, const ex
     for (size_t i = 0; i < identities.rows; i++) {
         if (dead && bit_is_set(dead, i))
             continue;
-        uint32_t *head = &fill->heads[firsts[i]];
-        found[i] = *head;
-        fill->unfilled += !*head;
-        *head = fill->key_count ? *head : fill->nexts[*head];
+        found[i] = fill->heads ? fill->heads[firsts[i]] : firsts[i];
+        fill->unfilled += !found[i];
+        if (fill->heads && !fill->key_count)
+            fill->heads[firsts[i]] = fill->nexts[found[i]];
     }
     *column = (lookup_column){.values.words = found};
     column->facts = facts_of_vector(type_of(CUBE_INT), &column->values, identities.rows + 1);

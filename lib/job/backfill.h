@@ -16,12 +16,14 @@ typedef struct backfill {
     arena *arena;          /* which lasts while it is used */
 
     size_t *given; /* the field of each of the input's */
-    frame *pieces; /* of the source: each row's identity, its new values, and any watermark */
+    frame *pieces; /* of the source: each row's identity, its new values, and any watermark; after a row of
+                      NULLs */
     size_t piece_count;
     size_t source_rows;
     const key_index *index; /* of the identities */
-    uint32_t *heads;        /* for the first row of each identity: the one to hand out next, or 0 */
-    uint32_t *nexts;        /* without a key: the row to hand out after each */
+    uint32_t *heads; /* for the first row of each identity: the one to hand out next, or 0. NULL if no key
+                        repeats. */
+    uint32_t *nexts; /* without a key: the row to hand out after each */
     lookup_column *columns; /* the new ones */
     uint64_t unfilled;      /* rows that the source did not have */
 } backfill;
@@ -34,6 +36,9 @@ cube_status backfill_read(workspace *work, backfill *fill, table_input *input, s
 
 /* Call it once the whole source is read. */
 cube_status backfill_index(workspace *work, backfill *fill);
+
+/* Where `heads` is NULL: the row of `columns`, or 0, as an expression over `fields`. It counts nothing. */
+cube_status backfill_find(workspace *work, const backfill *fill, const expr *const *fields, const expr **row);
 
 /* Gives each of a scan's rows a row of `columns`, or 0. `fields` are the old ones, in their new types. `dead`
  * is a bitmap of the rows to skip, or NULL. */

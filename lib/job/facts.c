@@ -192,10 +192,41 @@ static cube_status lower_fields(fact_reader *reader, size_t count, const expr **
     return CUBE_OK;
 }
 
+/* It reads only the key's columns. */
+static cube_status find_source_row(fact_reader *reader, const backfill *fill, const expr **row)
+{
+    workspace *work = reader->stored.lowering.work;
+    const star_column *columns = reader->draft->now.rules.star->columns;
+    const expr **fields;
+    ALLOCATE_ZEROED(fields, work->arena, fill->old_count);
+    for (size_t i = 0; i < fill->key_count; i++)
+        TRY(lower(&reader->current.lowering, columns[fill->keys[i]].meaning, &fields[fill->keys[i]]));
+    return backfill_find(work, fill, fields, row);
+}
+
+/* Where each key has one row in the source, the pipelines find it as they would a lookup's. */
+static cube_status fill_by_key(fact_reader *reader, backfill *fill)
+{
+    workspace *work = reader->stored.lowering.work;
+    fact_reader counter;
+    const expr *zero;
+    const expr *is_unfilled;
+    picked_rows unfilled;
+    TRY(fact_reader_scan(&counter, work, reader->draft, reader->written, reader->segments));
+    TRY(find_source_row(&counter, fill, &is_unfilled));
+    TRY(expr_integer(work, 0, &zero));
+    TRY(expr_binary(work, "=", is_unfilled, zero, &is_unfilled));
+    TRY(fact_reader_find(&counter, &(expr_list){&is_unfilled, 1}, &unfilled));
+    fill->unfilled += unfilled.count;
+    return find_source_row(reader, fill, &reader->source_row);
+}
+
 cube_status fact_reader_fill(fact_reader *reader)
 {
     workspace *work = reader->stored.lowering.work;
     backfill *fill = reader->draft->change->fact_fill;
+    if (!fill->heads)
+        return fill_by_key(reader, fill);
     fact_reader all;
     const expr **fields;
     const uint8_t *dead;
