@@ -93,14 +93,9 @@ static uint128 range_value(const numeral *written, digit_range digits)
     return number;
 }
 
-static bool is_short(const numeral *written)
-{
-    return written->whole.length + written->fraction.length <= NARROW_DIGITS && written->exponent == 0;
-}
-
 bool numeral_to_exact(const numeral *written, unsigned scale, int128 *number)
 {
-    if (is_short(written) && written->fraction.length <= scale && scale <= NARROW_DIGITS) {
+    if (numeral_is_short(written) && written->fraction.length <= scale && scale <= NARROW_DIGITS) {
         int64_t digits = (int64_t)written->digits;
         *number =
             (written->negative ? -digits : digits) * power_of_ten(scale - (unsigned)written->fraction.length);
@@ -136,7 +131,7 @@ static double float_from_many_digits(const numeral *written, digit_range digits)
 
 static double magnitude_to_float(const numeral *written)
 {
-    if (is_short(written))
+    if (numeral_is_short(written))
         return float_from_digits(written->digits, -(int)written->fraction.length);
     digit_range digits = significant_digits(written);
     return digits.count <= WIDE_DIGITS ? float_from_digits(range_value(written, digits), digits.exponent)

@@ -2,7 +2,7 @@
 #ifndef COLUMN_NUMERAL_H
 #define COLUMN_NUMERAL_H
 
-#include "base/common.h"
+#include "column/type.h"
 
 /* The number whole.fraction times 10^exponent. Both spans hold only digits, and one may be empty. */
 typedef struct numeral {
@@ -13,6 +13,12 @@ typedef struct numeral {
     bool negative;
     bool has_exponent;
 } numeral;
+
+/* Whether it is just `digits`, with a sign and a point. */
+static inline bool numeral_is_short(const numeral *written)
+{
+    return written->whole.length + written->fraction.length <= NARROW_DIGITS && written->exponent == 0;
+}
 
 /* Reads all of `text`, such as -12, .5, 3. or 1.5e-7. */
 bool numeral_parse(span text, numeral *written);

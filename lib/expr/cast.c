@@ -1,6 +1,7 @@
 #include "expr/cast.h"
 
 #include "column/calendar.h"
+#include "column/numeral.h"
 #include "column/value.h"
 #include "expr/rounding.h"
 #include "expr/rows.h"
@@ -29,6 +30,15 @@ static bool to_exact(const cube_value *value, data_type type, cube_value *result
     return value_set_exact(result, number, type);
 }
 
+/* Where both are exact as floats, dividing is the only rounding. */
+static double to_float(const cube_value *value)
+{
+    if (value->carry || value->scale > NARROW_DIGITS ||
+        bounds_magnitude((bounds){value->integer, 0}) > FLOAT_BITS)
+        return decimal_to_float(value_exact(value), (unsigned)value->scale);
+    return (double)value->integer / (double)(int64_t)power_of_ten((unsigned)value->scale);
+}
+
 static bool is_exact_mode(int mode)
 {
     return mode == CAST_EXACT || mode == CAST_LOSSLESS;
@@ -40,7 +50,7 @@ static bool convert(const cube_value *value, data_type type, cube_value *result)
     if (type_is_exact(type))
         return to_exact(value, type, result);
     if (type.kind == CUBE_FLOAT)
-        result->real = decimal_to_float(wide_join(value->integer, value->carry), (unsigned)value->scale);
+        result->real = to_float(value);
     else if (type.kind == CUBE_BOOL)
         result->integer = value->integer || value->carry || value->real != 0;
     else if (type.kind == CUBE_DATE)
@@ -54,12 +64,19 @@ static bool convert(const cube_value *value, data_type type, cube_value *result)
 static bool convert_text(span written, data_type type, bool is_exact, cube_value *result)
 {
     cube_value finer;
-    if (!is_exact && type.kind == CUBE_DECIMAL && value_parse_decimal(written, &finer))
+    numeral number;
+    /* Most numbers are a few plain digits, which are a decimal as they stand. */
+    if (!is_exact && type_is_numeric(type) && numeral_parse(written, &number) && numeral_is_short(&number) &&
+        (number.digits || !number.negative)) {
+        finer =
+            (cube_value){CUBE_DECIMAL, (int32_t)number.fraction.length, .integer = (int64_t)number.digits};
+        finer.integer *= number.negative ? -1 : 1;
         return convert(&finer, type, result);
+    }
     if (value_parse(written, type, result))
         return true;
     bool is_finer = type.kind == CUBE_DATE ? value_parse(written, type_of(CUBE_TIMESTAMP), &finer)
-                                           : type.kind == CUBE_INT && value_parse_decimal(written, &finer);
+                                           : type_is_exact(type) && value_parse_decimal(written, &finer);
     return !is_exact && is_finer && convert(&finer, type, result);
 }
 
@@ -153,9 +170,11 @@ static bool cast_from_floats(data_type to, const double *floats, size_t count, i
     /* Adding this leaves a whole number, by halves to even, in the low bits. */
     const double shifter = 0x1.8p52;
     double unit = (double)power_of_ten(to.scale);
-    for (size_t i = 0; i < count; i++) {
-        double scaled = to.kind == CUBE_INT ? floats[i] : float_round(floats[i] * unit);
-        words[i] = (int64_t)((uint64_t)word_of(scaled + shifter) - (uint64_t)word_of(shifter));
+    for (size_t i = 0; to.kind == CUBE_INT && i < count; i++)
+        words[i] = (int64_t)((uint64_t)word_of(floats[i] + shifter) - (uint64_t)word_of(shifter));
+    for (size_t i = 0; to.kind != CUBE_INT && i < count; i++) {
+        double scaled = float_with_half(floats[i] * unit);
+        words[i] = fabs(scaled) < shifter ? (int64_t)scaled : INT64_MAX;
     }
     return kernels()->magnitude(words, count) <= MIN(safe_magnitude(to), FLOAT_BITS - 3);
 }

@@ -26,7 +26,7 @@ int128 drop_digits(int128 number, unsigned digits, rounding direction)
     int128 unit = power_of_ten(digits);
     uint128 size = (number < 0 ? -(uint128)number : (uint128)number) +
                    (uint128)rounding_bias(unit, direction, number < 0);
-    size /= (uint128)unit;
+    size = (size | (uint128)unit) >> 64 ? size / (uint128)unit : (uint64_t)size / (uint64_t)unit;
     return (int128)(number < 0 ? -size : size);
 }
 

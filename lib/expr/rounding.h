@@ -20,10 +20,16 @@ int128 drop_digits(int128 number, unsigned digits, rounding direction);
 bool words_drop_digits(const vector *numbers, unsigned digits, rounding direction, size_t count,
                        int64_t *words);
 
-/* C's round, which branches on the number. What is added is the last double below a half. */
+/* Cutting this toward zero rounds the number. What is added is the last double below a half. */
+static inline double float_with_half(double number)
+{
+    return number + copysign(0x1.fffffffffffffp-2, number);
+}
+
+/* C's round, without its branches. */
 static inline double float_round(double number)
 {
-    return trunc(number + copysign(0x1.fffffffffffffp-2, number));
+    return trunc(float_with_half(number));
 }
 
 #endif
