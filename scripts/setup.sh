@@ -7,6 +7,10 @@ cores=$(getconf _NPROCESSORS_ONLN)
 build_packages=(gcc libc6-dev binutils cmake ninja-build pkg-config python3-dev
     libsqlite3-dev libxxhash-dev liblz4-dev libjansson-dev zlib1g-dev)
 dashboard_packages=(libmicrohttpd-dev libcurl4-openssl-dev tzdata)
+test_packages=(ccache g++ git libcmocka-dev python3-venv)
+arm_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+client_packages=(chromium curl fonts-dejavu-core)
+lint_packages=(clang-format-14 clang-tidy-14)
 
 heading() {
     printf '\n== %s (%d s)\n' "$1" "$SECONDS"
@@ -40,6 +44,16 @@ need_python_packages() {
     fi
     PATH=$venv/bin:$PATH
 }
+
+# The tests build the library in every way that the docs show. With this, and `as_release`, each file is compiled once.
+share_objects() {
+    command -v ccache >/dev/null || return 0
+    export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_DIR=$root/build/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 \
+        CCACHE_DEPEND=1
+}
+
+# Gives a plain build the release preset's flags. It shares that one's objects if it too is two folders below its sources.
+as_release=(CC="${CC:-cc}" CFLAGS="-g1 -Werror")
 
 build_preset() {
     heading "Building build/$1"
