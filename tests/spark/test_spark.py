@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import time
 from datetime import date, datetime, timedelta
@@ -12,6 +13,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+from doc_blocks import block_text
 
 import libcube
 from libcube import spark_command
@@ -219,8 +221,23 @@ def test_the_command(spark, tmp_path, capsys):
 
 
 def test_the_example_in_the_docs(spark, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "spark.md").read_text()
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(re.search(r"^```py\n(.*?)^```", page, re.MULTILINE | re.DOTALL)[1], names)
+    exec(block_text("docs/spark.md", "import libcube\nfrom pyspark"), names)
     assert names["result"].fetchall() == [("north", 50_000, 500), ("south", 50_000, 500)]
+
+
+def test_the_commands_in_the_docs(spark, tmp_path, monkeypatch, capsys):
+    """They run in this process, as its session holds the catalog."""
+    monkeypatch.chdir(tmp_path)
+    for database, view, first in [("warehouse", "orders", 0), ("staging", "monday", 10)]:
+        spark.sql(f"CREATE DATABASE {database} LOCATION '{tmp_path / database}'")
+        spark.sql(
+            f"CREATE VIEW {database}.{view} AS SELECT id AS buyer, 1 AS shop_id FROM range({first}, {first + 10})"
+        )
+    pyarrow.parquet.write_table(pa.table({"id": [1], "region": ["north"]}), "shops")
+    model = {"name": "sales", "fact": {"name": "orders"}, "lookups": [{"name": "shops", "on": {"shop_id": "id"}}]}
+    Path("sales.json").write_text(json.dumps(model))
+    for line in block_text("docs/spark.md", "cube-spark").replace("/data/", f"{tmp_path}/").splitlines():
+        assert spark_command.main(shlex.split(line)[1:]) == 0
+    assert capsys.readouterr().out.endswith("\nnorth,20\n")
