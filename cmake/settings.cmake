@@ -12,7 +12,8 @@ pkg_check_modules(CUBE_XXHASH REQUIRED libxxhash)
 add_library(cube_settings INTERFACE)
 target_include_directories(cube_settings INTERFACE include lib)
 target_include_directories(cube_settings SYSTEM INTERFACE ${CUBE_XXHASH_INCLUDE_DIRS})
-target_compile_definitions(cube_settings INTERFACE _GNU_SOURCE XXH_INLINE_ALL=)
+target_compile_definitions(cube_settings INTERFACE _GNU_SOURCE XXH_INLINE_ALL=
+    $<$<CONFIG:Debug>:XXH_NO_INLINE_HINTS=1>) # at -Og, GCC fails on the inlining that xxHash demands
 target_link_libraries(cube_settings INTERFACE PkgConfig::CUBE_PACKAGES Threads::Threads m)
 target_compile_options(cube_settings INTERFACE
     -ffp-contract=off # a fused multiply-add rounds differently, and no answer may depend on the processor

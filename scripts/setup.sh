@@ -4,7 +4,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 cores=$(getconf _NPROCESSORS_ONLN)
 
-build_packages=(gcc libc6-dev binutils cmake ninja-build pkg-config python3-dev
+build_packages=(gcc libc6-dev binutils cmake make ninja-build pkg-config python3-dev
     libsqlite3-dev libxxhash-dev liblz4-dev libjansson-dev zlib1g-dev)
 dashboard_packages=(libmicrohttpd-dev libcurl4-openssl-dev tzdata)
 test_packages=(ccache g++ git libcmocka-dev python3-venv)
