@@ -49,7 +49,7 @@ need_python_packages() {
 share_objects() {
     command -v ccache >/dev/null || return 0
     export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_DIR=$root/build/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 \
-        CCACHE_DEPEND=1
+        CCACHE_DEPEND=1 CCACHE_SLOPPINESS=locale # Python sets a locale for the wheel's build
 }
 
 # Gives a plain build the release preset's flags. It shares that one's objects if it too is two folders below its sources.
