@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #include <cmocka.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,15 @@ static void write_exports(void)
     write_text("rates_1.csv", "rate\n1.5\n");
     write_text("rates_2.csv", "rate\n2.5\n");
     write_text("bare.csv", "7,a\n8,b\n");
+    write_text("zones.csv", "zone,area\nwest ,1\nnorth,2\nTotal,7\n");
+    sqlite3 *database;
+    assert_int_equal(sqlite3_open("more.db", &database), SQLITE_OK);
+    assert_int_equal(
+        sqlite3_exec(database,
+                     "CREATE TABLE wages (fee NUMERIC, due DATE); INSERT INTO wages VALUES (1.5, 'soon')",
+                     NULL, NULL, NULL),
+        SQLITE_OK);
+    assert_int_equal(sqlite3_close(database), SQLITE_OK);
 }
 
 static cube_status infer(cube_inference **inference, cube_error *error)
@@ -76,7 +86,7 @@ static void drafts(void **state)
     MUST(status, error);
     assert_string_equal(cube_inference_name(expected), "sales");
     assert_non_null(strstr(cube_inference_json(expected), "\"sales.shop_id\": \"id\""));
-    assert_non_null(strstr(cube_inference_note(expected, 0), "bare, rates"));
+    assert_non_null(strstr(cube_inference_note(expected, 0), "bare, wages, rates"));
     for (size_t number = 0; number < count; number++)
         if (is_chosen(number, allocator_is_novel(number) ? 1 : SHARE_OF_KNOWN_PATHS))
             try_inference(cube_inference_json(expected), number);
