@@ -73,7 +73,10 @@ CASES = [
     *(f"round({{{kind}}}, {digits})" for kind in ("decimal", "count") for digits in (-2, 1)),
     *(f"{name}({{decimal}}::decimal(38,25))" for name in ("abs", "floor", "ceil", "round", "trunc")),
     "{float} % nullif({float2}, 0)",
-    *(f"{{decimal}}::{to}" for to in ("bigint", "decimal(5,1)", "bool", "text::decimal(5,1)", "text::double", "text::int")),
+    *(
+        f"{{decimal}}::{to}"
+        for to in ("bigint", "decimal(5,1)", "bool", "text::decimal(5,1)", "text::double", "text::int")
+    ),
     *(f"({{count}} / 4)::{to}" for to in ("bigint", "decimal(3,1)", "bool")),
     "{int}::double",
     "({int}::hugeint * 999999999999)::text",
