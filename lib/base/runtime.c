@@ -1,10 +1,10 @@
 #include "base/runtime.h"
 
+#include "base/threads.h"
+
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 /* Waking a sleeping thread takes longer than the gap between two loops usually is. */
 static const double SPIN_SECONDS = 200e-6;
@@ -32,14 +32,8 @@ double clock_seconds(void)
 
 unsigned runtime_thread_count(unsigned wanted)
 {
-#ifdef CPU_COUNT
-    cpu_set_t allowed;
-    if (!wanted && sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        wanted = (unsigned)CPU_COUNT(&allowed);
-#endif
-    if (!wanted)
-        wanted = (unsigned)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
-    return MIN(wanted, MAX_THREADS);
+    unsigned count = wanted ? wanted : thread_core_count();
+    return MIN(count, MAX_THREADS);
 }
 
 void runtime_start(runtime *runtime, unsigned threads, memory_budget *budget)
@@ -147,7 +141,7 @@ static void *helper_main(void *argument)
     return NULL;
 }
 
-/* A helper that cannot start only makes the work slower. Helpers block signals, which are the host's. */
+/* A helper that cannot start only makes the work slower. */
 static void start_helpers(runtime *runtime, size_t wanted)
 {
     wanted = MIN(wanted, runtime->threads - 1);
@@ -155,14 +149,9 @@ static void start_helpers(runtime *runtime, size_t wanted)
         return;
     if (!runtime->helpers)
         runtime->helpers = calloc(runtime->threads, sizeof *runtime->helpers);
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     while (runtime->helpers && runtime->helper_count < wanted &&
-           pthread_create(&runtime->helpers[runtime->helper_count], NULL, helper_main, runtime) == 0)
+           thread_start(&runtime->helpers[runtime->helper_count], helper_main, runtime))
         runtime->helper_count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 cube_status serial_for(runtime *runtime, size_t count, parallel_body body, void *context, cube_error *error)
@@ -210,7 +199,7 @@ void runtime_stop(runtime *runtime)
     announce_change(runtime);
     pthread_mutex_unlock(&runtime->lock);
     for (unsigned i = 0; i < runtime->helper_count; i++)
-        pthread_join(runtime->helpers[i], NULL);
+        thread_join(runtime->helpers[i]);
     free(runtime->helpers);
     runtime->helpers = NULL;
     runtime->helper_count = 0;

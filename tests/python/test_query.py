@@ -1,5 +1,6 @@
 """libcube.query, and the kinds of table that it takes."""
 
+import os
 import sqlite3
 from contextlib import closing
 
@@ -175,3 +176,11 @@ def test_queries_nest_up_to_the_limit(wrapper):
             assert libcube.query(sql, tables=tables).fetchall() == [(1,)]
             sql = wrapper.format(sql)
     assert depth > 45
+
+
+def test_threads_leave_the_callers_cores_as_they_were():
+    cores = os.sched_getaffinity(0)
+    tables = {"t": pa.table({"n": range(100_000)})}
+    for _ in range(50):
+        assert libcube.query("SELECT sum(n) FROM t", tables=tables, threads=8).fetchall() == [(4_999_950_000,)]
+        assert os.sched_getaffinity(0) == cores
