@@ -286,9 +286,10 @@ static cube_status sample_threshold(workspace *work, collection *all)
     uint32_t *listed;
     if (wanted > BATCH_ROWS || scan->morsel_count < SAMPLED_FROM_MORSELS || !scan->kind->sparse_below)
         return CUBE_OK;
-    TRY(collect_sample(work, all->pipeline, 2, &sample));
-    if (sample.rows < wanted)
-        return CUBE_OK;
+    cube_status status = collect_sample(work, all->pipeline, 2, &sample);
+    /* A row that failed may be one that a threshold will drop. */
+    if (status != CUBE_OK || sample.rows < wanted)
+        return status == CUBE_ERROR_QUERY ? CUBE_OK : status;
     TRY(order_frame(all->ordering, &sample, work->arena, &listed));
     return threshold_make(work, all->pipeline, all->ordering, &sample, listed[wanted - 1], true,
                           &all->threshold);

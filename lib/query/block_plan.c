@@ -60,14 +60,6 @@ static cube_status open_values(query *query, const block *values, pipeline *rows
     return pipeline_open_whole(work, scan, rows);
 }
 
-/* Conditions are made of comparisons and logic, and may be of more. */
-static bool may_fail(const void *context, const expr *node)
-{
-    (void)context;
-    return node->kind == EXPR_CALL && !node->function->test && !expr_is_call(node, "date_part") &&
-           !(expr_is_call(node, "cast") && node->arguments[0]->type.kind != CUBE_TEXT);
-}
-
 /* `extra` are more outputs, after the request's columns. */
 static cube_status open_operand(query *query, block *operand, const request *request, expr_list extra,
                                 pipeline *rows)
@@ -191,9 +183,10 @@ static cube_status push_conditions(workspace *work, block *select, const expr *c
     TRY(list_substitute(work, &inner, request->columns, items));
     for (size_t i = 0; i < written.count; i++) {
         const expr *condition = inner.items[i];
-        bool stays = condition->aggregates || tree_any(condition, is_subquery, NULL) ||
-                     ((select->having.count || list_any(select->from.conditions, is_subquery, NULL)) &&
-                      tree_any(written.items[i], may_fail, NULL));
+        bool stays =
+            condition->aggregates || tree_any(condition, is_subquery, NULL) ||
+            ((select->having.count || list_any(select->from.conditions, is_subquery, NULL)) &&
+             (tree_any(written.items[i], may_fail, NULL) || tree_any(condition, refuses_some_values, NULL)));
         TRY(stays ? expr_list_append(work, &request->conditions, written.items[i])
                   : expr_list_conjuncts(work, target, condition));
     }

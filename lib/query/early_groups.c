@@ -58,14 +58,6 @@ static bool is_own_value(const void *context, const expr *node)
     return is_strict(node) && !tree_any(node, is_foreign, context);
 }
 
-static bool refuses_some_values(const void *context, const expr *node)
-{
-    (void)context;
-    return expr_is_call(node, "cast") ? node->arguments[0]->type.kind == CUBE_TEXT
-                                      : expr_is_call(node, "strptime") || expr_is_call(node, "make_date") ||
-                                            expr_is_call(node, "make_timestamp") || expr_is_call(node, "chr");
-}
-
 /* Such a call also takes in the rows that the join goes on to drop, so it must be unlikely to fail. */
 static bool starts_early(const relation *relation, const expr *call)
 {

@@ -16,13 +16,26 @@ static bool seeks_few_in_many(const from *from, const expr *condition)
            is_worth_narrowing(from_rows(from), block_rows(own->block));
 }
 
+/* The first of the conditions that may wait. Any before it may guard one that could fail and does not wait.
+ */
+static size_t first_to_wait(const from *from)
+{
+    const expr *const *conditions = from->conditions.items;
+    size_t first = from->conditions.count;
+    while (first && (seeks_few_in_many(from, conditions[first - 1]) ||
+                     !tree_any(conditions[first - 1], may_fail, NULL)))
+        first--;
+    return first;
+}
+
 static cube_status run_in_where(from *from, subquery_choice choice)
 {
     workspace *work = &from->query->work;
     expr_list lists[2] = {{0}}; /* for now, and for later */
-    for (size_t i = 0; i < from->conditions.count; i++)
-        TRY(expr_list_append(work, &lists[seeks_few_in_many(from, from->conditions.items[i])],
-                             from->conditions.items[i]));
+    for (size_t i = 0, first = first_to_wait(from); i < from->conditions.count; i++) {
+        const expr *condition = from->conditions.items[i];
+        TRY(expr_list_append(work, &lists[i >= first && seeks_few_in_many(from, condition)], condition));
+    }
     from->conditions = lists[0];
     TRY(subqueries_run_in_conditions(from->query, choice, &from->conditions));
     return list_extend(work, &from->conditions, lists[1]);

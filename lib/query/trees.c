@@ -103,6 +103,22 @@ bool is_column_outside(const void *context, const expr *node)
     return node->kind == EXPR_COLUMN && !is_column_in(context, node);
 }
 
+/* Conditions are made of comparisons and logic, and may be of more. */
+bool may_fail(const void *context, const expr *node)
+{
+    (void)context;
+    return node->kind == EXPR_CALL && !node->function->test && !expr_is_call(node, "date_part") &&
+           !(expr_is_call(node, "cast") && node->arguments[0]->type.kind != CUBE_TEXT);
+}
+
+bool refuses_some_values(const void *context, const expr *node)
+{
+    (void)context;
+    return expr_is_call(node, "cast") ? node->arguments[0]->type.kind == CUBE_TEXT
+                                      : expr_is_call(node, "strptime") || expr_is_call(node, "make_date") ||
+                                            expr_is_call(node, "make_timestamp") || expr_is_call(node, "chr");
+}
+
 cube_status tree_make(workspace *work, const function *function, data_type type, const void *subject,
                       expr_list arguments, const expr **made)
 {

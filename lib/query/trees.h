@@ -48,6 +48,10 @@ bool is_listed(const void *context, const expr *node);
 bool is_column_in(const void *context, const expr *node);
 bool is_column_outside(const void *context, const expr *node);
 
+/* Tests with no context: whether a call could raise an error at all, and whether ordinary data makes it. */
+bool may_fail(const void *context, const expr *node);
+bool refuses_some_values(const void *context, const expr *node);
+
 typedef struct column_range {
     size_t first;
     size_t count;

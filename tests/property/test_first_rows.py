@@ -67,3 +67,9 @@ def test_rows_that_lie_far_apart_are_the_first_that_pass(oracle):
 def test_a_row_far_past_the_limit_raises_no_error():
     sql = "SELECT CAST(if(id < 32000, '1', 'x') AS int) FROM t WHERE id >= 30000 LIMIT 2"
     assert libcube.query(sql, tables=TABLES, threads=3).fetchall() == [(1,), (1,)]
+
+
+def test_a_sampled_row_that_is_not_wanted_raises_no_error():
+    tables = {"t": pa.table({"n": range(100_000), "s": ["1"] * 50_000 + ["x"] * 50_000})}
+    sql = "SELECT CAST(s AS INT) FROM t ORDER BY n LIMIT 2"
+    assert libcube.query(sql, tables=tables, threads=1).fetchall() == [(1,), (1,)]

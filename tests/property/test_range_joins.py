@@ -74,3 +74,18 @@ def test_few_values_narrow_a_large_subquery(condition, tmp_path):
     with Oracle(tables) as oracle, libcube.open(tmp_path / "store") as store:
         store.create_cube(model | {"dimensions": ["n"]}).build(tables)
         assert libcube.query(sql, tables=tables).fetchall() == store.query(sql).fetchall() == oracle.rows(sql)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "s IN (SELECT s FROM many WHERE n < 9) AND CAST(s AS INT) > 0",
+        "s IN (SELECT s FROM many WHERE n < 9) AND EXISTS (SELECT 1 FROM many WHERE n = CAST(few.s AS INT))",
+        "k IN (SELECT CAST(s AS INT) FROM many GROUP BY s HAVING count(*) = 1)",
+    ],
+)
+def test_narrowing_leaves_a_cast_behind_its_guard(condition):
+    few = pa.table({"k": [1, 2, -1], "s": ["1", "2", "x"]})
+    many = pa.table({"n": range(17_002), "s": [*map(str, range(17_000)), "x", "x"]})
+    sql = f"SELECT k FROM few WHERE {condition} ORDER BY k"
+    assert libcube.query(sql, tables={"few": few, "many": many}).fetchall() == [(1,), (2,)]
