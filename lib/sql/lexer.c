@@ -150,9 +150,11 @@ static const char *read_unknown_symbol(const char *at, sql_token *token)
     switch (*at) {
     case '?':
     case '$':
-    case ':':
     case '@':
-        return reject(at, "named and numbered parameters are not supported yet; use ?", token);
+        return reject(at, "numbered parameters, $name and @name are not supported yet; use ? or :name",
+                      token);
+    case ':':
+        return reject(at, "a :name needs the parameters to be given by name; else write ?", token);
     case '[':
         return reject(at, "lists and [names] are not supported yet; put names in double quotes", token);
     default:
