@@ -110,6 +110,24 @@ bool numeral_to_exact(const numeral *written, unsigned scale, int128 *number)
     return true;
 }
 
+bool numeral_round(const numeral *written, unsigned scale, int128 *number)
+{
+    digit_range digits = significant_digits(written);
+    int dropped = -digits.exponent - (int)scale;
+    if (dropped <= 0)
+        return numeral_to_exact(written, scale, number);
+    *number = 0;
+    if ((size_t)dropped > digits.count)
+        return true;
+    digits.count -= (size_t)dropped;
+    if (digits.count > WIDE_DIGITS)
+        return false;
+    int128 magnitude =
+        (int128)range_value(written, digits) + (digit_at(written, digits.first + digits.count) >= '5');
+    *number = written->negative ? -magnitude : magnitude;
+    return true;
+}
+
 /* `digits` has room for the exponent after its `count` digits. */
 static double float_from_text(char *digits, size_t count, int exponent)
 {

@@ -26,6 +26,9 @@ bool numeral_parse(span text, numeral *written);
 /* The number times 10^scale. False if that is not a whole number of at most WIDE_DIGITS digits. */
 bool numeral_to_exact(const numeral *written, unsigned scale, int128 *number);
 
+/* The same, but it rounds to a whole number, with halves away from zero. */
+bool numeral_round(const numeral *written, unsigned scale, int128 *number);
+
 /* The nearest double, which is infinite past the largest. */
 double numeral_to_float(const numeral *written);
 

@@ -2,6 +2,7 @@
 
 #include "column/calendar.h"
 #include "column/numeral.h"
+#include "column/scanner.h"
 #include "column/value.h"
 #include "expr/rounding.h"
 #include "expr/rows.h"
@@ -75,9 +76,14 @@ static bool convert_text(span written, data_type type, bool is_exact, cube_value
     }
     if (value_parse(written, type, result))
         return true;
-    bool is_finer = type.kind == CUBE_DATE ? value_parse(written, type_of(CUBE_TIMESTAMP), &finer)
-                                           : type_is_exact(type) && value_parse_decimal(written, &finer);
-    return !is_exact && is_finer && convert(&finer, type, result);
+    if (is_exact)
+        return false;
+    if (type.kind == CUBE_DATE)
+        return value_parse(written, type_of(CUBE_TIMESTAMP), &finer) && convert(&finer, type, result);
+    int128 rounded;
+    *result = (cube_value){.type = type.kind, .scale = type.scale};
+    return type_is_exact(type) && numeral_parse(span_trim(written), &number) &&
+           numeral_round(&number, type.scale, &rounded) && value_set_exact(result, rounded, type);
 }
 
 static bool converts_back(const cube_value *value, data_type type, cast_mode mode,
