@@ -458,7 +458,6 @@ cube_status stage_open_change(cube_job *job, workspace *work, bool *again)
     TRY(table_inputs_check(draft->model, &job->inputs.origins, &draft->summary, work->error));
     TRY(draft_start(draft, &lasting, true));
     TRY(job_list_inputs(job));
-    TRY(source_notes_recall(job, work->error));
     TRY(plan_tables(&(table_plan){job, .work = &lasting}));
     TRY(source_notes_keep(job));
     bool keeps_facts = draft->segments.count && draft->model->keep != KEEP_METADATA;

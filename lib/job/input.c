@@ -85,7 +85,6 @@ cube_status table_input_open(workspace *work, table_input *input, const table_or
 {
     input->piece.arena.budget = work->runtime->budget;
     request.is_for_job = true;
-    request.keeps_padding = origins->keeps_padding;
     request.keys = input->model->keys;
     request.key_count = input->model->key_count;
     if (!input->takes_any_columns) {

@@ -57,8 +57,7 @@ static inline uint64_t row_number(row_numbers numbers, size_t row)
 /* Where a job finds its tables. */
 typedef struct table_origins {
     cube_tables *tables;
-    json_t *handed;     /* as in a job_request */
-    bool keeps_padding; /* as in a source_request */
+    json_t *handed; /* as in a job_request */
 } table_origins;
 
 /* Whether the host handed a table of this name to the job, now or before. */

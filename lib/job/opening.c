@@ -111,7 +111,6 @@ static cube_status open_inputs(cube_job *job, workspace *work)
     const cube_model *model = job->draft.model;
     const table_origins *origins = &job->inputs.origins;
     table_fields *kept;
-    TRY(source_notes_recall(job, work->error));
     TRY(list_kept_types(job, work, &kept));
     if (job_loads(job)) {
         TRY(table_inputs_check(model, origins, &job->draft.summary, work->error));

@@ -2,14 +2,6 @@
 #include "job/stages.h"
 #include "source/notes.h"
 
-cube_status source_notes_recall(cube_job *job, cube_error *error)
-{
-    const char *memo;
-    TRY(draft_read_memo(&job->draft, NOTES_NAME, &memo, error));
-    job->inputs.origins.keeps_padding = notes_tell_of_padding(memo);
-    return CUBE_OK;
-}
-
 /* The load that settles the types keeps its notes, for the queries that later trip over those types. */
 cube_status source_notes_keep(cube_job *job)
 {

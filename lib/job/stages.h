@@ -22,7 +22,6 @@ cube_status stage_read_new_columns(cube_job *job, workspace *work, bool *again);
 cube_status stage_count_unfilled(cube_job *job, workspace *work, bool *again);
 
 /* source_notes.c */
-cube_status source_notes_recall(cube_job *job, cube_error *error);
 cube_status source_notes_keep(cube_job *job);
 void source_notes_explain(const cube_job *job, cube_status status, cube_error *error);
 

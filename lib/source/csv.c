@@ -80,13 +80,9 @@ static cube_status parse_column(const csv_reader *reader, csv_piece *piece, size
 {
     const csv_file *file = piece->file;
     column_state *state = &piece->columns[index];
-    size_t position = file->positions[index];
-    csv_options options = file->options;
-    if (file->is_padded && file->is_padded[position] && !state->column.is_key)
-        options.trim = SWITCH_ON;
     TRY(error_locate(error,
-                     csv_read_column(&window->grid, position, &options, &state->column, values,
-                                     &piece->arrays[index], error),
+                     csv_read_column(&window->grid, file->positions[index], &file->options, &state->column,
+                                     values, &piece->arrays[index], error),
                      "column \"%s\"", reader->source->fields[index].name));
     column_state_place_examples(state, window);
     return CUBE_OK;
@@ -305,7 +301,7 @@ static cube_status csv_open(source *source, const source_request *request, runti
     reader->is_pooled = request->is_read_at_once && memory_has_room(budget, source_room_to_keep(NULL));
     for (size_t i = 0; i < MAX_THREADS; i++)
         reader->pools[i].budget = reader->windows[i].grid.budget = runtime->budget;
-    TRY(csv_files_open(&reader->files, source, request, runtime, reader->windows, error));
+    TRY(csv_files_open(&reader->files, source, request, runtime, error));
     for (size_t i = 0; i < reader->files.count; i++)
         if (csv_file_is_read(&reader->files.items[i]))
             TRY(cut_into_pieces(source, &reader->files.items[i]));

@@ -1,6 +1,6 @@
 #include "source/csv_files.h"
 
-#include "source/csv_padding.h"
+#include "base/name.h"
 #include "source/csv_totals.h"
 #include "source/field_index.h"
 #include "source/paths.h"
@@ -172,19 +172,8 @@ static cube_status choose_files(opening *own, cube_error *error)
     return CUBE_OK;
 }
 
-static cube_status prepare_file(opening *own, csv_file *file, const char *origin, csv_window *window,
-                                cube_error *error)
-{
-    TRY(map_columns(own, file, origin, error));
-    TRY(csv_check_totals(&file->contents, &file->layout, own->options, own->runtime, error));
-    if (file->options.trim != SWITCH_UNSET || own->request->keeps_padding)
-        return CUBE_OK;
-    return csv_find_padding(window, &file->contents, &file->layout, &own->source->arena, &file->is_padded,
-                            error);
-}
-
 cube_status csv_files_open(csv_files *files, source *source, const source_request *request, runtime *runtime,
-                           csv_window *window, cube_error *error)
+                           cube_error *error)
 {
     const source_spec *spec = source->input;
     opening own = {files, source, request, &spec->csv, .runtime = runtime};
@@ -198,9 +187,12 @@ cube_status csv_files_open(csv_files *files, source *source, const source_reques
     if (spec->csv.header)
         TRY(add_later_fields(&own));
     TRY(source_apply_request(source, request, error));
-    for (csv_file *file = files->items; file < files->items + files->count; file++)
-        if (csv_file_is_read(file))
-            TRY(prepare_file(&own, file, origin, window, error));
+    for (csv_file *file = files->items; file < files->items + files->count; file++) {
+        if (!csv_file_is_read(file))
+            continue;
+        TRY(map_columns(&own, file, origin, error));
+        TRY(csv_check_totals(&file->contents, &file->layout, own.options, runtime, error));
+    }
     return CUBE_OK;
 }
 

@@ -100,7 +100,7 @@ const char *csv_note_column(const csv_grid *sample, size_t position, const csv_c
     if (shown.length) {
         word_odd_text(shown, options, note);
     } else if (is_text && profile->examples[EXAMPLE_PADDED].length) {
-        error_set(note, CUBE_OK, "has spaces around ");
+        error_set(note, CUBE_OK, "keeps the spaces of ");
         profile_quote(shown = profile->examples[EXAMPLE_PADDED], note);
         error_append(note, "; to drop them, set \"trim\": true");
     } else if (is_inferred && type_is_numeric(column->type) &&

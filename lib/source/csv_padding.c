@@ -1,10 +1,6 @@
 #include "source/csv_padding.h"
 
-#include "base/utf8.h"
-
 enum {
-    LEAST_SAMPLE_BYTES = 8 << 10,
-    SAMPLE_BYTES_PER_COLUMN = 256,
     MOST_PADDED_TRIED = 8, /* a column with more is prose */
     COMMON_COUNT = 8,      /* a text is common if it stands this often, or in one row of this many: */
     COMMON_SHARE = 200
@@ -13,43 +9,6 @@ enum {
 static inline bool has_outer_space(span text)
 {
     return text.length && (text.data[0] == ' ' || text.data[text.length - 1] == ' ');
-}
-
-static bool is_laid_out(const csv_grid *sample, size_t position)
-{
-    bool is_any_padded = false;
-    bool are_all_padded = true;
-    bool have_one_width = true;
-    int64_t width = 0;
-    for (size_t row = 0; row < sample->rows && (are_all_padded || have_one_width); row++) {
-        span text = csv_raw_field(sample, row, position);
-        if (!span_trim(text).length || csv_unquote(&text))
-            continue;
-        is_any_padded |= has_outer_space(text);
-        are_all_padded &= has_outer_space(text);
-        have_one_width &= !width || width == text_count_characters(text);
-        width = text_count_characters(text);
-    }
-    return is_any_padded && (are_all_padded || have_one_width);
-}
-
-/* Reading the file will say what is wrong with rows that cannot be split. */
-cube_status csv_find_padding(csv_window *window, const text_file *file, const csv_layout *layout,
-                             arena *arena, bool **is_padded, cube_error *error)
-{
-    size_t top = MIN(layout->top, file->length);
-    size_t limit = top + MAX(LEAST_SAMPLE_BYTES, layout->field_count * SAMPLE_BYTES_PER_COLUMN);
-    cube_status status =
-        csv_window_split(window, file, top, limit, layout->delimiter, layout->field_count, error);
-    *is_padded = NULL;
-    for (size_t i = 0; status == CUBE_OK && i < layout->field_count; i++) {
-        if (!is_laid_out(&window->grid, i))
-            continue;
-        if (!*is_padded)
-            ALLOCATE_ZEROED(*is_padded, arena, layout->field_count);
-        (*is_padded)[i] = true;
-    }
-    return status == CUBE_ERROR_SOURCE ? CUBE_OK : status;
 }
 
 static inline span text_at(const array_builder *texts, size_t row)

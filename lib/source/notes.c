@@ -20,12 +20,6 @@ cube_status notes_collect(json_t **notes, const source *source, const char *tabl
     return is_whole ? CUBE_OK : CUBE_ERROR_MEMORY;
 }
 
-/* No later version uses these words. */
-bool notes_tell_of_padding(const char *memo)
-{
-    return memo && strstr(memo, " keeps the spaces of ");
-}
-
 static bool continues_name(char character)
 {
     char letter = ascii_lower(character);

@@ -10,9 +10,6 @@
 /* Adds those of an open source. */
 cube_status notes_collect(json_t **notes, const source *source, const char *table);
 
-/* Whether a cube's memo, which may be NULL, shows that version 0.3 stored texts with their padding. */
-bool notes_tell_of_padding(const char *memo);
-
 /* Appends, to a message about types, the notes on the columns that it names. */
 void notes_explain(json_t *notes, cube_error *error);
 

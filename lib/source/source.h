@@ -57,8 +57,6 @@ typedef struct source_request {
     /* Columns that identify or join rows, in which a CSV file may have no stray spaces. */
     const char *const *keys;
     size_t key_count;
-    /* The reader holds texts with their padding, so further ones must keep theirs. */
-    bool keeps_padding;
     /* Columns that the source, or some of its files, may lack. They are then given as NULL. */
     const char *const *optional;
     size_t optional_count;

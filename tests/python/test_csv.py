@@ -4,10 +4,8 @@ import gzip
 import os
 import re
 import threading
-import zipfile
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
@@ -58,8 +56,6 @@ def load(request, empty, tmp_path):
     "text",
     [
         swap(",", ", "),
-        swap("east", "east "),
-        swap("north", " north", "south", " south ", "east", "  east"),
         re.sub(r"(?m)(^(?=.)|(?<=,))[^,\n]*", r'"\g<0>"', CLEAN),
         swap("-7.10", "\N{MINUS SIGN}7.10", ",-2", ",\N{MINUS SIGN}2"),
         swap("-7.10", "(7.10)"),
@@ -129,7 +125,7 @@ def test_what_only_looks_like_a_spelling_stays_as_it_is(query):
     assert query("brand,n\nShell,1\nEsso,2\nTotal,7\n")[-1] == ("Total", 7)
     assert query("brand,n\nShell,1\nEsso,2\nTotal,3\n", skip_total=False)[-1] == ("Total", 3)
     assert query("brand,n\nShell,1\nEsso,1\n", skip_total=True)[-1] == ("Esso", 1)
-    assert query("a, b\n1, x \n", trim=False) == [(1, " x ")]
+    assert query("a,b\n1, x \n") == query("a, b\n1, x \n", trim=False) == [(1, " x ")]
     assert query("a,b\n1, of prose\n2,the rest\n3,end \n") == [(1, " of prose"), (2, "the rest"), (3, "end ")]
     assert query('a,b\n x ," y "\n', trim=True) == [("x", " y ")]
 
@@ -223,17 +219,13 @@ def test_spaces_that_would_split_a_group_are_asked_about(query):
     assert query(text, groups, trim=False) == query(text.replace(" north ", '" north "'), groups)
 
 
-def test_a_cube_that_holds_padding_goes_on_keeping_it(tmp_path):
-    """Version 0.3 kept all spaces, and its build left a note of them."""
-    (tmp_path / "t.csv").write_text("shop,n\nnorth  ,1\n")
-    with zipfile.ZipFile(Path(__file__).with_name("padded_0_3.zip")) as packed:
-        packed.extractall(tmp_path / "store")
-    with libcube.open(tmp_path / "store") as store:
-        store.cube("c").append({"t": tmp_path / "t.csv"})
-        assert store.query("SELECT shop, sum(n) FROM c GROUP BY 1").fetchall() == [("north  ", 2)]
-        store.cube("c").build({"t": tmp_path / "t.csv"})
-        store.cube("c").append({"t": tmp_path / "t.csv"})
-        assert store.query("SELECT shop, sum(n) FROM c GROUP BY 1").fetchall() == [("north", 2)]
+def test_a_text_keeps_its_spaces_whatever_rows_it_is_loaded_with(empty, tmp_path):
+    cube = empty.create_cube({"name": "c", "fact": {"name": "t"}})
+    for job, rows in [(cube.build, "west ,1\nup,2\n"), (cube.append, "west ,4\n"), (cube.append, "west ,8\nnorth,16\n")]:
+        (tmp_path / "t.csv").write_text("shop,n\n" + rows)
+        job({"t": tmp_path / "t.csv"})
+    groups = empty.query("SELECT shop, sum(n) FROM c GROUP BY 1 ORDER BY 2").fetchall()
+    assert groups == [("up", 2), ("west ", 13), ("north", 16)]
 
 
 @pytest.mark.parametrize(("table", "value"), [("t", "k1"), ("t", "s1"), ("shops", "s1")])
@@ -363,7 +355,7 @@ def test_a_job_notes_doubtful_columns_and_later_queries_recall_them(empty, tmp_p
     job = empty.create_cube({"name": "shops", "fact": {"name": "t"}}).build({"t": tmp_path / "t.csv"})
     notes = job.summary["notes"]
     assert sorted(notes) == ["t.price", "t.shop"]
-    assert 't.csv:3: column "shop" has spaces around "west "' in notes["t.shop"]
+    assert 't.csv:3: column "shop" keeps the spaces of "west "' in notes["t.shop"]
     with pytest.raises(libcube.QueryError, match=r't\.csv:4: column "price" is text because of "#REF!"'):
         empty.query("SELECT sum(price) FROM shops")
     with pytest.raises(libcube.Error) as scoped:
