@@ -274,6 +274,7 @@ static cube_status settle_types(source *source, const source_request *request, r
     for (size_t i = 0; i < source->field_count; i++) {
         data_type type = source->fields[i].type;
         reader->columns[i] = (column_state){.column = {.type = type, .type_settled = type.kind != CUBE_NULL}};
+        reader->columns[i].column.is_kept = request->takes_only_kept && type.kind != CUBE_NULL;
         for (size_t key = 0; key < request->key_count; key++)
             reader->columns[i].column.is_key |= name_equal(request->keys[key], source->fields[i].name);
     }

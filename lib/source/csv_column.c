@@ -45,10 +45,19 @@ bool csv_column_is_open(const csv_column *column)
 }
 
 /* A type with three decimals says what a point before three digits means. */
+/* A short batch may by chance have only numbers such as 950 and 1.234, where earlier ones showed decimals. */
+static bool expects_three_decimals(const csv_column *column, const csv_options *options)
+{
+    if (column->type_settled && column->type.scale == 3)
+        return true;
+    return column->is_kept && !profile_may_be_foreign(options) &&
+           (column->type.kind == CUBE_FLOAT || column->type.scale > 3);
+}
+
 bool csv_column_doubts_points(const csv_column *column, const csv_options *options)
 {
     return !options->decimal && !options->thousands && type_is_numeric(column->type) &&
-           !column->profile.has_decimal_point && !(column->type_settled && column->type.scale == 3);
+           !column->profile.has_decimal_point && !expects_three_decimals(column, options);
 }
 
 /* Gives the field without its quotes, or false for NULL. Quotes keep a field from being NULL only where it

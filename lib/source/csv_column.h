@@ -12,6 +12,7 @@ typedef struct csv_column {
     bool type_settled;
     bool order_settled;
     bool is_key;
+    bool is_kept; /* its type is that of rows which were loaded before */
     value_profile profile;
 } csv_column;
 

@@ -122,8 +122,7 @@ void profile_weigh_point(value_profile *profile, span text, const csv_options *o
     } else {
         keep_first(&profile->examples[EXAMPLE_DOUBTFUL_POINT], text);
         profile->point_signs |= written.fraction.data[GROUP_DIGITS - 1] == '0' ? SIGN_LAST_ZERO : 0;
-        profile->point_signs |=
-            options->delimiter == ';' || options->delimiter == '\t' ? SIGN_FOREIGN_FILE : 0;
+        profile->point_signs |= profile_may_be_foreign(options) ? SIGN_FOREIGN_FILE : 0;
     }
 }
 

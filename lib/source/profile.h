@@ -50,6 +50,12 @@ typedef struct value_profile {
 
 void profile_add(value_profile *profile, span text, const csv_options *options);
 
+/* Spreadsheets write these delimiters where the comma is the decimal mark. */
+static inline bool profile_may_be_foreign(const csv_options *options)
+{
+    return options->delimiter == ';' || options->delimiter == '\t';
+}
+
 /* Adds what a number says of the column's points. The options have the file's delimiter. */
 void profile_weigh_point(value_profile *profile, span text, const csv_options *options);
 

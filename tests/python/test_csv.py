@@ -196,6 +196,15 @@ def test_between_commas_only_other_values_cast_doubt_on_a_point(query):
             query("n\n" + rows)
 
 
+@pytest.mark.parametrize("first", ["0.0625", "625e-4"])
+def test_a_cube_with_fine_fractions_takes_a_batch_of_doubtful_points(empty, tmp_path, first):
+    cube = empty.create_cube({"name": "c", "fact": {"name": "t"}})
+    for job, rows in [(cube.build, f"x,{first}\n"), (cube.append, "y,950\nz,1.125\n")]:
+        (tmp_path / "t.csv").write_text("a,n\n" + rows)
+        job({"t": tmp_path / "t.csv"})
+    assert empty.query("SELECT sum(n) FROM c").fetchall() == [(951.1875,)]
+
+
 @pytest.mark.parametrize("options", [{}, {"skip_total": True}])
 def test_subtotals_are_never_summed_unasked(query, options):
     text = "a,n\nx,1\ny,2\nWest Total,3\nz,4\nEast Total,4\nGrand Total,7\n"
@@ -221,7 +230,11 @@ def test_spaces_that_would_split_a_group_are_asked_about(query):
 
 def test_a_text_keeps_its_spaces_whatever_rows_it_is_loaded_with(empty, tmp_path):
     cube = empty.create_cube({"name": "c", "fact": {"name": "t"}})
-    for job, rows in [(cube.build, "west ,1\nup,2\n"), (cube.append, "west ,4\n"), (cube.append, "west ,8\nnorth,16\n")]:
+    for job, rows in [
+        (cube.build, "west ,1\nup,2\n"),
+        (cube.append, "west ,4\n"),
+        (cube.append, "west ,8\nnorth,16\n"),
+    ]:
         (tmp_path / "t.csv").write_text("shop,n\n" + rows)
         job({"t": tmp_path / "t.csv"})
     groups = empty.query("SELECT shop, sum(n) FROM c GROUP BY 1 ORDER BY 2").fetchall()
