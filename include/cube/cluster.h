@@ -57,9 +57,9 @@ typedef struct cube_task {
     const cube_bytes *inputs;
     size_t input_count;
 
-    /* Of a sample or a load: one table, of any name, and which of how many tasks this is, from 0. The number
-     * has no default, as tasks that share one count as one. The count may be 0 for unknown, unless the model
-     * has a "budget". The driver then cannot tell if the last is missing. */
+    /* Of a sample or a load: one table, of any name, and which of how many tasks this is, from 0. A load's
+     * number has no default, as tasks that share one count as one. The count may be 0 for unknown, unless the
+     * model has a "budget". The driver then cannot tell if the last is missing. */
     cube_tables *rows;
     size_t number;
     size_t count;

@@ -304,21 +304,23 @@ static const struct {
 static cube_status read_inputs(job_task *task, bool takes_rows)
 {
     const cube_task *given = task->run->task;
-    parcel share = {.label = {.task = given->number, .task_count = given->count}};
+    bool has_number = given->number != ((cube_task)CUBE_TASK_INIT).number;
+    size_t number = has_number ? given->number : 0;
+    parcel share = {.label = {.task = number, .task_count = given->count}};
     TRY(carry_order(&task->run->plan, &task->order));
     if (!takes_rows) {
         TRY(task_open_share(task->run, &share));
         TRY(carry_share(&share, &task->share));
     } else if (!tables_name(given->rows, 0) || tables_name(given->rows, 1) || given->input_count) {
         return FAIL(task->work->error, CUBE_ERROR_USAGE, "this task takes one table of rows, and no share");
-    } else if (given->number == ((cube_task)CUBE_TASK_INIT).number) {
+    } else if (!has_number && task->run->plan.label.kind == PLAN_TO_LOAD) {
         return FAIL(
             task->work->error, CUBE_ERROR_USAGE,
-            "a task with rows needs its number, since of several with one number only the first counts");
-    } else if (given->number >= (given->count ? given->count : MOST_TASKS) || given->count > MOST_TASKS) {
+            "a task of a load needs its number, since of several with one number only the first counts");
+    } else if (number >= (given->count ? given->count : MOST_TASKS) || given->count > MOST_TASKS) {
         return FAIL(task->work->error, CUBE_ERROR_USAGE,
                     "there is no task %zu of %zu; they are numbered from 0, and a round has at most %d",
-                    given->number, given->count, MOST_TASKS);
+                    number, given->count, MOST_TASKS);
     }
     task->label = (parcel_label){PARCEL_RECEIPT, task->run->plan.label.round, share.label.task,
                                  .task_count = share.label.task_count};

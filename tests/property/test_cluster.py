@@ -188,6 +188,14 @@ def test_outputs_that_would_lose_or_double_rows_are_refused(store):
     assert files(store) == []
 
 
+def test_a_sample_needs_no_number(store):
+    def workers(round):
+        return cluster.run_task(round.plan, rows=orders(5), number=None if round.kind == "sample" else 0)
+
+    cube = store.create_cube(model({"dimensions": None, "aggregation_groups": None}))
+    assert cluster.build(cube, {"orders": orders(0)}, workers).rows == 5
+
+
 def test_the_workers_time_is_in_the_steps(store):
     def workers(round):
         time.sleep(0.05)
