@@ -1,23 +1,29 @@
 #include "accounts.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <time.h>
 
 enum {
     SHORTEST_PASSWORD = 8,
-    RANDOM_PASSWORD = 24 /* letters of five bits each */
+    RANDOM_PASSWORD = 24, /* letters of five bits each */
+    MOST_GUESSES = 10,    /* at one user's password, within this time: */
+    GUESSING_SECONDS = 60
 };
+
+static pthread_mutex_t guess_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static bool add_account(host *host, const char *name, const char *password, bool is_admin, cube_error *error)
 {
     if (host->account_count == MOST_ACCOUNTS)
         return fail(error, "a server has at most %d users", MOST_ACCOUNTS);
     account *added = &host->accounts[host->account_count++];
-    *added = (account){strdup(name), strdup(password), is_admin};
+    *added = (account){strdup(name), strdup(password), .is_admin = is_admin};
     return (added->name && added->password) || fail(error, "out of memory");
 }
 
@@ -31,7 +37,7 @@ static bool invent_admin(host *host, cube_error *error)
     return add_account(host, "admin", password, true, error);
 }
 
-static const account *find_account(const host *host, const char *name)
+static account *find_account(host *host, const char *name)
 {
     for (size_t i = 0; i < host->account_count; i++)
         if (strcmp(host->accounts[i].name, name) == 0)
@@ -99,10 +105,24 @@ static bool is_password(const char *secret, const char *given)
     return difference == 0;
 }
 
-const account *accounts_check(const host *host, const char *name, const char *password)
+/* The right password clears no count, or a user at work would win a guesser new tries. */
+const account *accounts_check(host *host, const char *name, const char *password, bool *is_barred)
 {
-    const account *found = find_account(host, name);
-    return found && is_password(found->password, password) ? found : NULL;
+    account *found = find_account(host, name);
+    *is_barred = false;
+    if (!found)
+        return NULL;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    pthread_mutex_lock(&guess_lock);
+    if (now.tv_sec - found->first_guess >= GUESSING_SECONDS)
+        found->guess_count = 0;
+    *is_barred = found->guess_count == MOST_GUESSES;
+    bool is_right = !*is_barred && is_password(found->password, password);
+    if (!is_right && !*is_barred && found->guess_count++ == 0)
+        found->first_guess = now.tv_sec;
+    pthread_mutex_unlock(&guess_lock);
+    return is_right ? found : NULL;
 }
 
 void accounts_free(host *host)

@@ -1,4 +1,4 @@
-/* What the host's threads share. All but `stopping` is fixed before the first of them starts. */
+/* What the host's threads share. All but `stopping` and the guesses is fixed before the first starts. */
 #ifndef DASHBOARD_HOST_H
 #define DASHBOARD_HOST_H
 
@@ -14,6 +14,9 @@ typedef struct account {
     char *name;
     char *password;
     bool is_admin; /* an analyst only queries */
+    /* The wrong passwords of late. A lock in accounts.c guards these two. */
+    int guess_count;
+    int64_t first_guess; /* in seconds */
 } account;
 
 enum {

@@ -159,14 +159,21 @@ static const route *find_route(request *request, const char *method, const char 
                   "this server has no %.20s %.200s", method, path);
 }
 
-static const account *authenticate(const exchange *exchange)
+static const account *authenticate(exchange *exchange)
 {
+    request *request = &exchange->request;
+    bool is_barred = false;
     char *password = NULL;
     char *name = MHD_basic_auth_get_username_password(exchange->connection, &password);
-    const account *account = name && password ? accounts_check(exchange->request.host, name, password) : NULL;
+    const account *account =
+        name && password ? accounts_check(request->host, name, password, &is_barred) : NULL;
     MHD_free(name);
     MHD_free(password);
-    return account;
+    if (is_barred)
+        return REFUSE(request, MHD_HTTP_TOO_MANY_REQUESTS,
+                      "too many wrong passwords were given for this user; wait a minute");
+    return account ? account
+                   : REFUSE(request, MHD_HTTP_UNAUTHORIZED, "the user name or the password is wrong");
 }
 
 /* Gives the exchange, or NULL if it is refused. */
@@ -183,7 +190,7 @@ static exchange *admit(exchange *exchange, const char *method)
         return exchange;
     request->account = authenticate(exchange);
     if (!request->account)
-        return REFUSE(request, MHD_HTTP_UNAUTHORIZED, "the user name or the password is wrong");
+        return NULL;
     exchange->route = find_route(request, method, exchange->path);
     if (!exchange->route)
         return NULL;

@@ -42,6 +42,16 @@ def test_every_call_needs_the_whole_password(server):
         assert (response.status, response.getheader("WWW-Authenticate")) == (401, 'Basic realm="libcube"')
 
 
+def test_the_tenth_wrong_password_bars_that_user(odd, tmp_path):
+    with Server(tmp_path, odd) as server:
+        for guess in range(10):
+            server.call("POST", QUERY, ONE, user="bob")
+            server.call("POST", QUERY, ONE, 401, headers={"Authorization": basic("bob", f"guess {guess}")})
+        server.call("POST", QUERY, ONE, 429, headers={"Authorization": basic("bob", "one more")})
+        assert "wait a minute" in server.call("POST", QUERY, ONE, 429, user="bob")["msg"]
+        server.call("POST", QUERY, ONE, user="ada")
+
+
 def test_an_analyst_only_queries(server, sample):
     for path in PAGE_PATHS:
         assert str(sample) not in json.dumps(server.call("GET", path, user="bob"))
