@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import statistics
 from pathlib import Path
 
 import alters
@@ -50,6 +51,17 @@ def figure(value):
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def summarise(outcomes):
+    """A line for each survey, whose cases' names start alike."""
+    surveys = {}
+    for each in outcomes:
+        if ": " in each.name and each.peer == "DuckDB" and each.bar == 1:
+            surveys.setdefault(each.name.split(": ")[0], []).append(each.ratio)
+    for name, ratios in surveys.items():
+        mean, slower = statistics.geometric_mean(ratios), sum(ratio < 1 for ratio in ratios)
+        print(f"{name}: {len(ratios)} cases, geometric mean {mean:.1f}, {slower} slower, the worst {min(ratios):.2f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression that a benchmark's name must match")
@@ -65,6 +77,8 @@ def main():
             bar = f"{each.bar}{'' if each.is_met else ', missed'}"
             floor = f"{each.ours / each.floor:.1f}" if each.floor else ""
             print(f"| {each.name} | {times} | {each.ratio:.1f} | {floor} | {bar} |", flush=True)
+    print()
+    summarise(outcomes)
     if arguments.chart:
         arguments.chart.write_text(chart.draw([each for each in outcomes if each.peer != BOUND]))
 

@@ -139,7 +139,7 @@ def run_survey(sizes=SIZES, queries=QUERIES):
                     if rows == SIZES[0]:
                         check(db, query(sql), sql)
                     ours = quickest(lambda sql, query=query: pa.table(query(sql)), sql)
-                    yield Outcome(f"{name}: {rows:,} {kind} rows", ours, theirs, "DuckDB", 1)
+                    yield Outcome(f"relational: {name}, {rows:,} {kind} rows", ours, theirs, "DuckDB", 1)
 
 
 BENCHMARKS = {"relational features": run_survey}

@@ -1,8 +1,8 @@
 #include "support.h"
+#include "../unit/remove_tree.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -124,16 +124,7 @@ void write_file(const char *path, const void *bytes, size_t size)
     require(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0, "cannot write a file");
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)
-{
-    (void)facts;
-    (void)kind;
-    (void)walk;
-    return remove(path);
-}
-
 void remove_tree(const char *path)
 {
-    require(nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT,
-            "cannot remove a tree");
+    require(remove_tree(path) == 0 || errno == ENOENT, "cannot remove a tree");
 }

@@ -1,8 +1,8 @@
 #include "shop.h"
 
+#include "../unit/remove_tree.h"
 #include "base/common.h"
 
-#include <ftw.h>
 #include <unistd.h>
 
 enum {
@@ -21,17 +21,9 @@ static const char *const NAMES[] = {"north", "a name that is too long for two wo
 
 static char directory[64];
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)
-{
-    (void)facts;
-    (void)kind;
-    (void)walk;
-    return remove(path);
-}
-
 static void remove_directory(void)
 {
-    (void)nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    (void)remove_tree(directory);
 }
 
 static void add_orders(cube_tables *tables, size_t count)

@@ -1,4 +1,6 @@
 /* The library as a host sees it: through the public headers alone. */
+#include "remove_tree.h"
+
 #include <cube/cube.h>
 
 #include <setjmp.h>
@@ -7,7 +9,6 @@
 
 #include <cmocka.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,14 +67,6 @@ static int set_up(void **state)
     return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    (void)status;
-    (void)kind;
-    (void)walk;
-    return remove(path);
-}
-
 static void free_tables(void)
 {
     cube_tables_free(tables);
@@ -91,7 +84,7 @@ static int tear_down(void **state)
     (void)state;
     free_tables();
     close_store();
-    return chdir("/") || nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return chdir("/") || remove_tree(root);
 }
 
 static void new_tables(void)

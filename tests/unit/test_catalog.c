@@ -1,6 +1,7 @@
 #include "catalog/catalog.h"
 #include "catalog/directory.h"
 #include "catalog/writer.h"
+#include "remove_tree.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -8,7 +9,6 @@
 
 #include <cmocka.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -101,21 +101,13 @@ static int set_up(void **state)
     return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)
-{
-    (void)facts;
-    (void)kind;
-    (void)walk;
-    return remove(path);
-}
-
 static int tear_down(void **state)
 {
     (void)state;
     on_log_sync = NULL;
     close_store();
     arena_free(&memory);
-    return chdir("/") || nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return chdir("/") || remove_tree(root);
 }
 
 static void write_file(const char *path, const char *text)

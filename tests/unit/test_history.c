@@ -1,4 +1,6 @@
 /* What only a C host can do to the history. tests/python/test_history.py has the rest. */
+#include "remove_tree.h"
+
 #include <cube/cube.h>
 
 #include <setjmp.h>
@@ -6,7 +8,6 @@
 #include <stddef.h>
 
 #include <cmocka.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,19 +50,11 @@ static int set_up(void **state)
     return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
-{
-    (void)facts;
-    (void)kind;
-    (void)place;
-    return remove(path);
-}
-
 static int tear_down(void **state)
 {
     fixture *own = *state;
     cube_store_close(own->store);
-    return nftw(own->path, remove_entry, 4, FTW_DEPTH);
+    return remove_tree(own->path);
 }
 
 /* Gives the history after the query, which must have one record. */

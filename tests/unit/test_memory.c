@@ -1,6 +1,7 @@
 /* The budget, spilled blocks, and the limits of control groups. */
 #include "base/machine.h"
 #include "base/memory.h"
+#include "remove_tree.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -8,7 +9,6 @@
 
 #include <cmocka.h>
 #include <cube/cube.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,17 +26,9 @@ static int make_folder(void **state)
     return *state && mkdtemp(*state) ? 0 : -1;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
-{
-    (void)facts;
-    (void)kind;
-    (void)place;
-    return remove(path);
-}
-
 static int remove_folder(void **state)
 {
-    int outcome = nftw(*state, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    int outcome = remove_tree(*state);
     free(*state);
     return outcome;
 }

@@ -1,5 +1,6 @@
 #include "column/scanner.h"
 #include "column/value.h"
+#include "remove_tree.h"
 #include "source/source.h"
 
 #include <setjmp.h>
@@ -7,7 +8,6 @@
 #include <stddef.h>
 
 #include <cmocka.h>
-#include <ftw.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -436,19 +436,11 @@ static int enter_directory(void **state)
     return mkdtemp(root) ? chdir(root) : -1;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)
-{
-    (void)facts;
-    (void)kind;
-    (void)walk;
-    return remove(path);
-}
-
 static int remove_directory(void **state)
 {
     (void)state;
     free(rendered);
-    return nftw(root, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    return remove_tree(root);
 }
 
 int main(void)
