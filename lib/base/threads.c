@@ -55,7 +55,8 @@ static void bring_here(pthread_t thread)
     CPU_SET(own, &here);
     (void)pthread_setaffinity_np(thread, sizeof here, &here);
     /* For a thread that has just ended, glibc makes that call on the caller. */
-    (void)sched_setaffinity(0, sizeof allowed, &allowed);
+    if (sched_getaffinity(0, sizeof here, &here) == 0 && !CPU_EQUAL(&here, &allowed))
+        (void)sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 /* A thread that is late is waiting for a busy core, so it gets the caller's. */

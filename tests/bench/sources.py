@@ -108,7 +108,7 @@ def race(name, source, width, peer, theirs):
     for got, want in zip(ours().fetchall()[0], theirs()[0], strict=True):
         if not (math.isclose(got, want) if isinstance(want, int | float) else str(got) == str(want)):
             raise SystemExit(f"wrong answer in {name}: {got}, and {peer} has {want}")
-    return Outcome(name, best(ours), best(theirs), peer, 1)
+    return Outcome(f"sources: {name}", best(ours), best(theirs), peer, 1)
 
 
 def fetcher(db, sql):

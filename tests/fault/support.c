@@ -126,5 +126,5 @@ void write_file(const char *path, const void *bytes, size_t size)
 
 void remove_tree(const char *path)
 {
-    require(remove_tree(path) == 0 || errno == ENOENT, "cannot remove a tree");
+    require(try_remove_tree(path) == 0 || errno == ENOENT, "cannot remove a tree");
 }

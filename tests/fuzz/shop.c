@@ -23,7 +23,7 @@ static char directory[64];
 
 static void remove_directory(void)
 {
-    (void)remove_tree(directory);
+    (void)try_remove_tree(directory);
 }
 
 static void add_orders(cube_tables *tables, size_t count)

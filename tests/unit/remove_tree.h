@@ -13,7 +13,7 @@ static inline int remove_entry(const char *path, const struct stat *facts, int k
 }
 
 /* Returns 0, or -1 with errno set. */
-static inline int remove_tree(const char *path)
+static inline int try_remove_tree(const char *path)
 {
     return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }

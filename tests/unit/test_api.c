@@ -84,7 +84,7 @@ static int tear_down(void **state)
     (void)state;
     free_tables();
     close_store();
-    return chdir("/") || remove_tree(root);
+    return chdir("/") || try_remove_tree(root);
 }
 
 static void new_tables(void)

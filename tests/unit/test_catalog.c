@@ -107,7 +107,7 @@ static int tear_down(void **state)
     on_log_sync = NULL;
     close_store();
     arena_free(&memory);
-    return chdir("/") || remove_tree(root);
+    return chdir("/") || try_remove_tree(root);
 }
 
 static void write_file(const char *path, const char *text)

@@ -54,7 +54,7 @@ static int tear_down(void **state)
 {
     fixture *own = *state;
     cube_store_close(own->store);
-    return remove_tree(own->path);
+    return try_remove_tree(own->path);
 }
 
 /* Gives the history after the query, which must have one record. */

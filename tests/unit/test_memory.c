@@ -28,7 +28,7 @@ static int make_folder(void **state)
 
 static int remove_folder(void **state)
 {
-    int outcome = remove_tree(*state);
+    int outcome = try_remove_tree(*state);
     free(*state);
     return outcome;
 }

@@ -440,7 +440,7 @@ static int remove_directory(void **state)
 {
     (void)state;
     free(rendered);
-    return remove_tree(root);
+    return try_remove_tree(root);
 }
 
 int main(void)
