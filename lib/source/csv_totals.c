@@ -270,6 +270,16 @@ static cube_status add_rows(search *own)
     return CUBE_OK;
 }
 
+/* A rating called Average lies in the middle of its scale. Then it completes a run of whole numbers, which
+ * shows in how far the others spread around it. */
+static bool completes_scale(cell middle, tally others)
+{
+    double steps = (double)others.count + 1;
+    double spread = others.squares - (double)others.count * middle.number * middle.number;
+    return middle.rounding == 0.5 && others.sum == (double)others.count * middle.number &&
+           spread == steps * (steps * steps - 1) / 12;
+}
+
 /* A spreadsheet works with numbers before it rounds them for the file. Any value is the mean of a column that
  * has no other. */
 static bool bears_out(const suspect *row, cell figure, tally rows)
@@ -278,7 +288,8 @@ static bool bears_out(const suspect *row, cell figure, tally rows)
     if (claim_of(row) == CLAIMS_SUM)
         return (is_called_total(row) || rows.addends >= LEAST_ADDENDS) &&
                fabs(rows.sum - figure.number) < tolerance;
-    if (claim_of(row) != CLAIMS_MEAN || rows.count < LEAST_ADDENDS || figure.number == 0)
+    if (claim_of(row) != CLAIMS_MEAN || rows.count < LEAST_ADDENDS || figure.number == 0 ||
+        completes_scale(figure, rows))
         return false;
     double mean = rows.sum / (double)rows.count;
     return rows.squares / (double)rows.count > mean * mean * (1 + 1e-9) &&

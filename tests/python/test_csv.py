@@ -196,6 +196,12 @@ def test_between_commas_only_other_values_cast_doubt_on_a_point(query):
             query("n\n" + rows)
 
 
+@pytest.mark.parametrize("options", [{}, {"skip_total": True}])
+def test_a_rating_called_average_is_no_row_of_averages(query, options):
+    assert query("rating,id\nAverage,2\nGood,3\nPoor,1\n", **options) == [("Average", 2), ("Good", 3), ("Poor", 1)]
+    assert query("rating,id\nBad,1\nBest,5\nGood,4\nPoor,2\nAverage,3\n", **options)[-1] == ("Average", 3)
+
+
 @pytest.mark.parametrize("first", ["0.0625", "625e-4"])
 def test_a_cube_with_fine_fractions_takes_a_batch_of_doubtful_points(empty, tmp_path, first):
     cube = empty.create_cube({"name": "c", "fact": {"name": "t"}})
