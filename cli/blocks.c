@@ -22,7 +22,7 @@ typedef struct relay {
     size_t block_rows;
     atomic_size_t next_made; /* the first row of a block, as is the next */
     size_t next_written;
-    int failure; /* an errno */
+    int failure;          /* an errno */
     pthread_mutex_t lock; /* for those two */
     pthread_cond_t has_moved;
 } relay;
@@ -69,7 +69,8 @@ static bool make_block(const relay *relay, cli_block *block)
     block->count = left < relay->block_rows ? left : relay->block_rows;
     block->length = 0;
     for (size_t column = 0; block->cells && column < block->column_count; column++)
-        cube_result_values(relay->blocks->result, block->first, block->count, column, block->cells + column * block->count);
+        cube_result_values(relay->blocks->result, block->first, block->count, column,
+                           block->cells + column * block->count);
     return block->cells && relay->blocks->make(block, relay->blocks->context);
 }
 
@@ -112,8 +113,13 @@ static size_t count_threads(unsigned allowed, size_t block_count)
 bool cli_blocks_write(const cli_blocks *blocks, size_t first, size_t end)
 {
     size_t block_rows = BLOCK_CELLS / (cube_result_column_count(blocks->result) + 1) + 1;
-    relay relay = {blocks, end, end - first < block_rows ? end - first : block_rows, first, first,
-                   .lock = PTHREAD_MUTEX_INITIALIZER, .has_moved = PTHREAD_COND_INITIALIZER};
+    relay relay = {blocks,
+                   end,
+                   end - first < block_rows ? end - first : block_rows,
+                   first,
+                   first,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .has_moved = PTHREAD_COND_INITIALIZER};
     size_t wanted = count_threads(blocks->threads, (end - first) / block_rows);
     pthread_t helpers[MOST_THREADS];
     size_t started = 0;

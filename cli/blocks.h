@@ -25,7 +25,8 @@ bool cli_block_grow(cli_block *block, size_t size);
 /* Room for `size` more bytes, or NULL. cli_block_keep adds what was written there, up to `end`. */
 static inline char *cli_block_room(cli_block *block, size_t size)
 {
-    return size < block->capacity - block->length || cli_block_grow(block, size) ? block->text + block->length : NULL;
+    return size < block->capacity - block->length || cli_block_grow(block, size) ? block->text + block->length
+                                                                                 : NULL;
 }
 
 static inline void cli_block_keep(cli_block *block, const char *end)

@@ -33,7 +33,8 @@ static char *put_text(char *out, const char *text, size_t length)
 
 static bool looks_like_formula(const cube_value *cell)
 {
-    return cell->length && (*cell->text == '=' || *cell->text == '+' || *cell->text == '-' || *cell->text == '@');
+    return cell->length &&
+           (*cell->text == '=' || *cell->text == '+' || *cell->text == '-' || *cell->text == '@');
 }
 
 typedef struct csv_form {
@@ -77,8 +78,10 @@ bool cli_csv_write(const cli_rows *rows, const cli_style *style)
     cli_blocks blocks = {rows->result, style->threads, make_lines, &form};
     if (form.is_guarded)
         (void)fputs("\xEF\xBB\xBF", stdout); /* without this mark, Excel does not read UTF-8 */
-    bool written = cli_blocks_write_labels(&blocks, NULL) && cli_blocks_write(&blocks, rows->first, rows->end);
+    bool written =
+        cli_blocks_write_labels(&blocks, NULL) && cli_blocks_write(&blocks, rows->first, rows->end);
     if (written && form.has_formula && !form.is_guarded && isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO))
-        cli_report("a spreadsheet would take some of this text for a formula; to open it in one, use --spreadsheet");
+        cli_report(
+            "a spreadsheet would take some of this text for a formula; to open it in one, use --spreadsheet");
     return written;
 }

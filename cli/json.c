@@ -47,7 +47,9 @@ static char *put_value(char *out, const cube_value *value)
     if (value->type == CUBE_TEXT)
         return put_text(out, value->text, value->length);
     if (value->type == CUBE_FLOAT && !isfinite(value->real))
-        return stpcpy(out, isnan(value->real) ? "\"NaN\"" : value->real > 0 ? "\"Infinity\"" : "\"-Infinity\"");
+        return stpcpy(out, isnan(value->real) ? "\"NaN\""
+                           : value->real > 0  ? "\"Infinity\""
+                                              : "\"-Infinity\"");
     bool is_quoted = value->type == CUBE_DATE || value->type == CUBE_TIMESTAMP;
     if (is_quoted)
         *out++ = '"';
@@ -64,13 +66,15 @@ static bool make_objects(cli_block *block, void *context)
         for (size_t column = 0; column < block->column_count; column++) {
             const json_member *member = &form->members[column];
             const cube_value *cell = cli_block_cell(block, row, column);
-            char *out = cli_block_room(block, member->opening_length + LONGEST_ESCAPE * cell->length + sizeof(cli_value_buffer) + strlen(",\"\"}"));
+            char *out = cli_block_room(block, member->opening_length + LONGEST_ESCAPE * cell->length +
+                                                  sizeof(cli_value_buffer) + strlen(",\"\"}"));
             if (!out)
                 return false;
             if (column || block->first + row != form->first_row)
                 *out++ = ',';
             out = mempcpy(out, member->opening, member->opening_length);
-            out = member->is_nested && cell->length ? mempcpy(out, cell->text, cell->length) : put_value(out, cell);
+            out = member->is_nested && cell->length ? mempcpy(out, cell->text, cell->length)
+                                                    : put_value(out, cell);
             if (column + 1 == block->column_count)
                 *out++ = '}';
             cli_block_keep(block, out);
@@ -106,7 +110,8 @@ bool cli_json_write(const cli_rows *rows, const cli_style *style)
         written = start_member(rows, column, &form.members[column]);
     if (written) {
         (void)putchar('[');
-        written = cli_blocks_write(&(cli_blocks){rows->result, style->threads, make_objects, &form}, rows->first, rows->end);
+        written = cli_blocks_write(&(cli_blocks){rows->result, style->threads, make_objects, &form},
+                                   rows->first, rows->end);
     }
     if (written)
         (void)fputs(rows->first < rows->end ? "\n]\n" : "]\n", stdout);

@@ -44,7 +44,9 @@ static void read_cell(const cube_value *value, cell_text *cell)
         cell->width = cli_text_width(value->text, value->length);
     } else {
         cell->text = value->type == CUBE_NULL ? "NULL" : cell->buffer;
-        cell->length = cell->width = value->type == CUBE_NULL ? strlen("NULL") : cube_value_format(value, cell->buffer, sizeof cell->buffer);
+        cell->length = cell->width = value->type == CUBE_NULL
+                                         ? strlen("NULL")
+                                         : cube_value_format(value, cell->buffer, sizeof cell->buffer);
     }
 }
 
@@ -133,7 +135,8 @@ static bool write_shown(const table_layout *layout, const cli_blocks *blocks)
 {
     return cli_blocks_write(blocks, layout->rows->first, layout->gap_start) &&
            (layout->gap_start == layout->gap_end ||
-            (cli_blocks_write_labels(blocks, "⋮") && cli_blocks_write(blocks, layout->gap_end, layout->rows->end)));
+            (cli_blocks_write_labels(blocks, "⋮") &&
+             cli_blocks_write(blocks, layout->gap_end, layout->rows->end)));
 }
 
 static void write_rule(const table_layout *layout)
@@ -180,7 +183,8 @@ static bool write_table(table_layout *layout)
 
 bool cli_table_write(const cli_rows *rows, const cli_style *style)
 {
-    table_layout layout = {rows, style->threads, .column_count = cube_result_column_count(rows->result), rows->end, rows->end, .cut = SIZE_MAX};
+    table_layout layout = {rows,      style->threads, .column_count = cube_result_column_count(rows->result),
+                           rows->end, rows->end,      .cut = SIZE_MAX};
     if (style->max_rows && rows->end - rows->first > style->max_rows) {
         layout.gap_start = rows->first + (style->max_rows + 1) / 2;
         layout.gap_end = rows->end - style->max_rows / 2;
