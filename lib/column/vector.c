@@ -159,6 +159,19 @@ cube_status vector_nulls(const vector *values, size_t count, arena *arena, const
     return CUBE_OK;
 }
 
+/* Their bytes are about to be read one text at a time. Processors drop most of so long a run of prefetches.
+ */
+static void touch_long_texts(const vector *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (text_is_long(texts->seconds[i])) {
+            const volatile char *bytes = text_pointer(texts->words[i]);
+            (void)bytes[0];
+            (void)bytes[text_length(texts->seconds[i]) - 1];
+        }
+    }
+}
+
 cube_status vector_decode(vector *values, size_t count, arena *arena)
 {
     enum {
@@ -175,9 +188,8 @@ cube_status vector_decode(vector *values, size_t count, arena *arena)
     entries.nulls = NULL;
     bool is_far = values->dictionary->count > CACHED_ENTRIES;
     TRY(vector_gather(&entries, codes, count, arena, values));
-    for (size_t i = 0; is_far && values->seconds && count <= BATCH_ROWS && i < count; i++)
-        if (text_is_long(values->seconds[i])) /* its bytes are about to be read, one text at a time */
-            fetch_later(text_pointer(values->words[i]));
+    if (is_far && values->seconds && count <= BATCH_ROWS)
+        touch_long_texts(values, count);
     values->nulls = nulls;
     return CUBE_OK;
 }

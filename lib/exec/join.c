@@ -213,10 +213,12 @@ cube_status join_scan_open(workspace *work, const join *join, scan **opened, sca
         *columns++ = match_facts(right->facts[i], join->keeps_unmatched);
     TRY(match_table_build(work, join, &scan->right));
     TRY(match_table_list(work, join, left->output_count, &scan->right));
-    /* Row 0 is all that made these nullable, and no pair will have it. */
-    for (size_t i = 0; !join->keeps_unmatched && i < right->output_count; i++)
-        if (!right->facts[i].nullable)
-            scan->right.rows.columns[i].nulls = NULL;
+    /* No pair will have row 0, which may be a column's only NULL. */
+    for (size_t i = 0; !join->keeps_unmatched && i < right->output_count; i++) {
+        vector *column = &scan->right.rows.columns[i];
+        if (column->nulls && !memchr(column->nulls + 1, 1, scan->right.rows.rows - 1))
+            column->nulls = NULL;
+    }
     size_t repeats = divide_up(scan->right.rows.rows, scan->right.distinct + 1);
     if (__builtin_mul_overflow(left->scan->rows, repeats, &scan->scan.rows) ||
         scan->scan.rows > MOST_GUESSED_ROWS)

@@ -71,38 +71,47 @@ static bool are_of_one_group(const sorted_values *own, size_t a, size_t b)
     return true;
 }
 
-/* Measures the text of the rows from `first` to `end`, and writes it unless `bytes` is NULL. It stops
- * past the limit. */
-static cube_value join_group(const sorted_values *own, size_t first, size_t end, char *bytes)
+static size_t repeats_at(const sorted_values *own, size_t row)
 {
-    cube_value joined = {.text = bytes};
-    for (size_t row = first; row < end; row++) {
-        text room;
-        cube_value value = vector_value(own->texts, type_of(CUBE_TEXT), row, &room);
-        int64_t count = value.type == CUBE_NULL ? 0 : own->counts ? own->counts->words[row] : 1;
-        for (; count > 0 && joined.length <= MAX_TEXT_LENGTH; count--) {
-            size_t gap = joined.type == CUBE_NULL ? 0 : own->separator.length;
-            if (bytes && gap)
-                memcpy(bytes + joined.length, own->separator.data, gap);
-            if (bytes && value.length)
-                memcpy(bytes + joined.length + gap, value.text, value.length);
-            joined.length += gap + value.length;
-            joined.type = CUBE_TEXT;
-        }
-    }
-    return joined;
+    return vector_is_null(own->texts, row) ? 0 : own->counts ? (size_t)own->counts->words[row] : 1;
+}
+
+/* Writes the separator and then the value, so many times. Returns their end. */
+static char *write_repeats(span separator, span value, size_t count, char *bytes)
+{
+    size_t size = count * (separator.length + value.length);
+    if (size && separator.length)
+        memcpy(bytes, separator.data, separator.length);
+    if (size && value.length)
+        memcpy(bytes + separator.length, value.data, value.length);
+    for (size_t done = separator.length + value.length; done < size; done *= 2)
+        memcpy(bytes + done, bytes, MIN(done, size - done));
+    return bytes + size;
 }
 
 static cube_status add_group(workspace *work, const sorted_values *own, size_t first, size_t end,
                              cube_value *joined)
 {
-    char *bytes;
-    size_t length = join_group(own, first, end, NULL).length;
-    if (length > MAX_TEXT_LENGTH)
+    size_t gap = own->separator.length;
+    uint128 size = 0;
+    bool has_value = false;
+    for (size_t row = first; row < end; row++) {
+        size += (uint128)repeats_at(own, row) * (gap + text_length(own->texts->seconds[row]));
+        has_value |= repeats_at(own, row) > 0;
+    }
+    *joined = (cube_value){.type = CUBE_NULL};
+    if (!has_value)
+        return CUBE_OK;
+    if (size - gap > MAX_TEXT_LENGTH)
         return FAIL(work->error, CUBE_ERROR_QUERY, "string_agg passes the limit of %d bytes for a text",
                     MAX_TEXT_LENGTH);
-    ALLOCATE(bytes, work->arena, length + 1);
-    *joined = join_group(own, first, end, bytes);
+    char *bytes;
+    ALLOCATE(bytes, work->arena, (size_t)size + 1);
+    *joined = (cube_value){.type = CUBE_TEXT, .text = bytes + gap, .length = (size_t)size - gap};
+    for (size_t row = first; row < end; row++) {
+        text value = vector_text(own->texts, row);
+        bytes = write_repeats(own->separator, text_span(&value), repeats_at(own, row), bytes);
+    }
     return CUBE_OK;
 }
 

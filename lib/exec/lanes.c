@@ -339,10 +339,8 @@ static cube_status cut_into_limbs(const vector *values, size_t limb_count, evalu
         int64_t *words;
         ALLOCATE(words, evaluator->scratch, evaluator->count);
         int64_t mask = limb + 1 == limb_count ? -1 : (int64_t)low_bits(LIMB_BITS);
-        for (size_t i = 0, count = evaluator->count; i < count; i++)
-            words[i] = (int64_t)(wide_join(values->words[i], values->seconds ? values->seconds[i] : 0) >>
-                                 limb * LIMB_BITS) &
-                       mask;
+        kernels()->take_bits(values->words, values->seconds, (unsigned)limb * LIMB_BITS, mask,
+                             evaluator->count, words);
         inputs[limb] = words;
     }
     return CUBE_OK;

@@ -25,7 +25,7 @@ static cube_status write_rows(void *context, cursor *cursor)
         first = MIN(output->offset, count);
         count = MIN(count - first, output->limit);
         output->offset -= first;
-        output->limit -= count;
+        output->limit -= output->limit == SIZE_MAX ? 0 : count;
         if (output->limit == 0)
             cursor->blocks_left = 0;
     }
@@ -42,6 +42,9 @@ static cube_status write_rows(void *context, cursor *cursor)
 static cube_status write_until_limit(workspace *work, const pipeline *pipeline, table_output *output)
 {
     for (size_t morsel = 0; morsel < pipeline->scan->morsel_count && output->limit && !work->dry; morsel++) {
+        output->is_cut = output->offset || output->limit != SIZE_MAX;
+        if (!output->is_cut)
+            return pipeline_run_from(work, pipeline, morsel, write_rows, output);
         TRY(runtime_check(work->runtime, work->error));
         TRY(pipeline_run_morsel(work->runtime, pipeline, morsel, write_rows, output, work->error));
     }
@@ -66,14 +69,13 @@ static cube_status write_cut(workspace *work, const pipeline *pipeline, table_ou
 cube_status output_to_table(workspace *work, const pipeline *pipeline, const field *fields, size_t offset,
                             size_t limit, table *table)
 {
-    table_output output = {.is_cut = offset || limit != SIZE_MAX, .offset = offset, .limit = limit};
+    table_output output = {.offset = offset, .limit = limit};
     unsigned workers = pipeline_workers(work, pipeline);
     ALLOCATE(output.writers, work->arena, workers);
     for (size_t i = 0; i < workers; i++)
         output.writers[i] =
             (table_writer){fields, pipeline->output_count, .arena.budget = work->arena->budget};
-    cube_status status = output.is_cut ? write_cut(work, pipeline, &output)
-                                       : pipeline_run(work, pipeline, write_rows, &output);
+    cube_status status = write_cut(work, pipeline, &output);
     cube_status finished = table_writers_finish(output.writers, workers, table);
     return status == CUBE_OK ? finished : status;
 }

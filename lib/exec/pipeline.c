@@ -202,6 +202,7 @@ typedef struct run {
     runtime *runtime;
     consumer consume;
     void *context;
+    size_t first_morsel;
     size_t sample_count; /* 0 to run all */
     arena *scratches;    /* of each worker */
 } run;
@@ -217,7 +218,8 @@ static cube_status run_morsel(void *context, size_t item, unsigned worker, cube_
     cursor.context = run->context;
     cursor.worker = worker;
     cursor.ahead.count = 0;
-    cursor.morsel = run->sample_count > 1 ? item * (scan->morsel_count - 1) / (run->sample_count - 1) : item;
+    cursor.morsel = run->sample_count > 1 ? item * (scan->morsel_count - 1) / (run->sample_count - 1)
+                                          : run->first_morsel + item;
     cursor.blocks_left = run->sample_count ? 1 : SIZE_MAX;
     cursor.scratch = run->scratches[worker];
     cursor.scratch.budget = run->runtime->budget;
@@ -246,10 +248,16 @@ static cube_status run_morsels(workspace *work, run *run, size_t count, unsigned
     return status;
 }
 
+cube_status pipeline_run_from(workspace *work, const pipeline *pipeline, size_t morsel, consumer consume,
+                              void *context)
+{
+    run run = {pipeline, work->runtime, consume, context, .first_morsel = morsel};
+    return run_morsels(work, &run, pipeline->scan->morsel_count - morsel, pipeline_workers(work, pipeline));
+}
+
 cube_status pipeline_run(workspace *work, const pipeline *pipeline, consumer consume, void *context)
 {
-    run run = {pipeline, work->runtime, consume, context, .sample_count = 0};
-    return run_morsels(work, &run, pipeline->scan->morsel_count, pipeline_workers(work, pipeline));
+    return pipeline_run_from(work, pipeline, 0, consume, context);
 }
 
 static cube_status discard_outputs(void *context, cursor *cursor)

@@ -86,6 +86,10 @@ unsigned pipeline_workers(const workspace *work, const pipeline *pipeline);
 
 cube_status pipeline_run(workspace *work, const pipeline *pipeline, consumer consume, void *context);
 
+/* The same for the morsels from this one on. */
+cube_status pipeline_run_from(workspace *work, const pipeline *pipeline, size_t morsel, consumer consume,
+                              void *context);
+
 /* Evaluates `count` outputs from `first` on, only to see whether that fails. */
 cube_status pipeline_try(workspace *work, const pipeline *pipeline, size_t first, size_t count);
 

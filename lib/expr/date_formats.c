@@ -141,7 +141,7 @@ static int64_t find_number(char directive, const split_moment *moment, size_t *d
     case 'd':
         return moment->date.day;
     case 'j':
-        return unit_part_of_day(UNIT_DAY_OF_YEAR, days);
+        return calendar_day_of_year(calendar_date(days));
     case 'w':
         return unit_part_of_day(UNIT_DAY_OF_WEEK, days);
     case 'u':
@@ -149,9 +149,9 @@ static int64_t find_number(char directive, const split_moment *moment, size_t *d
     case 'V':
         return unit_part_of_day(UNIT_WEEK, days);
     case 'U':
-        return (unit_part_of_day(UNIT_DAY_OF_YEAR, days) + 6 - unit_part_of_day(UNIT_DAY_OF_WEEK, days)) / 7;
+        return (calendar_day_of_year(calendar_date(days)) + 6 - unit_part_of_day(UNIT_DAY_OF_WEEK, days)) / 7;
     case 'W':
-        return (unit_part_of_day(UNIT_DAY_OF_YEAR, days) + 6 - calendar_weekday(days)) / 7;
+        return (calendar_day_of_year(calendar_date(days)) + 6 - calendar_weekday(days)) / 7;
     case 'H':
         return seconds / 3600;
     case 'I':

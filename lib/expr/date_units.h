@@ -54,7 +54,7 @@ static inline int64_t first_day_of_year(int64_t days)
     return calendar_days((civil_date){calendar_date(days).year, 1, 1});
 }
 
-/* The first day of the period that holds a day. */
+/* The first day of the period that holds a day, for any period but a month. */
 static inline int64_t unit_first_day(date_unit unit, int64_t days)
 {
     if (unit == UNIT_ISO_YEAR)
@@ -62,8 +62,6 @@ static inline int64_t unit_first_day(date_unit unit, int64_t days)
     if (unit >= UNIT_WEEK)
         return unit == UNIT_WEEK ? days - calendar_weekday(days) : days;
     civil_date date = calendar_date(days);
-    if (unit == UNIT_MONTH)
-        return days - date.day + 1;
     if (unit < UNIT_YEAR)
         date.year -= date.year % (int32_t)(date_units[unit].months / 12);
     return calendar_days(
@@ -81,7 +79,7 @@ static inline int64_t count_ages(int64_t year, int64_t length)
     return year > 0 ? (year - 1) / length + 1 : year / length - 1;
 }
 
-/* 0 for a unit that is less than a day. */
+/* For the parts that are no date_part of the kernel. 0 for a unit that is less than a day. */
 SPECIALISED int64_t unit_part_of_day(date_unit unit, int64_t days)
 {
     switch (unit) {
@@ -90,24 +88,14 @@ SPECIALISED int64_t unit_part_of_day(date_unit unit, int64_t days)
         return count_ages(calendar_date(days).year, date_units[unit].months / 12);
     case UNIT_DECADE:
         return calendar_date(days).year / 10;
-    case UNIT_YEAR:
-        return calendar_date(days).year;
-    case UNIT_QUARTER:
-        return (calendar_date(days).month + 2) / 3;
-    case UNIT_MONTH:
-        return calendar_date(days).month;
     case UNIT_WEEK:
         return week_of_year(days);
-    case UNIT_DAY:
-        return calendar_date(days).day;
     case UNIT_ISO_YEAR:
         return calendar_date(thursday_of(days)).year;
     case UNIT_DAY_OF_WEEK:
         return calendar_weekday(days + 1);
     case UNIT_ISO_DAY_OF_WEEK:
         return calendar_weekday(days) + 1;
-    case UNIT_DAY_OF_YEAR:
-        return days - first_day_of_year(days) + 1;
     case UNIT_YEAR_AND_WEEK: {
         int64_t year = calendar_date(thursday_of(days)).year;
         return year * 100 + (year > 0 ? 1 : -1) * week_of_year(days);

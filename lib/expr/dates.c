@@ -41,22 +41,27 @@ static void take_times(bool truncates, date_unit unit, const int64_t *moments, s
     }
 }
 
-SPECIALISED void take_parts_by(date_unit unit, const int64_t *days, size_t count, int64_t *parts)
-{
-    for (size_t i = 0; i < count; i++)
-        parts[i] = unit_part_of_day(unit, days[i]);
-}
-
 static void take_parts(date_unit unit, const int64_t *days, size_t count, int64_t *parts)
 {
-    if (unit == UNIT_YEAR)
-        take_parts_by(UNIT_YEAR, days, count, parts);
-    else if (unit == UNIT_MONTH)
-        take_parts_by(UNIT_MONTH, days, count, parts);
-    else if (unit == UNIT_DAY)
-        take_parts_by(UNIT_DAY, days, count, parts);
+    static const date_part by_unit[UNIT_EPOCH] = {[UNIT_YEAR] = PART_YEAR,
+                                                  [UNIT_QUARTER] = PART_QUARTER,
+                                                  [UNIT_MONTH] = PART_MONTH,
+                                                  [UNIT_DAY] = PART_DAY,
+                                                  [UNIT_DAY_OF_YEAR] = PART_DAY_OF_YEAR};
+    if (by_unit[unit])
+        kernels()->take_date_parts(by_unit[unit], days, count, parts);
     else
-        take_parts_by(unit, days, count, parts);
+        for (size_t i = 0; i < count; i++)
+            parts[i] = unit_part_of_day(unit, days[i]);
+}
+
+static void take_first_days(date_unit unit, const int64_t *days, size_t count, int64_t *firsts)
+{
+    bool is_counted_back = unit == UNIT_MONTH || unit == UNIT_YEAR;
+    if (is_counted_back)
+        take_parts(unit == UNIT_MONTH ? UNIT_DAY : UNIT_DAY_OF_YEAR, days, count, firsts);
+    for (size_t i = 0; i < count; i++)
+        firsts[i] = is_counted_back ? days[i] - firsts[i] + 1 : unit_first_day(unit, days[i]);
 }
 
 /* A start that is too early for its type wraps around. */
@@ -69,15 +74,12 @@ static void apply_unit(const expr *call, const int64_t *moments, size_t count, i
         take_times(truncates, unit, moments, count, words);
         return;
     }
-    const int64_t *days = is_timestamp ? words : moments;
+    int64_t days[BATCH_ROWS];
     for (size_t i = 0; is_timestamp && i < count; i++)
-        words[i] = divide_down(moments[i], MICROSECONDS_PER_DAY);
-    if (!truncates)
-        take_parts(unit, days, count, words);
-    for (size_t i = 0; truncates && i < count; i++) {
-        int64_t first = unit_first_day(unit, days[i]);
-        words[i] = is_timestamp ? (int64_t)((uint64_t)first * MICROSECONDS_PER_DAY) : (int32_t)first;
-    }
+        days[i] = divide_down(moments[i], MICROSECONDS_PER_DAY);
+    (truncates ? take_first_days : take_parts)(unit, is_timestamp ? days : moments, count, words);
+    for (size_t i = 0; truncates && i < count; i++)
+        words[i] = is_timestamp ? (int64_t)((uint64_t)words[i] * MICROSECONDS_PER_DAY) : (int32_t)words[i];
 }
 
 static cube_status compute_with_unit(const expr *call, evaluator *evaluator, vector *result)

@@ -102,6 +102,14 @@ typedef enum word_map {
     MAP_BUCKET_VALUE
 } word_map;
 
+typedef enum date_part {
+    PART_YEAR = 1,
+    PART_QUARTER,
+    PART_MONTH,
+    PART_DAY,
+    PART_DAY_OF_YEAR
+} date_part;
+
 /* The page that a partition is filling. */
 typedef struct partition_cursor {
     int64_t *next;
@@ -176,6 +184,9 @@ typedef struct kernel_table {
                            double *results);
     void (*integers_to_floats)(const int64_t *words, double divisor, size_t count, double *floats);
     void (*order_floats)(const int64_t *floats, size_t count, int64_t *ordered);
+    /* The bits from `shift` on of each wide number, within `mask`. `carries` may be NULL. */
+    void (*take_bits)(const int64_t *words, const int64_t *carries, unsigned shift, int64_t mask,
+                      size_t count, int64_t *taken);
     /* words ^ mask, and 0 where flagged. `flags` may be NULL. */
     void (*flip)(const int64_t *words, int64_t mask, const uint8_t *flags, size_t count, int64_t *flipped);
     void (*compare)(comparison wanted, const int64_t *a, const int64_t *b, size_t count, uint8_t *truths);
@@ -245,6 +256,9 @@ typedef struct kernel_table {
      * `offsets` and `ahead` may be NULL, and an input that is all zeros too, or zero_words. */
     void (*merge_moments)(int64_t *states, size_t step, size_t word_count, const int64_t *const *inputs,
                           const uint32_t *offsets, size_t count, read_ahead *ahead);
+
+    /* dates.c: see civil_date.h */
+    void (*take_date_parts)(date_part part, const int64_t *days, size_t count, int64_t *parts);
 
     /* sketch.c: see sketch.h. `mapped` may be `words`. */
     void (*map_words)(word_map map, const int64_t *words, size_t count, int64_t *mapped);

@@ -91,6 +91,24 @@ void KERNEL(order_floats)(const int64_t *restrict floats, size_t count, int64_t 
         ordered[i] = order_float(floats[i]);
 }
 
+static inline words_vector signs_of(words_vector words)
+{
+    return (words_vector)((signed_vector)words >> 63);
+}
+
+void KERNEL(take_bits)(const int64_t *words, const int64_t *carries, unsigned shift, int64_t mask,
+                       size_t count, int64_t *taken)
+{
+    for (size_t i = 0; i < count; i += VECTOR_WORDS) {
+        words_vector low = *(const words_vector *)(words + i);
+        words_vector high =
+            signs_of(low) + (carries ? *(const words_vector *)(carries + i) : (words_vector){0});
+        words_vector bits =
+            shift < 64 ? funnel_right(low, high, shift) : funnel_right(high, signs_of(high), shift - 64);
+        *(words_vector *)(taken + i) = bits & (uint64_t)mask;
+    }
+}
+
 void KERNEL(flip)(const int64_t *words, int64_t mask, const uint8_t *flags, size_t count, int64_t *flipped)
 {
     for (size_t i = 0; i < count; i += VECTOR_WORDS) {

@@ -16,7 +16,7 @@
     X(find_bounds) X(magnitude) X(fill) X(compute_integers) X(compute_floats) X(integers_to_floats) \
     X(order_floats) X(flip) X(compare) X(compare_range) X(combine_truths) X(set_flagged) \
     X(join_wide) X(flag_zeros) X(test_members) X(gather_flags) X(unseal_texts) \
-    X(divide_integers) X(copy_flagged) X(scatter) \
+    X(divide_integers) X(copy_flagged) X(scatter) X(take_bits) X(take_date_parts) \
     X(pack_pattern) X(unpack_pattern) X(compress) X(compare_float_range) X(repeat_runs) X(compress_flags) \
     X(pack_bits) X(unpack_bits) X(unpack_rows) X(checksum) \
     X(pack_range) X(pack_halves) X(pack_dictionary) X(unpack_field) X(seal_texts) X(hash_keys) \
