@@ -42,7 +42,7 @@ CUBE_API size_t cube_value_format_for_spreadsheet(const cube_value *value, char 
  * stream and its arrays keep the buffers alive until they are released, also after cube_result_free.
  *
  * Types: boolean, int64, float64, decimal128, utf8, date32, timestamp[us]. An int column in which a value
- * passes 64 bits comes as decimal128(38, 0). */
+ * passes 64 bits comes as decimal128(38, 0). One of 39 digits is an error. */
 CUBE_API cube_status cube_result_export(const cube_result *result, struct ArrowArrayStream *stream,
                                         cube_error *error);
 

@@ -117,7 +117,8 @@ cube_status cube_result_export(const cube_result *result, struct ArrowArrayStrea
 {
     cube_error own;
     cube_status status = require_arguments(result && stream, __func__, &own);
-    return error_publish(status == CUBE_OK ? arrow_export(result->shared, stream) : status, &own, error);
+    return error_publish(status == CUBE_OK ? arrow_export(result->shared, stream, &own) : status, &own,
+                         error);
 }
 
 void cube_result_free(cube_result *result)

@@ -26,6 +26,6 @@ void shared_table_release(shared_table *shared);
 /* The stream and each array that it gives hold a reference. All chunks of a column must have the same layout,
  * no dictionary, and one of: NULL for CUBE_NULL, BIT for bool, INT64 or INT128 for int, INT128 for decimal,
  * FLOAT64, TEXT32, INT32 for date, INT64 for timestamp. */
-cube_status arrow_export(shared_table *shared, struct ArrowArrayStream *stream);
+cube_status arrow_export(shared_table *shared, struct ArrowArrayStream *stream, cube_error *error);
 
 #endif

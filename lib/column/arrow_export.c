@@ -1,5 +1,7 @@
 #include "column/arrow.h"
 
+#include "column/value.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -92,6 +94,12 @@ static void release_array(struct ArrowArray *exported)
     block_release(exported->private_data);
 }
 
+static bool has_wide_integers(const table *table, size_t index)
+{
+    return table->fields[index].type.kind == CUBE_INT && table->chunk_count &&
+           table->chunks[0].columns[index].layout == LAYOUT_INT128;
+}
+
 static const char *column_format(const table *table, size_t index, exported_column *column)
 {
     static const char *const formats[] = {
@@ -99,8 +107,7 @@ static const char *column_format(const table *table, size_t index, exported_colu
         [CUBE_TEXT] = "u", [CUBE_DATE] = "tdD", [CUBE_TIMESTAMP] = "tsu:",
     };
     data_type type = table->fields[index].type;
-    if (type.kind == CUBE_INT && table->chunk_count &&
-        table->chunks[0].columns[index].layout == LAYOUT_INT128)
+    if (has_wide_integers(table, index))
         return "d:38,0";
     if (type.kind != CUBE_DECIMAL)
         return formats[type.kind];
@@ -207,9 +214,28 @@ static void release_stream(struct ArrowArrayStream *stream)
     stream->release = NULL;
 }
 
-cube_status arrow_export(shared_table *shared, struct ArrowArrayStream *stream)
+/* 128 bits hold some numbers of 39 digits, and decimal128 may not. */
+static cube_status check_digits(const table *table, size_t index, cube_error *error)
+{
+    int128 bound = power_of_ten(WIDE_DIGITS);
+    for (const table_chunk *chunk = table->chunks; chunk < table->chunks + table->chunk_count; chunk++) {
+        const int128 *numbers = (const int128 *)chunk->columns[index].values + chunk->columns[index].offset;
+        for (size_t row = 0; row < chunk->rows; row++)
+            if (numbers[row] >= bound || numbers[row] <= -bound)
+                return FAIL(error, CUBE_ERROR_QUERY,
+                            "column \"%s\" has an integer of over %d digits, which Arrow cannot hold; CAST "
+                            "it to text or float",
+                            table->fields[index].name, WIDE_DIGITS);
+    }
+    return CUBE_OK;
+}
+
+cube_status arrow_export(shared_table *shared, struct ArrowArrayStream *stream, cube_error *error)
 {
     *stream = (struct ArrowArrayStream){0};
+    for (size_t i = 0; i < shared->table.field_count; i++)
+        if (has_wide_integers(&shared->table, i))
+            TRY(check_digits(&shared->table, i, error));
     stream_state *state = malloc(sizeof *state);
     TRY_MEMORY(state);
     *state = (stream_state){.shared = shared_table_retain(shared)};

@@ -73,3 +73,10 @@ def test_a_sampled_row_that_is_not_wanted_raises_no_error():
     tables = {"t": pa.table({"n": range(100_000), "s": ["1"] * 50_000 + ["x"] * 50_000})}
     sql = "SELECT CAST(s AS INT) FROM t ORDER BY n LIMIT 2"
     assert libcube.query(sql, tables=tables, threads=1).fetchall() == [(1,), (1,)]
+
+
+@pytest.mark.parametrize("offset", [1, 4096, 70_001, 199_999, 200_000, 10**12])
+def test_an_offset_alone_leaves_the_later_rows_in_order(offset):
+    tables = {"t": pa.table({"id": np.arange(300_000)})}
+    result = libcube.query(f"SELECT id FROM t WHERE id % 3 > 0 OFFSET {offset}", tables=tables, threads=3)
+    assert result.to_arrow()["id"].to_pylist() == [each for each in range(300_000) if each % 3][offset:]

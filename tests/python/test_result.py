@@ -130,3 +130,13 @@ def test_repr_is_a_table_that_a_terminal_cannot_take_for_commands():
         "(3 rows)",
     ]
     assert repr(everything(n=range(1234))).endswith("19\n(1,234 rows, 20 shown)")
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_arrow_refuses_an_integer_that_decimal128_cannot_hold(sign):
+    largest = sign * (10**38 - 1)
+    pa.table(libcube.query("SELECT ? AS n", [largest])).validate(full=True)
+    result = libcube.query("SELECT 1 AS a, ? + ? AS n", [largest, sign])
+    assert result.fetchall() == [(1, sign * 10**38)]
+    with pytest.raises(libcube.QueryError, match='column "n" has an integer of over 38 digits'):
+        result.to_arrow()

@@ -217,6 +217,8 @@ def test_the_command(spark, tmp_path, capsys):
     assert json.loads(run("refresh", "sales", table, "--start", "2026-03-01")[1])["rows"] == 61
     assert run("merge", "sales")[0] == 0
     assert run("query", "SELECT count(*) AS n, count(DISTINCT id) AS ids FROM sales") == (0, "n,ids\n331,196\n", "")
+    texts = """SELECT count(*) AS n, NULL AS a, '' AS b, 'say "a,b"' AS c FROM sales"""
+    assert run("query", texts)[1] == 'n,a,b,c\n331,,"","say ""a,b"""\n'
     assert run("query", "SELECT * FROM sales")[:2] == run("append", "sales", "--table=orders=nowhere")[:2] == (1, "")
 
 

@@ -61,6 +61,8 @@ CASES = [
     "SELECT shop, listagg(units ORDER BY units), listagg(item, '' ORDER BY item) FROM orders GROUP BY 1",
     "SELECT string_agg(item, '|' ORDER BY shop NULLS FIRST) FILTER (WHERE units = 2) FROM orders -> "
     "SELECT string_agg(item, '|' ORDER BY shop NULLS FIRST, item) FILTER (WHERE units = 2) FROM orders",
+    "SELECT shop, string_agg(left(item, units % 3), '<>' ORDER BY left(item, units % 3)) FROM orders GROUP BY shop",
+    "SELECT string_agg('', ''), string_agg('', '-'), string_agg('ab', '') FROM orders",
     "SELECT string_agg(item), string_agg(NULL) FROM orders WHERE id < 0",
     "SELECT city, (SELECT string_agg(id ORDER BY id) FROM orders o WHERE o.shop = s.shop) FROM shops s",
     "SELECT mode() WITHIN GROUP (ORDER BY units // 5), median(units // 5), mode(id) FILTER (WHERE id < 0) FROM orders",

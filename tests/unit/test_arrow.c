@@ -176,7 +176,7 @@ static struct ArrowArrayStream export_numbers(void)
     shared_table *shared;
     struct ArrowArrayStream stream;
     assert_int_equal(shared_table_create(&rows, &shared), CUBE_OK);
-    assert_int_equal(arrow_export(shared, &stream), CUBE_OK);
+    assert_int_equal(arrow_export(shared, &stream, &(cube_error){0}), CUBE_OK);
     shared_table_release(shared);
     return stream;
 }

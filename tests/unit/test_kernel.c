@@ -13,6 +13,7 @@
 #include <cmocka.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <xxhash.h>
 
 static const kernel_table *kernel;
@@ -92,6 +93,11 @@ static void numbers_load(void)
     assert_int_equal(kernel->split_wide(numbers, count, words, carries), ANY_SET(flags));
     kernel->join_wide(words, ANY_SET(flags) ? carries : NULL, count, joined);
     ASSERT_ROWS(words[i] == (int64_t)numbers[i] && joined[i] == numbers[i], true);
+    unsigned shift = draw() % 128;
+    int64_t mask = draw_word();
+    int64_t *taken = ARRAY(int64_t, count);
+    kernel->take_bits(words, ANY_SET(flags) ? carries : NULL, shift, mask, count, taken);
+    ASSERT_ROWS(taken[i], (int64_t)(numbers[i] >> shift) & mask);
 
     size_t first = draw() % 20;
     uint8_t *bits = unpadded(divide_up(first + count, 8));
@@ -572,6 +578,25 @@ static void partitions_keep_their_rows_in_order(void)
     }
 }
 
+static void dates_come_apart_as_in_libc(void)
+{
+    COLUMN(int64_t, days, (int32_t)draw_word() ^ (draw() % 8 ? 0 : INT32_MIN));
+    int64_t *parts = ARRAY(int64_t, count);
+    for (date_part part = PART_YEAR; part <= PART_DAY_OF_YEAR; part++) {
+        kernel->take_date_parts(part, days, count, parts);
+        for (size_t i = 0; i < count; i++) {
+            struct tm date;
+            assert_non_null(gmtime_r(&(time_t){days[i] * 86400}, &date));
+            int expected[] = {[PART_YEAR] = date.tm_year + 1900,
+                              [PART_QUARTER] = date.tm_mon / 3 + 1,
+                              [PART_MONTH] = date.tm_mon + 1,
+                              [PART_DAY] = date.tm_mday,
+                              [PART_DAY_OF_YEAR] = date.tm_yday + 1};
+            assert_int_equal(parts[i], expected[part]);
+        }
+    }
+}
+
 static void run_rounds(void **state)
 {
     static const size_t counts[] = {1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 127, 200, 1023, 1024};
@@ -596,6 +621,7 @@ int main(void)
         ROUNDS(rows_move_by_number),
         ROUNDS(words_compare),
         ROUNDS(numbers_compute),
+        ROUNDS(dates_come_apart_as_in_libc),
         ROUNDS(bits_pack_at_every_width),
         ROUNDS(ranges_pack),
         ROUNDS(halves_pack),

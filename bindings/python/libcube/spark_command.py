@@ -1,9 +1,9 @@
 """cube-spark: loads and queries a cube on Spark."""
 
 import argparse
-import csv
 import json
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -56,10 +56,17 @@ def _names_model(command: str, subject: str) -> bool:
     return command in _LOADS and ("/" in subject or subject.lower().endswith(".json"))
 
 
+def _csv_field(value: object) -> str:
+    """Before Python 3.12, the csv module writes NULL and the empty text alike."""
+    text = "" if value is None else str(value)
+    return '"' + text.replace('"', '""') + '"' if value == "" or re.search('[,"\r\n]', text) else text
+
+
 def _run(session: Any, store: Store, command: str, subject: str, **options: Any) -> None:
     if command == "query":
         result = spark.query(store, subject, session=session, **options)
-        csv.writer(sys.stdout, lineterminator="\n").writerows([result.columns, *result])
+        for row in (result.columns, *result):
+            print(*map(_csv_field, row), sep=",")
         return
     cube = store.create_cube(subject, exist_ok=True) if _names_model(command, subject) else store.cube(subject)
     if command in _LOADS:
