@@ -11,6 +11,8 @@ enum {
     LONGEST_WAVE = 8 /* morsels for each thread */
 };
 
+#define MOST_NUMBERED_ROWS (UINT32_MAX - 2)
+
 typedef struct piece {
     turn turn;
     frame rows;
@@ -29,6 +31,7 @@ typedef struct collection {
     const pipeline *pipeline;
     const ordering *ordering; /* may be NULL */
     size_t enough;            /* rows after which to stop; 0: read all */
+    const char *holder;       /* what numbers the rows in 32 bits, for a message; may be NULL */
     bool is_serial;
     expr_list threshold; /* from a sample */
     collector *collectors;
@@ -218,6 +221,23 @@ static cube_status run_until_enough(workspace *work, const collection *all, unsi
     return CUBE_OK;
 }
 
+static cube_status check_count(workspace *work, const collection *all, size_t rows)
+{
+    if (all->holder && !work->dry && rows > MOST_NUMBERED_ROWS)
+        return FAIL(work->error, CUBE_ERROR_QUERY,
+                    "%s would hold %zu rows, and the limit is %u; filter or group them first", all->holder,
+                    rows, MOST_NUMBERED_ROWS);
+    return CUBE_OK;
+}
+
+/* 0 if only reading would tell. */
+static size_t known_rows(const pipeline *pipeline)
+{
+    const filter *filter = &pipeline->filter;
+    bool passes_all = !filter->restriction_count && !filter->others.count && !filter->passes_nothing;
+    return passes_all && pipeline->scan->kind->counts_exactly ? pipeline->scan->rows : 0;
+}
+
 static cube_status run(workspace *work, collection *all, size_t sample_blocks, unsigned workers)
 {
     if (sample_blocks)
@@ -228,12 +248,18 @@ static cube_status run(workspace *work, collection *all, size_t sample_blocks, u
 
 static cube_status collect(workspace *work, collection *all, size_t sample_blocks, bool null_row, frame *rows)
 {
+    TRY(check_count(work, all, known_rows(all->pipeline)));
     unsigned workers = pipeline_workers(work, all->pipeline);
     ALLOCATE(all->collectors, work->arena, workers);
     for (size_t i = 0; i < workers; i++)
         all->collectors[i] =
             (collector){.arena.budget = work->arena->budget, .texts.budget = work->arena->budget};
     cube_status status = run(work, all, sample_blocks, workers);
+    size_t count = 0;
+    for (size_t i = 0; i < workers; i++)
+        count += all->collectors[i].rows;
+    if (status == CUBE_OK)
+        status = check_count(work, all, count);
     if (status == CUBE_OK)
         status = join_collectors(work, all, workers, null_row, rows);
     for (size_t i = 0; i < workers; i++) {
@@ -246,6 +272,12 @@ static cube_status collect(workspace *work, collection *all, size_t sample_block
 cube_status collect_frame(workspace *work, const pipeline *pipeline, bool null_row, frame *rows)
 {
     return collect(work, &(collection){.pipeline = pipeline}, 0, null_row, rows);
+}
+
+cube_status collect_numbered(workspace *work, const pipeline *pipeline, const char *holder, bool null_row,
+                             frame *rows)
+{
+    return collect(work, &(collection){pipeline, .holder = holder}, 0, null_row, rows);
 }
 
 cube_status collect_first(workspace *work, const pipeline *pipeline, size_t count, frame *rows)
@@ -298,7 +330,7 @@ static cube_status sample_threshold(workspace *work, collection *all)
 cube_status collect_ordered(workspace *work, const pipeline *pipeline, const ordering *ordering, frame *rows,
                             uint32_t **listed)
 {
-    collection all = {pipeline, .ordering = ordering};
+    collection all = {pipeline, ordering, .holder = ordering->wanted > INT32_MAX ? "a sort" : NULL};
     TRY(sample_threshold(work, &all));
     TRY(collect(work, &all, 0, false, rows));
     owned_rows own = {*rows, pipeline->facts, pipeline->output_count};

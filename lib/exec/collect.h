@@ -8,6 +8,10 @@
 /* The rows keep the scan's order. With `null_row` they come after a row of NULLs. */
 cube_status collect_frame(workspace *work, const pipeline *pipeline, bool null_row, frame *rows);
 
+/* The same, but refuses more rows than 32 bits can number. `holder` is what the message calls their use. */
+cube_status collect_numbered(workspace *work, const pipeline *pipeline, const char *holder, bool null_row,
+                             frame *rows);
+
 /* At most the first `count` rows. It reads little more than those. */
 cube_status collect_first(workspace *work, const pipeline *pipeline, size_t count, frame *rows);
 

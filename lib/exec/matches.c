@@ -71,10 +71,8 @@ cube_status match_table_build(workspace *work, const join *join, match_table *ta
 {
     size_t key_count = join->key_count;
     *table = (match_table){.key_count = key_count};
-    TRY(collect_frame(work, join->right, true, &table->rows));
+    TRY(collect_numbered(work, join->right, "a join", true, &table->rows));
     size_t count = table->rows.rows - 1;
-    if (count >= UINT32_MAX)
-        return CUBE_ERROR_MEMORY;
     vector *keys;
     data_type *types;
     TRY(list_keys(work, join, table, &keys, &types));

@@ -28,6 +28,7 @@ typedef struct scan_kind {
     /* May be NULL. A whole column in place, if it is int32_t with no NULLs and a multiple of PACK_LANES long;
      * else NULL. */
     const int32_t *(*lend_halves)(const scan *scan, cursor *cursor, size_t column);
+    bool counts_exactly; /* the scan's `rows`, where there is no filter */
 } scan_kind;
 
 /* Starts each kind's own struct. */

@@ -303,7 +303,8 @@ static cube_status restrict_to(scan *base, workspace *work, const filter *filter
 
 cube_status stored_scan_open(workspace *work, const stored_parts *parts, size_t run_columns, scan **opened)
 {
-    static const scan_kind kind = {read_morsel, fetch_column, restrict_to, .sparse_below = 6};
+    static const scan_kind kind = {read_morsel, fetch_column, restrict_to, .sparse_below = 6,
+                                   .counts_exactly = true};
     stored_scan *scan;
     ALLOCATE(scan, work->arena, 1);
     *scan = (stored_scan){

@@ -217,8 +217,12 @@ static cube_status cut_morsels(workspace *work, table_scan *scan)
 
 cube_status table_scan_open(workspace *work, const table *table, scan **opened)
 {
-    static const scan_kind kind = {read_morsel, fetch_column, .sparse_below = 8, .fetch_nulls = fetch_nulls,
-                                   .lend_halves = lend_halves};
+    static const scan_kind kind = {read_morsel,
+                                   fetch_column,
+                                   .sparse_below = 8,
+                                   .fetch_nulls = fetch_nulls,
+                                   .lend_halves = lend_halves,
+                                   .counts_exactly = true};
     table_scan *scan;
     ALLOCATE(scan, work->arena, 1);
     *scan = (table_scan){{&kind, .column_count = table->field_count, .rows = table->rows}, .table = table};

@@ -183,7 +183,7 @@ static cube_status open_buckets(workspace *work, window_scan *scan, size_t count
 
 static cube_status open_whole(workspace *work, window_scan *scan)
 {
-    TRY(collect_frame(work, &scan->input, false, &scan->whole.input));
+    TRY(collect_numbered(work, &scan->input, "a window", false, &scan->whole.input));
     scan->scan.rows = scan->whole.input.rows;
     scan->morsel_rows = morsel_rows(work, scan->scan.rows);
     scan->scan.morsel_count = divide_up(scan->scan.rows, scan->morsel_rows);

@@ -1,5 +1,6 @@
 """What the server refuses."""
 
+import contextlib
 import json
 import socket
 import subprocess
@@ -106,6 +107,26 @@ def test_the_size_of_a_request(server):
         connection.request("POST", QUERY, [b" " * 2**20] * 33, signed)
         connection.getresponse()
     connection.close()
+
+
+def test_the_size_of_a_reply(server):
+    sql = "SELECT repeat('x', 100000 + customer % 2) FROM orders"
+    assert "more than 256 MiB" in server.query(sql, status=500)["msg"]
+
+
+def test_the_number_of_connections(sample, tmp_path):
+    with Server(tmp_path, sample / "shop.cube") as server, contextlib.ExitStack() as connections:
+        for _ in range(128):
+            connection = connections.enter_context(contextlib.closing(server.connect()))
+            connection.request("GET", "/api/schema")
+            connection.getresponse().read()
+        late = connections.enter_context(contextlib.closing(server.connect()))
+        late.timeout = 0.5
+        with pytest.raises(OSError):
+            late.request("GET", "/api/schema")
+            late.getresponse()
+        connection.request("GET", "/api/schema")
+        assert connection.getresponse().status == 401
 
 
 def test_the_time_of_a_query(sample, tmp_path):

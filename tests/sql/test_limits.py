@@ -31,3 +31,17 @@ def test_a_list_may_be_as_long_as_its_limit(limit, name, form, item):
     assert ask(limit).fetchall()
     with pytest.raises(libcube.QueryError, match=f"limit of {limit} {name}"):
         ask(limit + 1)
+
+
+@pytest.mark.parametrize(
+    ("holder", "sql"),
+    [
+        ("a sort", "SELECT n FROM t ORDER BY n"),
+        ("a join", "SELECT count(*) FROM t a JOIN t b USING (n)"),
+        ("a window", "SELECT row_number() OVER (ORDER BY n) FROM t"),
+    ],
+)
+def test_a_table_of_too_many_rows_to_hold_is_refused_unread(holder, sql):
+    rows = pa.Table.from_batches([pa.record_batch({"n": pa.repeat(1, 2**20)})] * 2**12)
+    with pytest.raises(libcube.QueryError, match=f"{holder} would hold {2**32} rows, and the limit is {2**32 - 3}"):
+        libcube.query(sql, tables={"t": rows}, timeout=2)
