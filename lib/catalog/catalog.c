@@ -51,6 +51,7 @@ cube_status catalog_transact_read(catalog *catalog, transaction_body body, void 
 {
     database *database = &catalog->reading.database;
     bool may_keep;
+    fork_gate_enter();
     pthread_mutex_lock(&catalog->reading.mutex);
     cube_status status = connect_reader(catalog, &may_keep, error);
     if (status == CUBE_OK)
@@ -59,6 +60,7 @@ cube_status catalog_transact_read(catalog *catalog, transaction_body body, void 
     if (!may_keep)
         database_close(database);
     pthread_mutex_unlock(&catalog->reading.mutex);
+    fork_gate_leave();
     return status;
 }
 
@@ -82,18 +84,22 @@ cube_status catalog_transact_read_since(catalog *catalog, int64_t format, transa
     return catalog_transact_read(catalog, read_if_present, &(later_read){format, body, context}, error);
 }
 
+static cube_status connect_writer(database *database, cube_error *error)
+{
+    if (database->handle)
+        return CUBE_OK;
+    cube_status status = connect_as(database, DATABASE_WRITE, error);
+    /* The condition of a delete may quote the very values that it removes. */
+    if (status == CUBE_OK)
+        status = database_execute(database, "PRAGMA secure_delete = ON", error);
+    if (status != CUBE_OK)
+        database_close(database);
+    return status;
+}
+
 static cube_status begin_write(database *database, unsigned flags, cube_error *error)
 {
-    if (!database->handle) {
-        cube_status status = connect_as(database, DATABASE_WRITE, error);
-        /* The condition of a delete may quote the very values that it removes. */
-        if (status == CUBE_OK)
-            status = database_execute(database, "PRAGMA secure_delete = ON", error);
-        if (status != CUBE_OK) {
-            database_close(database);
-            return status;
-        }
-    }
+    TRY(connect_writer(database, error));
     const char *safety = flags & WRITE_DURABLY ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
     TRY(database_execute(database, safety, error));
     TRY(database_execute(database, "BEGIN IMMEDIATE", error));
@@ -138,10 +144,13 @@ cube_status catalog_transact_write(catalog *catalog, unsigned flags, transaction
     TRY(catalog_require_writable(catalog, error));
     int lock;
     TRY(file_lock_wait(catalog->paths.counter, &lock, error));
+    fork_gate_enter();
     pthread_mutex_lock(&catalog->writing.mutex);
+    catalog->has_written = true;
     cube_status status = write_locked(catalog, flags, body, context, error);
     database_abandon(&catalog->writing.database);
     pthread_mutex_unlock(&catalog->writing.mutex);
+    fork_gate_leave();
     file_lock_release(lock);
     return status;
 }
@@ -185,13 +194,22 @@ static cube_status attach(catalog *catalog, const char *directory, cube_error *e
     return commit_counter_open(&catalog->counter, catalog->paths.counter, !catalog->read_only, error);
 }
 
+static void disconnect(void *context)
+{
+    catalog *catalog = context;
+    database_close(&catalog->reading.database);
+    database_close(&catalog->writing.database);
+}
+
 cube_status catalog_open(const char *directory, bool read_only, catalog **opened, cube_error *error)
 {
     TRY_MEMORY(*opened = malloc(sizeof **opened));
     **opened = (catalog){.read_only = read_only,
                          .process = getpid(),
-                         .reading.mutex = PTHREAD_MUTEX_INITIALIZER,
-                         .writing.mutex = PTHREAD_MUTEX_INITIALIZER};
+                         .reading = {PTHREAD_MUTEX_INITIALIZER, {.is_kept = true}},
+                         .writing = {PTHREAD_MUTEX_INITIALIZER, {.is_kept = true}},
+                         .fork_hook = {disconnect, .context = *opened}};
+    fork_hook_add(&(*opened)->fork_hook);
     cube_status status = attach(*opened, directory, error);
     if (status != CUBE_OK) {
         catalog_close(*opened);
@@ -206,7 +224,8 @@ static void fold_log_unless_busy(catalog *catalog)
 {
     cube_error ignored;
     int lock;
-    if (file_lock_try(catalog->paths.counter, &lock, &ignored) == CUBE_OK && lock >= 0)
+    if (file_lock_try(catalog->paths.counter, &lock, &ignored) == CUBE_OK && lock >= 0 &&
+        connect_writer(&catalog->writing.database, &ignored) == CUBE_OK)
         (void)database_fold_log(&catalog->writing.database, false, &ignored);
     file_lock_release(lock);
 }
@@ -215,10 +234,13 @@ void catalog_close(catalog *catalog)
 {
     if (!catalog)
         return;
-    database_close(&catalog->reading.database);
-    if (catalog->writing.database.handle && catalog->process == getpid())
+    fork_gate_enter();
+    if (catalog->has_written && catalog->process == getpid())
         fold_log_unless_busy(catalog);
-    database_close(&catalog->writing.database);
+    if (!fork_cut_into_work())
+        disconnect(catalog);
+    fork_hook_remove(&catalog->fork_hook);
+    fork_gate_leave();
     commit_counter_close(&catalog->counter);
     pthread_mutex_destroy(&catalog->reading.mutex);
     pthread_mutex_destroy(&catalog->writing.mutex);

@@ -1,5 +1,7 @@
 #include "catalog/database.h"
 
+#include "base/fork.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -58,6 +60,14 @@ cube_status database_open(database *database, database_mode mode, cube_error *er
                                  [DATABASE_READ_IMMUTABLE] = SQLITE_OPEN_READONLY,
                                  [DATABASE_WRITE] = SQLITE_OPEN_READWRITE,
                                  [DATABASE_CREATE] = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE};
+    if (fork_cut_into_work())
+        return FAIL(error, CUBE_ERROR_STORE,
+                    "%s: this process was forked in the middle of a transaction, so it cannot lock a store; "
+                    "start it with exec, or as a spawned process",
+                    database->path);
+    database->holds_gate = !database->is_kept;
+    if (database->holds_gate)
+        fork_gate_enter();
     int flags = access[mode] | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE;
     int code = mode == DATABASE_READ_IMMUTABLE
                    ? open_immutable(database, flags)
@@ -76,7 +86,9 @@ void database_close(database *database)
     for (size_t i = 0; i < KEPT_STATEMENTS; i++)
         (void)sqlite3_finalize(database->kept[i]);
     (void)sqlite3_close(database->handle);
-    *database = (struct database){.path = database->path};
+    if (database->holds_gate)
+        fork_gate_leave();
+    *database = (struct database){database->path, .is_kept = database->is_kept};
 }
 
 cube_status database_execute(database *database, const char *script, cube_error *error)

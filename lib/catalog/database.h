@@ -1,4 +1,7 @@
-/* One SQLite connection, with failures worded for the user of a store. One thread uses it at a time. */
+/* One SQLite connection, with failures worded for the user of a store. One thread uses it at a time.
+ *
+ * None may cross a fork: SQLite would take the parent's locks for the child's, and lock nothing on that file
+ * again. So it holds the fork gate while it is open, unless it is kept, and then its owner sees to that. */
 #ifndef CATALOG_DATABASE_H
 #define CATALOG_DATABASE_H
 
@@ -11,7 +14,9 @@ enum {
 };
 
 typedef struct database {
-    const char *path;                    /* absolute */
+    const char *path; /* absolute */
+    bool is_kept;
+    bool holds_gate;
     sqlite3 *handle;                     /* NULL while closed */
     sqlite3_stmt *kept[KEPT_STATEMENTS]; /* a small job would spend much of its time parsing them again */
 } database;

@@ -2,6 +2,7 @@
 #ifndef CATALOG_INTERNAL_H
 #define CATALOG_INTERNAL_H
 
+#include "base/fork.h"
 #include "catalog/catalog.h"
 #include "catalog/counter.h"
 #include "catalog/directory.h"
@@ -13,7 +14,7 @@
 
 typedef struct catalog_connection {
     pthread_mutex_t mutex;
-    database database; /* opened on first use */
+    database database; /* opened on first use, and again after a fork; used within the fork gate */
 } catalog_connection;
 
 /* Reading has a connection of its own, so that it never queues behind a writer's sync. */
@@ -25,6 +26,8 @@ struct catalog {
     commit_counter counter;
     catalog_connection reading;
     catalog_connection writing;
+    bool has_written;
+    fork_hook fork_hook;
 };
 
 /* records.c */

@@ -60,6 +60,16 @@ static bool can_be_read_in_place(const array *array, size_t first_row, size_t co
            (uintptr_t)array->values % sizeof(int64_t) == 0;
 }
 
+/* Arrow lets a NULL have a length. */
+static size_t longest_text(const array *array, size_t first_row, size_t count, const uint8_t *nulls)
+{
+    size_t longest = 0;
+    for (size_t i = 0, row = first_row; i < count; i++, row++)
+        if (!nulls[i])
+            longest = MAX(longest, text_offset(array, row + 1) - text_offset(array, row));
+    return longest;
+}
+
 static cube_status load_texts(const array *array, size_t first_row, size_t count, const vector_buffer *buffer,
                               cube_error *error)
 {
@@ -72,6 +82,8 @@ static cube_status load_texts(const array *array, size_t first_row, size_t count
         lengths = kernels()->load_texts(values, value_sizes[array->layout], array->bytes, count,
                                         buffer->words, buffer->seconds);
     }
+    if (lengths > MAX_TEXT_LENGTH && buffer->nulls && has_offsets(array))
+        lengths = longest_text(array, first_row, count, buffer->nulls);
     if (lengths > MAX_TEXT_LENGTH)
         return FAIL(error, CUBE_ERROR_SOURCE, "a text is longer than the limit of %d bytes", MAX_TEXT_LENGTH);
     return CUBE_OK;

@@ -45,6 +45,11 @@ static cube_status database_failure(const source *source, cube_error *error)
         return CUBE_ERROR_MEMORY;
     if (code == SQLITE_INTERRUPT)
         TRY(runtime_check(reader->runtime, error));
+    if (sqlite3_extended_errcode(reader->database) == SQLITE_READONLY_DIRECTORY)
+        return FAIL(error, CUBE_ERROR_SOURCE,
+                    "%s: a database in WAL mode can be read only beside its -wal and -shm files, or where "
+                    "those can be made; make its directory writable, or copy it",
+                    source->place);
     return FAIL(error, CUBE_ERROR_SOURCE, "%s: %s", source->place, sqlite3_errmsg(reader->database));
 }
 
@@ -64,6 +69,9 @@ static cube_status connect_to_database(source *source, cube_error *error)
         sqlite3_busy_timeout(reader->database, BUSY_MILLISECONDS) ||
         sqlite3_exec(reader->database, "BEGIN", NULL, NULL, NULL))
         return database_failure(source, error);
+    /* Else SQLite takes a misspelt name in double quotes for a text. */
+    if (spec->query)
+        (void)sqlite3_db_config(reader->database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     sqlite3_progress_handler(reader->database, STEPS_BETWEEN_CHECKS, should_stop, reader);
     return CUBE_OK;
 }

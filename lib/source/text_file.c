@@ -6,6 +6,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/select.h>
 #include <unistd.h>
@@ -70,6 +72,24 @@ static bool starts_with(span text, const char *bytes)
     return text.length >= strlen(bytes) && memcmp(text.data, bytes, strlen(bytes)) == 0;
 }
 
+static cube_status refuse_format(const text_file *file, const char *format, cube_error *error)
+{
+    return FAIL(error, CUBE_ERROR_SOURCE, "%s: this is %s file, where plain or gzipped text is expected",
+                file->path, format);
+}
+
+/* Closing such a file would drop every lock that the host holds on it, so it must not be opened. */
+static bool is_database_in_use(const char *path)
+{
+    static const char *const endings[] = {"-wal", "-journal"};
+    char sibling[PATH_MAX];
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (snprintf(sibling, sizeof sibling, "%s%s", path, endings[i]) < PATH_MAX &&
+            access(sibling, F_OK) == 0)
+            return true;
+    return false;
+}
+
 static cube_status refuse_other_formats(const text_file *file, span start, cube_error *error)
 {
     static const char *const formats[][2] = {
@@ -82,9 +102,7 @@ static cube_status refuse_other_formats(const text_file *file, span start, cube_
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (starts_with(start, formats[i][0]))
-            return FAIL(error, CUBE_ERROR_SOURCE,
-                        "%s: this is %s file, where plain or gzipped text is expected", file->path,
-                        formats[i][1]);
+            return refuse_format(file, formats[i][1], error);
     return CUBE_OK;
 }
 
@@ -145,7 +163,10 @@ static void let_go(text_file *file)
 cube_status text_file_open(text_file *file, const char *path, const char *encoding, const runtime *runtime,
                            cube_error *error)
 {
-    *file = (text_file){.path = path, .descriptor = open_for_reading(path)};
+    *file = (text_file){.path = path};
+    if (is_database_in_use(path))
+        return refuse_format(file, "a SQLite", error);
+    file->descriptor = open_for_reading(path);
     file->is_held = file->descriptor >= 0;
     if (!file->is_held || fstat(file->descriptor, &file->seen) != 0)
         return file_failure(error, CUBE_ERROR_SOURCE, path, "open");

@@ -64,6 +64,12 @@ def test_the_limit_on_a_text(kind):
         rows("SELECT max(k) FROM t", k=pa.array(["x" * (longest + 1)], kind))
 
 
+def test_a_null_may_hide_a_text_past_the_limit():
+    texts = pa.array(["a", "x" * 2**24, "b"])
+    hidden = pa.Array.from_buffers(pa.string(), 3, [pa.py_buffer(bytes([0b101])), *texts.buffers()[1:]])
+    assert rows("SELECT k FROM t", k=hidden) == [("a",), (None,), ("b",)]
+
+
 def test_keys_that_the_sample_misses_are_all_grouped():
     count = 1 << 19
     keys = np.random.default_rng(1).integers(0, 2**40, count)

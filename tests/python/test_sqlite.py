@@ -1,6 +1,10 @@
 """A SQLite source gives SQLite's own values, whether the first rows tell their types or not."""
 
+import os
 import sqlite3
+import subprocess
+import sys
+import tempfile
 from contextlib import closing
 from decimal import Decimal
 
@@ -50,3 +54,39 @@ def test_a_failure_after_the_first_rows_is_not_their_end(source):
 def test_an_error_says_why_a_column_lacks_its_declared_type(source):
     with pytest.raises(libcube.QueryError, match=r'note: .*column "n" is text, as some value is not of its declared'):
         libcube.query("SELECT sum(n) FROM t", tables={"t": source("'', 0, NULL, NULL")})
+
+
+def test_a_misspelt_name_in_double_quotes_is_no_text(source):
+    query = {"sqlite": source("0, 0, 0, 0")["sqlite"], "query": 'SELECT "prise" AS price FROM t'}
+    with pytest.raises(libcube.SourceError, match=r"no such column.*prise"):
+        libcube.query("SELECT * FROM t", tables={"t": query})
+
+
+def test_a_database_given_as_csv_keeps_the_hosts_locks(tmp_path):
+    path = tmp_path / "app.data"
+    look = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); print(*db.execute('SELECT count(*) FROM t'))"
+
+    def count_elsewhere():
+        return subprocess.check_output([sys.executable, "-c", f"{look}; db.close()", path], text=True)
+
+    with closing(sqlite3.connect(path)) as host:
+        host.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (n); INSERT INTO t VALUES (1)")
+        with pytest.raises(libcube.SourceError, match="a SQLite file"):
+            libcube.query("SELECT * FROM t", tables={"t": path})
+        assert count_elsewhere() == "(1,)\n"
+        host.executescript("INSERT INTO t VALUES (2)")
+        assert count_elsewhere() == "(2,)\n"
+
+
+def test_a_log_that_cannot_be_made_is_named():
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(sqlite3.connect(f"{folder}/t.db")) as db:
+            db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (n)")
+        os.chmod(folder, 0o555)
+        user = os.geteuid()
+        os.seteuid(user or 65534)  # root may write anywhere
+        try:
+            with pytest.raises(libcube.SourceError, match="WAL mode"):
+                libcube.query("SELECT * FROM t", tables={"t": {"sqlite": f"{folder}/t.db", "table": "t"}})
+        finally:
+            os.seteuid(user)

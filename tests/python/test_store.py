@@ -1,7 +1,6 @@
 """Stores, cubes and their records."""
 
 import json
-import os
 import threading
 from datetime import date, datetime, timedelta, timezone
 
@@ -134,20 +133,3 @@ def test_closing_under_other_threads_queries(store):
         thread.join()
     assert answers == {22}
     assert endings == ["the store is closed; open it again"] * 4
-
-
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_must_open_the_store_again(store):
-    child = os.fork()
-    if child == 0:
-        status = 1
-        try:
-            with pytest.raises(libcube.StoreError, match="fork"):
-                total(store)
-            store.close()
-            with libcube.open(store.path) as again:
-                status = total(again)
-        finally:
-            os._exit(status)
-    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 22
-    assert total(store) == 22

@@ -1,5 +1,6 @@
 #include "catalog/catalog.h"
 #include "catalog/directory.h"
+#include "catalog/transaction.h"
 #include "catalog/writer.h"
 #include "remove_tree.h"
 
@@ -431,6 +432,32 @@ static void a_forked_child_leaves_the_job_alone(void **state)
     catalog_writer_end(writer, NULL, NULL);
 }
 
+static void fail_to_open(void)
+{
+    require(catalog_open("shop", false, &store, &failure) == CUBE_ERROR_STORE &&
+            strstr(failure.message, "forked"));
+}
+
+static cube_status fork_in_transaction(database *database, void *context, cube_error *error)
+{
+    (void)database;
+    (void)error;
+    pid_t *child = context;
+    if ((*child = fork()) == 0) {
+        fail_to_open();
+        _exit(0);
+    }
+    return CUBE_OK;
+}
+
+static void a_child_forked_within_a_transaction_opens_no_store(void **state)
+{
+    (void)state;
+    pid_t child = -1;
+    MUST(catalog_transact_read(store, fork_in_transaction, &child, &failure));
+    assert_int_equal(await_child(child), 0);
+}
+
 static void create_store_and_cube(void)
 {
     char name[32];
@@ -652,6 +679,7 @@ int main(void)
         TEST(a_death_in_a_commit_leaves_no_stamp_current),
         TEST(a_job_syncs_the_log_once_and_readers_do_not_wait_for_it),
         TEST(a_forked_child_leaves_the_job_alone),
+        TEST(a_child_forked_within_a_transaction_opens_no_store),
         TEST(processes_may_create_a_store_at_once),
         TEST(readers_beside_two_writers_are_never_stale),
         TEST(a_store_survives_moving_and_chdir),

@@ -21,8 +21,7 @@ bool store_watch_forks(void)
     return false;
 }
 
-/* A store that came through a fork is never closed: its locks and its database connections are the parent's.
- */
+/* A store that came through a fork is never closed: other threads of the parent may have held its locks. */
 static void close_if_unused(store_handle *handle)
 {
     if (!handle->closed || handle->users || handle->fork_depth != fork_depth)
