@@ -1,6 +1,7 @@
 """A child opens the store again, whatever its parent was doing with it."""
 
 import multiprocessing
+import os
 import subprocess
 import sys
 import threading
@@ -48,6 +49,7 @@ def test_a_child_keeps_its_commits_after_the_parent_has_closed(store):
         turn.wait()
         turn.wait()
         cube.append({"orders": ORDERS})
+        os._exit(0)  # as closing would move the log into the database
 
     child = start(work)
     turn.wait()

@@ -369,6 +369,7 @@ static int die(void)
 
 static void die_while_committing(void)
 {
+    (void)raise(SIGSTOP);
     open_in_child("shop", false);
     catalog_writer *writer = begin(store, SALES);
     on_log_sync = die;
@@ -379,8 +380,11 @@ static void a_death_in_a_commit_leaves_no_stamp_current(void **state)
 {
     (void)state;
     build(store, SALES, 5);
-    read_rows(store);
-    assert_int_equal(await_child(start_child(die_while_committing)), SIGKILL);
+    pid_t child = start_child(die_while_committing);
+    assert_int_equal(waitpid(child, NULL, WUNTRACED), child);
+    read_rows(store); /* with a connection open, the log is not recovered */
+    assert_int_equal(kill(child, SIGCONT), 0);
+    assert_int_equal(await_child(child), SIGKILL);
     assert_false(catalog_is_current(store, stamp));
     assert_int_equal(read_rows(store), 5);
     assert_false(catalog_is_current(store, stamp));
