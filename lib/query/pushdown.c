@@ -1,6 +1,5 @@
 #include "query/pushdown.h"
 
-#include "base/json.h"
 #include "base/utf8.h"
 #include "column/calendar.h"
 #include "column/value.h"
@@ -139,34 +138,12 @@ static cube_status write_where(arena *arena, table_fields fields, const expr_lis
     return CUBE_OK;
 }
 
-/* A query with a semicolon in it may not stand in parentheses. */
-static cube_status narrow_json(workspace *work, json_t *source, table_fields fields,
-                               const expr_list *conditions, const source_spec **narrowed, const char **where)
-{
-    const char *table = json_string_value(json_object_get(source, "table"));
-    const char *query = json_string_value(json_object_get(source, "query"));
-    if (!json_object_get(source, "sqlite") || (query && strchr(query, ';')))
-        return CUBE_OK;
-    TRY(write_where(work->arena, fields, conditions, where));
-    if (!*where)
-        return CUBE_OK;
-    char *sql = table ? sqlite3_mprintf("SELECT * FROM \"%w\" WHERE %s", table, *where)
-                      : sqlite3_mprintf("SELECT * FROM (\n%s\n) WHERE %s", query, *where);
-    int failed = json_object_set_new(source, "query", json_string(sql));
-    sqlite3_free(sql);
-    TRY_MEMORY(!failed);
-    (void)json_object_del(source, "table");
-    return source_spec_parse(source, NULL, work->arena, narrowed, work->error);
-}
-
 cube_status pushdown_narrow(workspace *work, const source_spec *spec, table_fields fields,
                             const expr_list *conditions, const source_spec **narrowed, const char **where)
 {
     *narrowed = spec;
     *where = NULL;
-    json_t *source = source_spec_to_json(spec);
-    TRY_MEMORY(source);
-    cube_status status = narrow_json(work, source, fields, conditions, narrowed, where);
-    json_decref(source);
-    return status;
+    if (source_spec_takes_condition(spec))
+        TRY(write_where(work->arena, fields, conditions, where));
+    return *where ? source_spec_narrow(spec, *where, work->arena, narrowed) : CUBE_OK;
 }

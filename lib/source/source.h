@@ -22,6 +22,11 @@ bool source_spec_is_utf8(const source_spec *spec);
 /* A new JSON value that parses to the same spec from any directory, or NULL if memory ran out. */
 json_t *source_spec_to_json(const source_spec *spec);
 
+/* Whether it is in SQLite and can be narrowed to the rows that meet a condition in SQLite's SQL. */
+bool source_spec_takes_condition(const source_spec *spec);
+cube_status source_spec_narrow(const source_spec *spec, const char *condition, arena *arena,
+                               const source_spec **narrowed);
+
 /* One of a source's text files, and the stretch of its text whose rows are read: at first all of it. */
 typedef struct source_file {
     const char *path;

@@ -268,6 +268,23 @@ json_t *source_spec_to_json(const source_spec *spec)
     return json;
 }
 
+/* A query with a semicolon in it may not stand in parentheses. */
+bool source_spec_takes_condition(const source_spec *spec)
+{
+    return spec->kind == &sqlite_source && !(spec->query && strchr(spec->query, ';'));
+}
+
+cube_status source_spec_narrow(const source_spec *spec, const char *condition, arena *arena,
+                               const source_spec **narrowed)
+{
+    source_spec *copy;
+    ALLOCATE(copy, arena, 1);
+    *copy = *spec;
+    copy->condition = condition;
+    *narrowed = copy;
+    return CUBE_OK;
+}
+
 bool source_spec_is_utf8(const source_spec *spec)
 {
     return text_is_utf8((span){spec->path, strlen(spec->path)});

@@ -40,6 +40,7 @@ struct source_spec {
     csv_options csv;
     const char *table; /* SQLite has one of these two, and a store the second */
     const char *query;
+    const char *condition; /* on the rows of either; may be NULL, and is not in `json` */
 };
 
 /* A relative path starts at `directory`, which may be NULL, and that at the working directory. */

@@ -105,10 +105,15 @@ static cube_status prepare_made(source *source, char *sql, cube_error *error)
 static cube_status prepare(source *source, cube_error *error)
 {
     const source_spec *spec = source->input;
-    if (spec->query)
+    if (spec->query && !spec->condition)
         return prepare_query(source, spec->query, error);
+    if (spec->query)
+        return prepare_made(
+            source, sqlite3_mprintf("SELECT * FROM (\n%s\n) WHERE %s", spec->query, spec->condition), error);
     TRY_MEMORY(source->place = arena_format(&source->arena, "%s, table \"%s\"", spec->path, spec->table));
-    return prepare_made(source, sqlite3_mprintf("SELECT * FROM \"%w\"", spec->table), error);
+    const char *condition = spec->condition ? spec->condition : "1";
+    return prepare_made(source, sqlite3_mprintf("SELECT * FROM \"%w\" WHERE %s", spec->table, condition),
+                        error);
 }
 
 static cube_status name_fields(source *source)
@@ -377,7 +382,7 @@ static cube_status sqlite_open(source *source, const source_request *request, ru
     TRY(name_fields(source));
     TRY(source_apply_request(source, request, error));
     TRY(list_columns(source));
-    if (spec->table && reader->column_count < source->field_count)
+    if (spec->table && !spec->condition && reader->column_count < source->field_count)
         TRY(select_wanted(source, spec->table, error));
     TRY(step(source, error));
     for (size_t i = 0; i < reader->column_count; i++)

@@ -275,9 +275,9 @@ def test_memory_is_no_place_to_spill_to(disk, monkeypatch):
         with pytest.raises(libcube.UsageError, match=f"cannot spill to {place}: {reason}"):
             libcube.plan(model({}, ["n"]), NUMBERS, spill_directory=place)
     monkeypatch.setenv("TMPDIR", "/dev/shm")
-    before = count_spilled("/var/tmp")
+    before, shared = count_spilled("/var/tmp"), count_spilled("/dev/shm")
     result = libcube.query(SORTED, tables=NUMBERS, memory_limit=LIMIT)
-    assert count_spilled("/var/tmp") > before and count_spilled("/dev/shm") == 0 and len(result) == 400_000
+    assert count_spilled("/var/tmp") > before and count_spilled("/dev/shm") <= shared and len(result) == 400_000
 
 
 def test_segments_hold_no_open_file(tmp_path):

@@ -230,6 +230,15 @@ def test_metadata_reads_only_what_passes_and_is_never_cached(store, tmp_path, da
         store.query(sql)
 
 
+def test_metadata_passes_a_condition_to_a_view_with_texts_in_double_quotes(store, tmp_path, database):
+    database.executescript(
+        'CREATE TABLE t (n); INSERT INTO t VALUES (1), (5); CREATE VIEW v AS SELECT n, "x" AS c FROM t'
+    )
+    live_cube(store, tmp_path, {}, table="v")
+    result = store.query("SELECT c, sum(n) FROM metadata WHERE n < 4 GROUP BY c")
+    assert (result.fetchall(), result.plan.rows_read) == ([("x", 1)], 1)
+
+
 def test_aggregates_take_new_lookup_rows_beside_null_keys(store):
     cube = store.create_cube(
         {**model("lean", "aggregates", {"partition": None}), "dimensions": ["brand"], "measures": {}}
