@@ -46,11 +46,15 @@ cube_status code_map_make(const uint32_t *codes, size_t count, arena *arena, con
 cube_status stored_parts_add(workspace *work, stored_parts *parts, const part_column *columns, data_type type,
                              const dictionary *coding, const expr **reader)
 {
+    bool holds_codes = coding || type.kind == CUBE_TEXT;
     column_facts facts = coding ? facts_of_codes(type, coding, false) : facts_of_type(type);
+    facts.nullable &= !holds_codes;
     for (size_t i = 0; i < parts->table_count; i++) {
-        column_facts own = stored_column_facts(columns[i].stored, coding ? type_of(CUBE_INT) : type);
-        if (!coding)
+        column_facts own = stored_column_facts(columns[i].stored, holds_codes ? type_of(CUBE_INT) : type);
+        if (!holds_codes)
             facts = i ? facts_join(&facts, &own) : own;
+        else if (!coding)
+            facts.nullable |= own.range.min == 0;
         else if (own.range.min == 0 || (columns[i].map && !columns[i].map->keeps_order))
             facts = facts_of_codes(type, coding, true);
     }
@@ -130,7 +134,9 @@ static cube_status fetch_column(const scan *base, cursor *cursor, size_t column,
                            cursor->evaluator.error));
     if (at->row)
         *values = vector_from(values, at->row);
-    values->dictionary = base->columns[column].dictionary;
+    values->dictionary = part->own ? part->own : base->columns[column].dictionary;
+    if (part->own)
+        return vector_decode(values, count, &cursor->scratch);
     if (part->map) {
         values->magnitude = 0;
         kernels()->translate(part->map->codes, values->words, count, (int64_t *)values->words);

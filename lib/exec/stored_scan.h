@@ -17,7 +17,8 @@ cube_status code_map_make(const uint32_t *codes, size_t count, arena *arena, con
 /* Where one of the scan's columns is in one table. */
 typedef struct part_column {
     const stored_column *stored;
-    const code_map *map; /* NULL if the codes are the same, or it holds values */
+    const code_map *map;   /* NULL if the codes are the same, or it holds values */
+    const dictionary *own; /* set before it is read, where the scan gives its texts and not codes */
 } part_column;
 
 /* Start with `tables` and `table_count`, and add columns. */
@@ -29,7 +30,7 @@ typedef struct stored_parts {
     size_t column_count;
 } stored_parts;
 
-/* `coding` is NULL if the columns hold values. `columns` is borrowed. */
+/* `coding` is NULL if the scan is to give values. `columns` is borrowed. */
 cube_status stored_parts_add(workspace *work, stored_parts *parts, const part_column *columns, data_type type,
                              const dictionary *coding, const expr **reader);
 

@@ -39,7 +39,7 @@ static cube_status add_scanned(fact_reader *reader, uint32_t id, data_type type,
         TRY(share_dictionary(reader, id, &shared));
     ALLOCATE(parts, work->arena, reader->segments.count);
     for (size_t i = 0; i < reader->segments.count; i++) {
-        parts[i].map = shared.maps ? shared.maps[i] : NULL;
+        parts[i] = (part_column){.map = shared.maps ? shared.maps[i] : NULL};
         TRY(held_file_column(reader->segments.items[i]->file, id, &parts[i].stored, work->error));
     }
     return stored_parts_add(work, &reader->parts, parts, type, shared.dictionary, column);

@@ -5,7 +5,8 @@
 #include "query/schema.h"
 
 enum {
-    HASHING_BYTES = 128 /* that dictionary_build takes for each value */
+    HASHING_BYTES = 128, /* that dictionary_build takes for each value */
+    ALWAYS_MERGED = 6    /* parts; among so few, merging is quicker than hashing and sorting */
 };
 
 uint64_t dictionary_stored_count(const segment *segment, uint32_t kind, size_t number)
@@ -80,7 +81,7 @@ static cube_status unite(workspace *work, arena *scratch, const segment *segment
     ALLOCATE(codes, work->arena, total);
     ALLOCATE(kept, work->arena, 1);
     TRY(vector_concatenate(type, parts, counts, count, false, scratch, &all));
-    if (count == 0 || memory_has_room(scratch->budget, total * HASHING_BYTES))
+    if (count == 0 || (count > ALWAYS_MERGED && memory_has_room(scratch->budget, total * HASHING_BYTES)))
         TRY(dictionary_build(&all, type, total, true, scratch, &united, codes));
     else
         TRY(merge_parts(&(workspace){scratch, work->runtime, .error = work->error}, &all, type, counts, count,

@@ -130,6 +130,7 @@ static cube_status use_star(held_cube *cube, const lookups *lookups, size_t most
     ALLOCATE_ZEROED(cube->dictionaries[LIST_OF_FIELD], &cube->arena, field_count);
     ALLOCATE_ZEROED(cube->dictionaries[LIST_OF_DIMENSION], &cube->arena, cube->star.dimension_count);
     ALLOCATE_ZEROED(cube->dictionaries[LIST_OF_PART], &cube->arena, cube->star.part_count);
+    ALLOCATE_ZEROED(cube->rows_decoded, &cube->arena, field_count);
     ALLOCATE_ZEROED(cube->dead_columns, &cube->arena, field_count + cube->model->role_count);
     ALLOCATE(cube->held, &cube->arena, most_segments);
     ALLOCATE(cube->segments, &cube->arena, most_segments);

@@ -55,6 +55,7 @@ typedef struct held_cube {
 
     cache cache;
     cache_slot *dictionaries[LIST_OF_DERIVED]; /* by the two ids of their lists */
+    _Atomic uint64_t *rows_decoded;            /* of each field; see own_texts.h */
     cache_slot dead_picks;
     cache_slot *dead_columns; /* for each field, and then for each role's version */
     cache_slot cuboids;

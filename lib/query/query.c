@@ -73,6 +73,7 @@ cube_status query_answer(query *query, table *answer)
         return FAIL(query->work.error, CUBE_ERROR_QUERY, "the query has %zu parameter%s, and %zu %s given",
                     wanted, wanted == 1 ? "" : "s", given, given == 1 ? "was" : "were");
     query->work.dry = query->options->explain || query->select->explain;
+    query->may_decode_texts = true;
     cube_status status = answer_statement(query, answer);
     if (status == CUBE_ERROR_QUERY)
         notes_explain(query->notes, query->work.error);

@@ -60,6 +60,7 @@ typedef struct query {
     struct block **common_blocks;    /* for each name in WITH, once it is bound */
     const held_cube *preferred_cube; /* where several have a table of one name */
     size_t column_count;             /* numbered so far */
+    bool may_decode_texts;           /* see own_texts.h; other users of a star_reader rely on codes */
     bool has_subqueries;             /* in expressions */
 } query;
 

@@ -5,6 +5,7 @@
 #include "query/calls.h"
 #include "query/dictionaries.h"
 #include "query/explain.h"
+#include "query/own_texts.h"
 
 typedef struct wanted_derivation {
     const segment *segment;
@@ -59,7 +60,8 @@ static cube_status add_stored_column(star_reader *reader, size_t id, data_type t
     const shared_dictionary *shared = NULL;
     bool is_part = reader->cuboid && id >= FIRST_PART_ID;
     uint32_t list = is_part ? LIST_OF_PART : reader->cuboid ? LIST_OF_DIMENSION : LIST_OF_FIELD;
-    if (type.kind == CUBE_TEXT || list == LIST_OF_DIMENSION)
+    if (list == LIST_OF_DIMENSION ||
+        (type.kind == CUBE_TEXT && (reader->cuboid || !own_texts_suit(reader, (uint32_t)id))))
         TRY(held_cube_dictionary(cube, list, is_part ? id - FIRST_PART_ID : id, type, &shared, work->error));
     part_column *columns;
     ALLOCATE(columns, work->arena, reader->parts.table_count);
@@ -134,7 +136,7 @@ static cube_status lower_call(star_reader *reader, const expr *call, const expr 
     return expr_unary(work, "negate", *argument, argument);
 }
 
-cube_status star_reader_count(const star_reader *reader, const scan *scan, const route *route)
+cube_status star_reader_finish(const star_reader *reader, const scan *scan, const route *route)
 {
     query *query = reader->query;
     held_cube *cube = reader->request->cube;
@@ -144,6 +146,7 @@ cube_status star_reader_count(const star_reader *reader, const scan *scan, const
             EXPLAIN(query, "Subtract %zu deleted or replaced rows", reader->dead.rows);
         return CUBE_OK;
     }
+    TRY(own_texts_load(reader, scan));
     if (query->counted_cube != cube)
         ALLOCATE_ZEROED(query->segments_read, query->work.arena, cube->segment_count);
     query->counted_cube = cube;
@@ -225,7 +228,7 @@ cube_status star_reader_open(star_reader *reader, pipeline *opened)
 {
     TRY(star_reader_prepare(reader));
     TRY(star_reader_plan(reader, opened));
-    return star_reader_count(reader, opened->scan, NULL);
+    return star_reader_finish(reader, opened->scan, NULL);
 }
 
 cube_status star_reader_add(star_reader *reader, size_t segment, const held_cuboid *cuboid)

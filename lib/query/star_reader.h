@@ -42,10 +42,11 @@ cube_status star_reader_add(star_reader *reader, size_t segment, const held_cubo
 size_t star_reader_size(const star_reader *reader);
 
 /* Once its segments are added, the steps are these three. The first two leave no trace in the query. The last
- * counts what it reads in the query's plan, and explains it; `route` may be NULL. */
+ * makes the scan ready to be read, counts what it reads in the query's plan, and explains it; `route` may be
+ * NULL. */
 cube_status star_reader_prepare(star_reader *reader);
 cube_status star_reader_plan(star_reader *reader, pipeline *planned);
-cube_status star_reader_count(const star_reader *reader, const scan *scan, const route *route);
+cube_status star_reader_finish(const star_reader *reader, const scan *scan, const route *route);
 
 /* All three. */
 cube_status star_reader_open(star_reader *reader, pipeline *opened);

@@ -93,7 +93,7 @@ static cube_status open_readers(workspace *work, const reader_list *list, pipeli
         /* What costs least depends on other tenants' rows, so a scoped plan does not show it. */
         if (!work->dry || !reader->query->options->scope_count)
             TRY(route_by_cost(&list->route, &reader, input));
-        TRY(star_reader_count(reader, input->scan, &list->route));
+        TRY(star_reader_finish(reader, input->scan, &list->route));
         TRY(note_reading(reader, input));
     }
     return CUBE_OK;
