@@ -1,11 +1,14 @@
 #include "base/fork.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <time.h>
+#include <unistd.h>
 
-/* A thread within may be waiting for the one that forks, as a callback does for Python's lock. */
 enum {
-    PATIENCE_SECONDS = 5
+    PATIENCE_SECONDS =
+        5, /* a thread within may wait for the one that forks, as a callback does for Python's lock */
+    MOST_DESCRIPTORS = 1 << 20 /* as Linux has it by default */
 };
 
 static struct {
@@ -18,6 +21,10 @@ static struct {
 } gate = {PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
 static _Thread_local unsigned depth;
+
+/* Under the gate's mutex. */
+static bool is_private[MOST_DESCRIPTORS];
+static int private_end;
 
 void fork_gate_enter(void)
 {
@@ -43,6 +50,27 @@ void fork_gate_leave(void)
 bool fork_cut_into_work(void)
 {
     return gate.was_cut_into;
+}
+
+int fork_open_private(const char *path, int flags)
+{
+    pthread_mutex_lock(&gate.mutex);
+    int descriptor = open(path, flags | O_CLOEXEC, 0666);
+    if (descriptor >= 0 && descriptor < MOST_DESCRIPTORS) {
+        is_private[descriptor] = true;
+        private_end = descriptor < private_end ? private_end : descriptor + 1;
+    }
+    pthread_mutex_unlock(&gate.mutex);
+    return descriptor;
+}
+
+void fork_close_private(int descriptor)
+{
+    pthread_mutex_lock(&gate.mutex);
+    if (descriptor < private_end)
+        is_private[descriptor] = false;
+    (void)close(descriptor);
+    pthread_mutex_unlock(&gate.mutex);
 }
 
 void fork_hook_add(fork_hook *hook)
@@ -85,9 +113,24 @@ static void resume_parent(void)
     pthread_mutex_unlock(&gate.mutex);
 }
 
+/* Their numbers stay taken, since the child may yet close the handles that have them. */
+static void drop_private_descriptors(void)
+{
+    if (private_end == 0)
+        return;
+    int nowhere = open("/", O_PATH | O_CLOEXEC);
+    for (int descriptor = 0; descriptor < private_end; descriptor++) {
+        if (is_private[descriptor])
+            (void)dup3(nowhere, descriptor, O_CLOEXEC);
+        is_private[descriptor] = false;
+    }
+    (void)close(nowhere);
+}
+
 /* The threads that were waiting do not exist here. */
 static void resume_child(void)
 {
+    drop_private_descriptors();
     gate.was_cut_into |= gate.threads_within > 0;
     gate.forks_waiting = 0;
     gate.changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;

@@ -1,4 +1,4 @@
-/* A gate around work that a fork must not cut into. A fork waits until no thread is within, and then runs the
+/* What a fork must not copy or cut into. It waits until no thread is within the gate, and then runs the
  * hooks. */
 #ifndef BASE_FORK_H
 #define BASE_FORK_H
@@ -11,6 +11,10 @@ void fork_gate_leave(void);
 
 /* Whether this process comes from a fork that gave up waiting. */
 bool fork_cut_into_work(void);
+
+/* Like open() and close(), but in a child the descriptor leads nowhere, so that it holds no lock there. */
+int fork_open_private(const char *path, int flags);
+void fork_close_private(int descriptor);
 
 typedef struct fork_hook {
     void (*before_fork)(void *context); /* must not use the gate */

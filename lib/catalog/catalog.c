@@ -197,8 +197,11 @@ static cube_status attach(catalog *catalog, const char *directory, cube_error *e
 static void disconnect(void *context)
 {
     catalog *catalog = context;
-    database_close(&catalog->reading.database);
-    database_close(&catalog->writing.database);
+    /* One that was never opened may be having its path set, outside the gate. */
+    if (catalog->reading.database.handle)
+        database_close(&catalog->reading.database);
+    if (catalog->writing.database.handle)
+        database_close(&catalog->writing.database);
 }
 
 cube_status catalog_open(const char *directory, bool read_only, catalog **opened, cube_error *error)

@@ -1,12 +1,12 @@
 #include "catalog/lock.h"
 
 #include "base/file.h"
+#include "base/fork.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     PAUSE_NANOSECONDS = 100000,
@@ -37,14 +37,14 @@ static bool take_unless_held(int descriptor)
 static cube_status give_up(const char *path, int *lock, cube_error *error)
 {
     cube_status status = errno == EWOULDBLOCK ? CUBE_OK : file_failure(error, CUBE_ERROR_STORE, path, "lock");
-    (void)close(*lock);
+    fork_close_private(*lock);
     *lock = -1;
     return status;
 }
 
 cube_status file_lock_wait(const char *path, int *lock, cube_error *error)
 {
-    *lock = open(path, O_RDONLY | O_CLOEXEC);
+    *lock = fork_open_private(path, O_RDONLY);
     if (*lock < 0)
         return file_failure(error, CUBE_ERROR_STORE, path, "open");
     return take(*lock, LOCK_EX) ? CUBE_OK : give_up(path, lock, error);
@@ -52,7 +52,7 @@ cube_status file_lock_wait(const char *path, int *lock, cube_error *error)
 
 cube_status file_lock_try(const char *path, int *lock, cube_error *error)
 {
-    *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    *lock = fork_open_private(path, O_RDWR | O_CREAT);
     if (*lock < 0)
         return file_failure(error, CUBE_ERROR_STORE, path, "open");
     return take_unless_held(*lock) ? CUBE_OK : give_up(path, lock, error);
@@ -61,7 +61,7 @@ cube_status file_lock_try(const char *path, int *lock, cube_error *error)
 cube_status file_lock_is_held(const char *path, bool *held, cube_error *error)
 {
     *held = false;
-    int lock = open(path, O_RDONLY | O_CLOEXEC);
+    int lock = fork_open_private(path, O_RDONLY);
     if (lock < 0)
         return errno == ENOENT ? CUBE_OK : file_failure(error, CUBE_ERROR_STORE, path, "open");
     *held = !take(lock, LOCK_SH | LOCK_NB);
@@ -71,11 +71,11 @@ cube_status file_lock_is_held(const char *path, bool *held, cube_error *error)
     return CUBE_OK;
 }
 
-/* Closing alone would leave the lock with any child that was forked meanwhile. */
+/* Closing alone would leave the lock with a child that is spawned meanwhile, until it runs its program. */
 void file_lock_release(int lock)
 {
     if (lock < 0)
         return;
     (void)flock(lock, LOCK_UN);
-    (void)close(lock);
+    fork_close_private(lock);
 }

@@ -326,10 +326,7 @@ void catalog_writer_end(catalog_writer *writer, const char *failure, const char 
     if (!writer->catalog) {
         for (size_t i = 0; failure && i < writer->path_count; i++)
             (void)unlink(writer->paths[i]);
-    } else if (catalog_writer_is_inherited(writer)) {
-        (void)close(writer->lock);
-        writer->lock = -1;
-    } else if (writer->stage != WRITER_COMMITTED) {
+    } else if (!catalog_writer_is_inherited(writer) && writer->stage != WRITER_COMMITTED) {
         abandon(writer, failure, steps);
     }
     writer_free(writer);

@@ -72,24 +72,6 @@ static bool is_range(const expr *condition, const column_facts *columns, bounds 
     return comparison_range(condition, column->dictionary, range);
 }
 
-static bool cannot_fail(const expr *condition)
-{
-    const expr *varying = compared_with_constant(condition);
-    return varying && varying->kind == EXPR_COLUMN;
-}
-
-/* A plain comparison guards the other conditions, whether or not it became a restriction. */
-static cube_status add_other(workspace *work, expr_list *others, const expr *condition)
-{
-    TRY(expr_list_append(work, others, condition));
-    for (size_t i = others->count - 1; cannot_fail(condition) && i > 0 && !cannot_fail(others->items[i - 1]);
-         i--) {
-        others->items[i] = others->items[i - 1];
-        others->items[i - 1] = condition;
-    }
-    return CUBE_OK;
-}
-
 static cube_status add_condition(workspace *work, filter *filter, const expr *condition,
                                  const column_facts *columns, size_t rows)
 {
@@ -105,7 +87,7 @@ static cube_status add_condition(workspace *work, filter *filter, const expr *co
     if (table.count == 0) {
         TRY(expr_use_tables(work, condition, columns, rows, &condition));
         filter->share *= UNKNOWN_SHARE;
-        return add_other(work, &filter->others, condition);
+        return expr_list_append(work, &filter->others, condition);
     }
     uint8_t *truths;
     ALLOCATE(truths, work->arena, table.count + 1);

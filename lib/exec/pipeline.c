@@ -157,6 +157,30 @@ static cube_status apply_restrictions(cursor *cursor, uint64_t settled)
     return pending ? cursor_select(cursor, pending) : CUBE_OK;
 }
 
+/* A condition that fails is tried again on the rows that the rest leave. So they guard it in any order,
+ * whichever of them became restrictions. */
+static cube_status apply_others(cursor *cursor)
+{
+    const expr_list *others = &cursor->pipeline->filter.others;
+    evaluator *evaluator = &cursor->evaluator;
+    for (;;) {
+        size_t count_before = evaluator->count;
+        const expr *failed = NULL;
+        uint8_t *truths;
+        for (size_t i = 0; i < others->count && evaluator->count; i++) {
+            cube_status status = expr_test(others->items[i], evaluator, &truths);
+            if (status == CUBE_ERROR_QUERY)
+                failed = failed ? failed : others->items[i];
+            else
+                TRY(status == CUBE_OK ? cursor_select(cursor, truths) : status);
+        }
+        if (!failed || !evaluator->count)
+            return CUBE_OK;
+        if (evaluator->count == count_before)
+            TRY(expr_test(failed, evaluator, &truths)); /* fails again, with its own message */
+    }
+}
+
 cube_status cursor_push(cursor *cursor, const void *block, size_t rows, uint64_t settled)
 {
     const pipeline *pipeline = cursor->pipeline;
@@ -168,11 +192,7 @@ cube_status cursor_push(cursor *cursor, const void *block, size_t rows, uint64_t
     evaluator_advance(evaluator, rows);
     ALLOCATE_ZEROED(cursor->wholes, &cursor->scratch, pipeline->scan->column_count);
     TRY(apply_restrictions(cursor, settled));
-    for (size_t i = 0; i < pipeline->filter.others.count && evaluator->count; i++) {
-        uint8_t *truths;
-        TRY(expr_test(pipeline->filter.others.items[i], evaluator, &truths));
-        TRY(cursor_select(cursor, truths));
-    }
+    TRY(apply_others(cursor));
     if (evaluator->count)
         TRY(cursor->consume(cursor->context, cursor));
     read_ahead_finish(&cursor->ahead);

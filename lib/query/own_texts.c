@@ -2,7 +2,8 @@
 
 enum {
     ALWAYS_UNITED = 1 << 14, /* entries, over all segments */
-    ROWS_PER_ENTRY = 4       /* that are decoded in the time that uniting takes */
+    ROWS_PER_ENTRY = 4,      /* that are decoded in the time that uniting takes */
+    SHARED_OUT_FROM_ROWS = 1 << 14
 };
 
 bool own_texts_suit(const star_reader *reader, uint32_t field)
@@ -44,8 +45,8 @@ cube_status own_texts_load(const star_reader *reader, const scan *scan)
             continue;
         loading own = {reader, scan, reader->ids[i], (part_column *)reader->parts.columns[column]};
         reader->request->cube->rows_decoded[own.field] += scan->rows;
-        TRY((scan->rows > ALWAYS_UNITED ? parallel_for : serial_for)(work->runtime, reader->parts.table_count,
-                                                                     load_dictionary, &own, work->error));
+        TRY((scan->rows >= SHARED_OUT_FROM_ROWS ? parallel_for : serial_for)(
+            work->runtime, reader->parts.table_count, load_dictionary, &own, work->error));
     }
     return CUBE_OK;
 }

@@ -179,8 +179,10 @@ static cube_status locate(const source *source, const sqlite_column *column, cub
                           cube_error *error)
 {
     const sqlite_reader *reader = source->state;
+    const source_spec *spec = source->input;
     if (status != CUBE_OK)
-        error_locate(error, status, "%s: row %zu: column \"%s\"", source->place, reader->row,
+        error_locate(error, status, "%s: row %zu%s: column \"%s\"", source->place, reader->row,
+                     spec->condition ? " of those that the query selects" : "",
                      source->fields[column->field].name);
     return status;
 }

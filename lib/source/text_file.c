@@ -78,16 +78,17 @@ static cube_status refuse_format(const text_file *file, const char *format, cube
                 file->path, format);
 }
 
-/* Closing such a file would drop every lock that the host holds on it, so it must not be opened. */
+/* Closing a database would drop every lock that the host holds on it, and in WAL mode it always holds one. */
 static bool is_database_in_use(const char *path)
 {
-    static const char *const endings[] = {"-wal", "-journal"};
-    char sibling[PATH_MAX];
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (snprintf(sibling, sizeof sibling, "%s%s", path, endings[i]) < PATH_MAX &&
-            access(sibling, F_OK) == 0)
-            return true;
-    return false;
+    char index[PATH_MAX];
+    return snprintf(index, sizeof index, "%s-shm", path) < PATH_MAX && access(index, F_OK) == 0;
+}
+
+static bool is_locked_by_host(int descriptor)
+{
+    struct flock probe = {.l_type = F_WRLCK};
+    return fcntl(descriptor, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK && probe.l_pid == getpid();
 }
 
 static cube_status refuse_other_formats(const text_file *file, span start, cube_error *error)
@@ -173,7 +174,11 @@ cube_status text_file_open(text_file *file, const char *path, const char *encodi
     if (!S_ISREG(file->seen.st_mode))
         return FAIL(error, CUBE_ERROR_SOURCE, "%s: cannot read: not a regular file", path);
     file->length = (size_t)file->seen.st_size;
-    TRY(find_text(file, encoding, runtime, error));
+    cube_status status = find_text(file, encoding, runtime, error);
+    /* A database amid the host's transaction is left open: its lock is worth more than a descriptor. */
+    if (status != CUBE_OK && file->is_held && is_locked_by_host(file->descriptor))
+        file->is_held = false;
+    TRY(status);
     if (!may_hold(file->descriptor))
         let_go(file);
     return CUBE_OK;

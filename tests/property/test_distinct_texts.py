@@ -41,7 +41,6 @@ def path(facts, tmp_path_factory):
         "SELECT count(DISTINCT note), sum(length(note)) FROM c WHERE part <> 1",
         "SELECT note, id FROM c ORDER BY note DESC NULLS LAST, id LIMIT 50",
         "SELECT count(*) FROM c AS a JOIN c AS b USING (note) WHERE a.part < b.part",
-        "SELECT id FROM c WHERE 1 / (length(note) - 17) > 0 AND note > 'a note on order 9990'",
     ],
 )
 def test_every_run_has_the_same_answer(facts, path, sql):
@@ -49,3 +48,17 @@ def test_every_run_has_the_same_answer(facts, path, sql):
         oracle.execute(f"DELETE FROM c WHERE {DELETED}")
         for _ in range(7):
             assert_same_table(store.query(sql), oracle.table(sql), "ORDER BY" in sql, sql)
+
+
+@pytest.mark.parametrize("guard", ["substr(note, 17) IN ('5', '6', '7', '8')", "note LIKE '%order _'"])
+def test_a_later_condition_guards_every_run(facts, path, guard):
+    digit = "CAST(substr(note, 17) AS int)"
+    failing = "CAST(CASE WHEN id >= 0 AND length(note) > 17 THEN note ELSE substr(note, 17) END AS int)"
+    with Oracle({"c": facts}) as oracle, libcube.open(path, result_cache=0) as store:
+        expected = oracle.rows(f"SELECT count(*) FROM c WHERE {guard} AND {digit} > 0 AND NOT {DELETED}")
+        for _ in range(7):
+            assert (
+                store.query(f"SELECT count(*) FROM c WHERE {failing} > 0 AND {guard}").fetchall() == expected != [(0,)]
+            )
+        with pytest.raises(libcube.QueryError, match="cannot cast"):
+            store.query(f"SELECT count(*) FROM c WHERE {failing} > 0 AND note LIKE '%order 1%'")

@@ -83,3 +83,24 @@ def test_forks_among_the_transactions_of_another_thread(store):
         thread.join()
     assert total(store) == 22 * (len(appended) + 1)
     assert store.query("SELECT count(*) FROM other").fetchall() == [(16 * len(ORDERS),)]
+
+
+def test_a_child_keeps_no_lock_of_a_parent_that_dies_in_a_job(store):
+    (orphan_waits, release), forked = os.pipe(), PROCESSES.Event()
+
+    def fork_and_die(*_):
+        if os.fork() == 0:
+            os.close(release)
+            forked.set()
+            os.read(orphan_waits, 1)
+        os._exit(0)
+
+    parent = start(lambda: libcube.open(store.path).cube("sales").append({"orders": ORDERS}, progress=fork_and_die))
+    try:
+        assert forked.wait(60)
+        os.waitpid(parent.pid, 0)
+        store.cube("sales").append({"orders": ORDERS})
+    finally:
+        os.close(release)
+        os.close(orphan_waits)
+    assert total(store) == 2 * 22

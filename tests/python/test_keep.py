@@ -239,6 +239,14 @@ def test_metadata_passes_a_condition_to_a_view_with_texts_in_double_quotes(store
     assert (result.fetchall(), result.plan.rows_read) == ([("x", 1)], 1)
 
 
+def test_metadata_numbers_a_bad_row_among_those_selected(store, tmp_path, database):
+    database.executescript("CREATE TABLE t (n, day); INSERT INTO t VALUES (1, '2026-01-01'), (5, '2026-01-02')")
+    live_cube(store, tmp_path, {"day": "date"}, table="t")
+    database.execute("INSERT INTO t VALUES (6, 'soon')")
+    with pytest.raises(libcube.SourceError, match='row 2 of those that the query selects: column "day"'):
+        store.query("SELECT max(day) FROM metadata WHERE n > 4")
+
+
 def test_aggregates_take_new_lookup_rows_beside_null_keys(store):
     cube = store.create_cube(
         {**model("lean", "aggregates", {"partition": None}), "dimensions": ["brand"], "measures": {}}

@@ -78,6 +78,22 @@ def test_a_database_given_as_csv_keeps_the_hosts_locks(tmp_path):
         assert count_elsewhere() == "(2,)\n"
 
 
+def test_a_database_given_as_csv_keeps_the_hosts_transaction(tmp_path):
+    path = tmp_path / "app.data"
+    write = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('BEGIN IMMEDIATE')"
+    with closing(sqlite3.connect(path)) as host:
+        host.executescript("CREATE TABLE t (n); BEGIN IMMEDIATE")
+        with pytest.raises(libcube.SourceError, match="a SQLite file"):
+            libcube.query("SELECT * FROM t", tables={"t": path})
+        assert "locked" in subprocess.run([sys.executable, "-c", write, path], capture_output=True, text=True).stderr
+
+
+def test_a_csv_file_beside_its_journal_is_no_database(tmp_path):
+    for name in ("sales", "sales-journal"):
+        (tmp_path / name).write_text("n\n1\n")
+    assert libcube.query("SELECT n FROM t", tables={"t": tmp_path / "sales"}).fetchall() == [(1,)]
+
+
 def test_a_log_that_cannot_be_made_is_named():
     with tempfile.TemporaryDirectory() as folder:
         with closing(sqlite3.connect(f"{folder}/t.db")) as db:
