@@ -29,6 +29,8 @@ typedef enum context {
 struct regexp_automaton {
     uint8_t classes[UINT8_MAX + 1];
     const regexp_move *starts[CONTEXTS];
+    bool
+        cannot_end[FIRST_ASCII_CLASS + ASCII_END]; /* no text that ends in a byte of this class has a match */
 };
 
 typedef struct state {
@@ -149,12 +151,28 @@ static cube_status work_out_state(builder *builder, state from)
     return CUBE_OK;
 }
 
+/* Where every match ends with the text, as that of `\.pdf$` does, the last byte rules out most texts. */
+static void find_endings(const builder *builder)
+{
+    bool may_end[FIRST_ASCII_CLASS + ASCII_END] = {0};
+    for (const state *each = builder->states; each < builder->states + builder->state_count; each++) {
+        for (size_t class = CLASS_NOT_ASCII; class < builder->class_count; class ++) {
+            const regexp_move *move = &each->moves[class];
+            if (!move->is_known || move->found)
+                return;
+            may_end[class] |= move->next && move->next[CLASS_END].found;
+        }
+    }
+    for (size_t class = FIRST_ASCII_CLASS; !builder->parts_others && class < builder->class_count; class ++)
+        builder->automaton->cannot_end[class] = !may_end[class];
+}
+
 cube_status automaton_build(const regexp *regexp, arena *arena, const regexp_automaton **built)
 {
     builder builder = {regexp, .arena = arena};
     evaluator evaluator;
     evaluator_start(&evaluator, arena, NULL, NULL);
-    ALLOCATE(builder.automaton, arena, 1);
+    ALLOCATE_ZEROED(builder.automaton, arena, 1);
     ALLOCATE(builder.spare_ways, arena, regexp->step_count);
     TRY(regexp_search_create(regexp, regexp->group_count, &evaluator, &builder.search));
     find_classes(&builder);
@@ -163,6 +181,7 @@ cube_status automaton_build(const regexp *regexp, arena *arena, const regexp_aut
     size_t most = MIN(MOST_WORK / (builder.class_count * regexp->step_count), MOST_STATES);
     for (size_t i = 0; i < MIN(builder.state_count, most); i++)
         TRY(work_out_state(&builder, builder.states[i]));
+    find_endings(&builder);
     *built = builder.automaton;
     return CUBE_OK;
 }
@@ -215,6 +234,12 @@ SPECIALISED bool run_moves(const regexp_automaton *automaton, automaton_run *run
 bool automaton_find(const regexp_automaton *automaton, automaton_run *run, span text, size_t from,
                     span *groups, bool *found)
 {
+    if (from < text.length &&
+        automaton->cannot_end[automaton->classes[(uint8_t)text.data[text.length - 1]]]) {
+        run->length = 1;
+        *found = false;
+        return true;
+    }
     context context = from == 0                                  ? AT_START
                       : regexp_is_word_byte(text.data[from - 1]) ? AFTER_WORD
                                                                  : AFTER_OTHER;

@@ -282,6 +282,16 @@ def test_regular_expressions(oracle, seed):
     assert found == expected, pattern
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_regular_expressions_that_end_with_the_text(oracle, seed):
+    draw = random.Random(seed)
+    rows = pa.table({"s": ["".join(draw.choices("aabbcä1 \n", k=draw.randint(0, 6))) for _ in range(200)]})
+    pattern = f"({random_pattern(draw, 1)}){draw.choice(['', '[ab]', 'c?', '1'])}${draw.choice(['', '', '|^b'])}"
+    calls = f"regexp_matches(s, '{pattern}'), regexp_replace(s, '{pattern}', '<\\1>', 'g')"
+    found, expected = both(oracle, rows, calls)
+    assert found == expected, pattern
+
+
 @pytest.mark.parametrize("pattern", ["a([ab]{12})c", "(b+)(a|c)$", r"\b(\w+)-(ä?)", "^(.*)c(.*?)$"])
 def test_regular_expressions_past_what_is_worked_out_beforehand(oracle, pattern):
     draw = random.Random(pattern)
