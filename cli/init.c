@@ -99,6 +99,7 @@ int cli_init(const cli_arguments *arguments)
     options.joins = arguments->joins.items;
     options.columns = arguments->columns.items;
     options.directory = dirname(path);
+    options.read_parquet = arguments->parquet;
 
     cube_tables *tables = NULL;
     cube_inference *inference = NULL;

@@ -3,6 +3,7 @@
 #define CUBE_INFER_H
 
 #include <cube/base.h>
+#include <cube/store.h>
 #include <cube/tables.h>
 
 typedef struct cube_inference cube_inference;
@@ -20,11 +21,14 @@ typedef struct cube_infer_options {
     const char *const *joins;   /* to make besides those found: "orders.buyer=account.id", "t.a,b=u.x,y" */
     const char *directory;      /* where the model will be saved; without it, source paths are absolute */
     const volatile bool *cancelled; /* another thread or a signal handler sets it to stop the call */
+    /* Since version 2. With a reader, `paths` and sources may be Parquet too. */
+    cube_parquet_reader read_parquet;
+    void *context; /* for the reader */
 } cube_infer_options;
 
-#define CUBE_INFER_OPTIONS_INIT                                 \
-    {                                                           \
-        1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL \
+#define CUBE_INFER_OPTIONS_INIT                                             \
+    {                                                                       \
+        2, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL \
     }
 
 /* Reads `tables` and options->paths, either of which may be NULL, and drafts a model. A table of the set

@@ -6,6 +6,7 @@
 #include "base/name.h"
 #include "column/load.h"
 #include "column/scanner.h"
+#include "source/kind.h"
 #include "source/paths.h"
 #include "source/spec.h"
 #include "source/text_file.h"
@@ -22,6 +23,7 @@ enum {
 };
 
 static const char *const text_patterns[] = {"*.csv", "*.tsv", "*.tbl", "*.csv.gz", "*.tsv.gz"};
+static const char *const parquet_patterns[] = {"*.parquet", "*.pq"};
 static const char *const database_patterns[] = {"*.db", "*.sqlite", "*.sqlite3"};
 
 /* The pattern that the path fits, or NULL. */
@@ -34,6 +36,19 @@ static const char *fitting(const char *path, const char *const *patterns, size_t
 }
 
 #define FITTING(path, patterns) fitting(path, patterns, COUNT_OF(patterns))
+
+/* Of a file that holds one table. */
+static const char *table_pattern(const char *path)
+{
+    const char *pattern = FITTING(path, text_patterns);
+    return pattern ? pattern : FITTING(path, parquet_patterns);
+}
+
+/* The same, of a file in a folder. There, what cannot be read is passed over. */
+static const char *readable_pattern(const inference *inference, const char *path)
+{
+    return inference->options->read_parquet ? table_pattern(path) : FITTING(path, text_patterns);
+}
 
 static bool is_folder(const char *path)
 {
@@ -51,7 +66,7 @@ static const char *file_name(const char *path)
 static cube_status name_table(const char *path, arena *arena, const char **name)
 {
     const char *own = file_name(path);
-    const char *pattern = FITTING(own, text_patterns);
+    const char *pattern = table_pattern(own);
     const char *dot = strrchr(own, '.');
     const char *end = pattern ? own + strlen(own) - strlen(pattern + 1) : dot ? dot : own + strlen(own);
     char *made = arena_zeroed(arena, (size_t)(end - own) + 1, 1);
@@ -83,12 +98,18 @@ static cube_status parse_spec(workspace *work, json_t *json, const source_spec *
 
 static cube_status add_input(inference *inference, const char *name, const source_spec *spec)
 {
-    for (const table_input *each = inference->inputs; each < inference->inputs + inference->input_count;
-         each++) {
+    for (table_input *each = inference->inputs; each < inference->inputs + inference->input_count; each++) {
         if (!name_equal(each->name, name))
             continue;
         if (each->is_handed || strcmp(each->spec->json, spec->json) == 0)
             return CUBE_OK;
+        if ((each->spec->kind == &parquet_source) != (spec->kind == &parquet_source)) {
+            const source_spec *other = spec->kind == &parquet_source ? each->spec : spec;
+            each->spec = spec->kind == &parquet_source ? spec : each->spec;
+            NOTE(inference, "Took the table %s from %s, and not from %s.", name, each->spec->path,
+                 other->path);
+            return CUBE_OK;
+        }
         return FAIL(inference->work->error, CUBE_ERROR_SOURCE,
                     "%s and %s would both be the table \"%s\"; pass one of them as a table of another name",
                     each->spec->path, spec->path, name);
@@ -98,10 +119,11 @@ static cube_status add_input(inference *inference, const char *name, const sourc
     return CUBE_OK;
 }
 
-static cube_status add_text_files(inference *inference, const char *pattern)
+static cube_status add_table_files(inference *inference, const char *pattern)
 {
     workspace *work = inference->work;
-    const char *options = inference->options->csv ? inference->options->csv : "{}";
+    const char *options =
+        inference->options->csv && !FITTING(pattern, parquet_patterns) ? inference->options->csv : "{}";
     const char *name;
     const source_spec *spec;
     json_t *given;
@@ -194,7 +216,7 @@ static cube_status list_folder(workspace *work, const char *path, words *entries
 static cube_status series_pattern(const char *path, arena *arena, const char **pattern)
 {
     const char *own = file_name(path);
-    const char *extension = FITTING(own, text_patterns);
+    const char *extension = table_pattern(own);
     const char *digits = own + strcspn(own, "0123456789");
     const char *end = extension ? own + strlen(own) - strlen(extension + 1) : own;
     *pattern = NULL;
@@ -217,12 +239,29 @@ static cube_status hash_first_line(workspace *work, const char *path, uint64_t *
     return status == CUBE_ERROR_SOURCE ? CUBE_OK : status;
 }
 
-static cube_status first_lines_agree(workspace *work, words paths, bool *agree)
+static cube_status hash_parquet_names(workspace *work, const char *path, uint64_t *hash)
+{
+    const source_spec *spec;
+    source *source = NULL;
+    size_t count = 0;
+    TRY(parse_spec(work, json_string_nocheck(path), &spec));
+    cube_status status = source_open_spec(spec, NULL, work->runtime, &source, work->error);
+    const field *fields = status == CUBE_OK ? source_fields(source, &count) : NULL;
+    *hash = 0;
+    for (size_t i = 0; i < count; i++)
+        *hash = XXH3_64bits_withSeed(fields[i].name, strlen(fields[i].name), *hash) | 1;
+    source_close(source);
+    return status == CUBE_ERROR_SOURCE ? CUBE_OK : status;
+}
+
+static cube_status headers_agree(workspace *work, words paths, bool *agree)
 {
     uint64_t hashes[2] = {0};
     *agree = true;
     for (size_t i = 0; *agree && i < paths.count; i++) {
-        TRY(hash_first_line(work, paths.items[i], &hashes[i > 0]));
+        const char *path = paths.items[i];
+        TRY((FITTING(path, parquet_patterns) ? hash_parquet_names : hash_first_line)(work, path,
+                                                                                     &hashes[i > 0]));
         *agree = hashes[0] && hashes[0] == hashes[i > 0];
     }
     return CUBE_OK;
@@ -242,7 +281,7 @@ static cube_status find_series(workspace *work, words sorted, size_t first, cons
     for (size_t i = 0; is_run && i < matches.count; i++)
         is_run = strcmp(matches.items[i], sorted.items[first + i]) == 0;
     if (is_run)
-        TRY(first_lines_agree(work, matches, &agree));
+        TRY(headers_agree(work, matches, &agree));
     *pattern = agree ? *pattern : sorted.items[first];
     *count = agree ? matches.count : 1;
     return status == CUBE_ERROR_MEMORY ? status : CUBE_OK;
@@ -256,19 +295,20 @@ static cube_status add_files(inference *inference, words files)
         TRY(runtime_check(inference->work->runtime, inference->work->error));
         TRY(find_series(inference->work, files, i, &pattern, &count));
         TRY(FITTING(pattern, database_patterns) ? add_database(inference, pattern)
-                                                : add_text_files(inference, pattern));
+                                                : add_table_files(inference, pattern));
     }
     return CUBE_OK;
 }
 
 /* A folder within the folder is one table, of the files that are like its first. */
-static cube_status find_inner_glob(workspace *work, const char *path, const char **glob)
+static cube_status find_inner_glob(const inference *inference, const char *path, const char **glob)
 {
+    workspace *work = inference->work;
     words entries;
     TRY(list_folder(work, path, &entries));
     for (size_t i = 0; !*glob && i < entries.count; i++) {
         const char *entry = entries.items[i];
-        const char *pattern = FITTING(entry, text_patterns);
+        const char *pattern = readable_pattern(inference, entry);
         if (pattern)
             TRY_MEMORY(*glob = arena_format(work->arena, "%s/*%s", path,
                                             entry + strlen(entry) - strlen(pattern + 1)));
@@ -285,8 +325,8 @@ static cube_status gather_folder(inference *inference, const char *path, words *
         const char *entry = entries.items[i];
         const char *found = NULL;
         if (is_folder(entry))
-            TRY(find_inner_glob(work, entry, &found));
-        else if (FITTING(entry, text_patterns) || FITTING(entry, database_patterns))
+            TRY(find_inner_glob(inference, entry, &found));
+        else if (readable_pattern(inference, entry) || FITTING(entry, database_patterns))
             found = entry;
         if (found)
             APPEND(files->items, files->count, work->arena, found);
@@ -305,9 +345,11 @@ cube_status infer_find_files(inference *inference)
             TRY(gather_folder(inference, *path, &files));
             continue;
         }
-        if (fnmatch("*.parquet", *path, FNM_CASEFOLD) == 0)
+        if (FITTING(*path, parquet_patterns) && !inference->options->read_parquet)
             return FAIL(work->error, CUBE_ERROR_SOURCE,
-                        "%s: Parquet is read only in Python; use libcube.infer_model", *path);
+                        "%s: nothing here reads Parquet; use the Python package or its cube command, or set "
+                        "read_parquet",
+                        *path);
         TRY(paths_find(*path, work->arena, &matches.items, &matches.count, work->error));
         if (stat(matches.items[0], &status) != 0)
             return file_failure(work->error, CUBE_ERROR_SOURCE, *path, "open");

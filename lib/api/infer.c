@@ -1,5 +1,6 @@
 #include "advisor/infer.h"
 #include "api/handles.h"
+#include "source/host.h"
 
 #include <stdlib.h>
 
@@ -16,9 +17,12 @@ static cube_status infer(cube_tables *tables, const cube_options *resources, con
     TRY(require_arguments(inference, "cube_model_infer", error));
     *inference = NULL;
     TRY(options_read(resources, &limits, error));
-    if (given && given->version != options.version)
+    if (given && (given->version < 1 || given->version > options.version))
         return FAIL(error, CUBE_ERROR_USAGE,
                     "the options have version %u; start from CUBE_INFER_OPTIONS_INIT", given->version);
+    if (given)
+        memcpy(&options, given,
+               given->version < 2 ? offsetof(cube_infer_options, read_parquet) : sizeof options);
     cube_inference *made = calloc(1, sizeof *made);
     TRY_MEMORY(made);
 
@@ -26,9 +30,10 @@ static cube_status infer(cube_tables *tables, const cube_options *resources, con
     arena scratch = {.budget = budget};
     runtime runtime;
     runtime_start(&runtime, limits.threads, budget);
-    runtime.cancelled = given ? given->cancelled : NULL;
-    cube_status status = infer_model(&(workspace){&scratch, &runtime, .error = error}, tables,
-                                     given ? given : &options, &made->arena, &made->model);
+    runtime.cancelled = options.cancelled;
+    runtime.host = &(source_host){.read_parquet = options.read_parquet, .parquet_context = options.context};
+    cube_status status = infer_model(&(workspace){&scratch, &runtime, .error = error}, tables, &options,
+                                     &made->arena, &made->model);
     runtime_stop(&runtime);
     arena_free(&scratch);
     memory_trim(budget, 0);

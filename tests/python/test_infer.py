@@ -6,6 +6,7 @@ import os
 import random
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -306,6 +307,29 @@ def test_a_database_and_parquet_files(draft, tmp_path):
             pq.write_table(pa.table(columns), tmp_path / "parquet" / f"{name}.parquet")
     for path in (tmp_path / "shop.db", tmp_path / "parquet"):
         assert joins(draft(path)) == {"shops": {"sales.shop_id": "id"}}
+
+
+def test_parquet_files_make_tables_as_csv_files_do(draft, store, tmp_path):
+    folder = write(tmp_path / "exports", {"shops": {"id": [1, 2], "stale": ["x", "y"]}})
+    (folder / "items").mkdir()
+    files = {
+        "sales_01": {"shop_id": [1, 2, 2], "item_id": [7, 8, 8], "amount": [1, 2, 3]},
+        "sales_02": {"shop_id": [1, 2], "item_id": [7, 7], "amount": [4, 5]},
+        "shops": {"id": [1, 2], "city": ["a", "b"]},
+        "items/part-0": {"id": [7], "brand": ["c"]},
+        "items/part-1": {"id": [8], "brand": ["d"]},
+        "other1": {"left": ["e"]},
+        "other2": {"right": ["f"]},
+    }
+    for name, columns in files.items():
+        pq.write_table(pa.table(columns), folder / f"{name}.parquet")
+    model = draft(folder, csv={"decimal": ","})
+    assert says(model, "shops.parquet, and not from", "shops.csv") and says(model, "other1") and says(model, "other2")
+    command = [sys.executable, "-m", "libcube", "init", "exports", "--output", "-"]
+    written = json.loads(subprocess.check_output(command, cwd=tmp_path, env={"PYTHONPATH": os.pathsep.join(sys.path)}))
+    assert written["fact"]["source"] == "exports/sales_[0-9]*.parquet" and joins(written) == joins(model)
+    sql = "SELECT city, brand, sum(amount) FROM sales GROUP BY ALL ORDER BY ALL"
+    assert store.query(sql).fetchall() == [("a", "c", 5), ("b", "c", 5), ("b", "d", 5)]
 
 
 def test_files_that_cannot_be_read(draft, tmp_path):

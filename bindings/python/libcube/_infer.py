@@ -3,13 +3,11 @@
 import json
 import logging
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from . import _tables
-from ._errors import ModelError, SourceError
+from ._errors import ModelError
 from ._native import native
 from ._parquet import is_parquet
 from ._values import StrPath, resources, to_json
@@ -38,11 +36,7 @@ def infer_model(
     spill_directory: StrPath | None = None,
 ) -> InferredModel:
     """Drafts a model from named tables, or from files and folders. Its notes are also logged, as warnings."""
-    paths: list[str] = []
-    if isinstance(tables, Mapping):
-        named = _tables.checked(tables)
-    else:
-        named, paths = _take_parquet(_as_paths(tables))
+    named, paths = (_tables.checked(tables), []) if isinstance(tables, Mapping) else ({}, _as_paths(tables))
     document, notes = native.infer(
         _tables.export(named),
         tuple(map(os.fsencode, paths)),
@@ -75,14 +69,3 @@ def _as_paths(given: Any) -> list[str]:
     if hasattr(given, "__arrow_c_stream__") or not isinstance(given, Iterable):
         raise TypeError('pass paths, or tables with their names, as in {"orders": frame}')
     return [os.fsdecode(path) for path in given]
-
-
-def _take_parquet(paths: list[str]) -> tuple[_tables.Tables, list[str]]:
-    """The C library reads no Parquet, so such files become named tables."""
-    entries = [entry for path in paths for entry in (sorted(Path(path).iterdir()) if os.path.isdir(path) else [path])]
-    named: dict[str, Path] = {}
-    for path in map(Path, filter(is_parquet, entries)):
-        name = re.sub(r"[\W_]+", "_", path.stem).strip("_") or path.absolute().parent.name
-        if named.setdefault(name, path) != path:
-            raise SourceError(f'{named[name]} and {path} would both be the table "{name}"; pass them by name')
-    return named, [path for path in paths if not is_parquet(path)]

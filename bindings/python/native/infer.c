@@ -33,6 +33,7 @@ static PyObject *infer(PyObject *module, PyObject *list, const cube_options *res
         return NULL;
     bool cancelled = false;
     options.cancelled = &cancelled;
+    options.read_parquet = parquet_read;
     bool watching = interrupt_watch(interrupt_set_flag, &cancelled);
     cube_inference *inference;
     cube_error error;
