@@ -36,7 +36,7 @@ def loaded_peers(tables):
                     "SETTINGS schema_inference_make_columns_nullable = 0"
                 )
         peers = {
-            "DuckDB": lambda sql: db.execute(sql).to_arrow_table(),
+            "DuckDB": lambda sql: db.sql(sql).to_arrow_table(),
             "DataFusion": lambda sql: fusion.sql(sql).collect(),
             "ClickHouse": lambda sql: house.query(sql, "Null"),
         }

@@ -75,7 +75,7 @@ def run_plain(name, grouping):
     with duckdb.connect() as db, chdb.session.Session() as house:
         peers = {
             "DataFusion": load_peers(table, form.format(*fusion, call), db, house)["DataFusion"],
-            "DuckDB": lambda: db.execute(form.format(call)).to_arrow_table(),
+            "DuckDB": lambda: db.sql(form.format(call)).to_arrow_table(),
             "ClickHouse": lambda: house.query(form.format(clickhouse), "Null"),
             "Polars": lambda: frame.collect(engine="in-memory"),
             "Polars, streaming": lambda: frame.collect(engine="streaming"),

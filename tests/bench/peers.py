@@ -44,6 +44,8 @@ SUITES = (
     interfaces,
     sources,
 )
+SURVEYS = ("functions", "relational", "upkeep", "interface", "sources")
+"""How the names of the cases start, in the suites that have too many to read one by one."""
 BENCHMARKS = {name: run for suite in SUITES for name, run in suite.BENCHMARKS.items()}
 
 
@@ -52,11 +54,11 @@ def figure(value):
 
 
 def summarise(outcomes):
-    """A line for each survey, whose cases' names start alike."""
     surveys = {}
     for each in outcomes:
-        if ": " in each.name and each.peer == "DuckDB" and each.bar == 1:
-            surveys.setdefault(each.name.split(": ")[0], []).append(each.ratio)
+        survey = each.name.split(": ")[0]
+        if survey in SURVEYS and each.peer == "DuckDB":
+            surveys.setdefault(survey, []).append(each.ratio)
     for name, ratios in surveys.items():
         mean, slower = statistics.geometric_mean(ratios), sum(ratio < 1 for ratio in ratios)
         print(f"{name}: {len(ratios)} cases, geometric mean {mean:.1f}, {slower} slower, the worst {min(ratios):.2f}")

@@ -173,7 +173,7 @@ def load_peers(table, sql, db, house):
         )
     house.query("SET prefer_column_name_to_alias = " + ("0" if "ORDER BY n" in sql else "1"))
     return {
-        "DuckDB": lambda: db.execute(sql).to_arrow_table(),
+        "DuckDB": lambda: db.sql(sql).to_arrow_table(),
         "Polars": lambda: frames.execute(sql).collect(engine="in-memory"),
         "Polars, streaming": lambda: frames.execute(sql).collect(engine="streaming"),
         "DataFusion": lambda: fusion.sql(sql).collect(),
