@@ -94,9 +94,30 @@ static void drafts(void **state)
     workplace_leave();
 }
 
+static void options_of_the_first_version_end_before_the_reader(void **state)
+{
+    (void)state;
+    workplace_enter();
+    write_exports();
+    cube_infer_options options = CUBE_INFER_OPTIONS_INIT;
+    options.version = 1;
+    options.paths = CUBE_NAMES("sales.csv", "shops.csv");
+    size_t size = offsetof(cube_infer_options, read_parquet);
+    void *old = malloc(size);
+    assert_non_null(old);
+    cube_inference *inference;
+    cube_error error;
+    MUST(cube_model_infer(NULL, NULL, memcpy(old, &options, size), &inference, &error), error);
+    assert_string_equal(cube_inference_name(inference), "sales");
+    cube_inference_free(inference);
+    free(old);
+    workplace_leave();
+}
+
 int main(void)
 {
     allocator_install();
-    const struct CMUnitTest tests[] = {cmocka_unit_test(drafts)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(drafts),
+                                       cmocka_unit_test(options_of_the_first_version_end_before_the_reader)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
